@@ -1,0 +1,117 @@
+use std::fmt;
+use std::ops::Range;
+
+use schemars::JsonSchema;
+use serde::Serialize;
+
+/// How much a message matters.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, JsonSchema)]
+#[serde(rename_all = "snake_case")]
+pub enum Severity {
+    Note,
+    Warning,
+    Error,
+}
+
+/// A message for a person: what is wrong, where, and what to do next.
+#[derive(Clone, Debug)]
+pub struct Diagnostic {
+    pub severity: Severity,
+    pub code: &'static str,
+    pub message: String,
+    pub excerpt: Option<Box<Excerpt>>,
+    pub help: Option<String>,
+}
+
+impl Diagnostic {
+    pub fn error(code: &'static str, message: impl Into<String>) -> Self {
+        Self { severity: Severity::Error, code, message: message.into(), excerpt: None, help: None }
+    }
+
+    pub fn warning(code: &'static str, message: impl Into<String>) -> Self {
+        Self { severity: Severity::Warning, ..Self::error(code, message) }
+    }
+
+    pub fn at(self, excerpt: Excerpt) -> Self {
+        Self { excerpt: Some(Box::new(excerpt)), ..self }
+    }
+
+    pub fn help(self, help: impl Into<String>) -> Self {
+        Self { help: Some(help.into()), ..self }
+    }
+}
+
+impl fmt::Display for Diagnostic {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match &self.excerpt {
+            Some(excerpt) => write!(f, "{excerpt}: {}", self.message),
+            None => f.write_str(&self.message),
+        }
+    }
+}
+
+impl std::error::Error for Diagnostic {}
+
+/// A position in a file, with the text around it.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Excerpt {
+    pub path: String,
+    pub line: usize,
+    pub column: usize,
+    /// The line, or a window of it: a minified file is one line of megabytes.
+    pub text: String,
+    /// The bytes of `text` to underline.
+    pub span: Range<usize>,
+}
+
+impl Excerpt {
+    const CONTEXT: usize = 80;
+
+    /// The token that starts at byte `offset` of `source`.
+    pub fn new(path: &str, source: &str, offset: usize) -> Self {
+        let offset = crate::text::prefix(source, offset).len();
+        let (before, after) = source.split_at(offset);
+        let line_start = memchr::memrchr(b'\n', before.as_bytes()).map_or(0, |at| at + 1);
+        let lead = &before[line_start..];
+        let skipped = crate::text::prefix(lead, lead.len().saturating_sub(Self::CONTEXT)).len();
+        let window = crate::text::prefix(after, Self::CONTEXT);
+        let rest = window.split(['\r', '\n']).next().unwrap_or_default();
+        let token = match rest.strip_prefix('"') {
+            Some(quoted) => quoted.find('"').map_or(rest.len(), |end| end + 2),
+            None => rest.split([' ', ',']).next().unwrap_or_default().trim_end_matches(':').len(),
+        };
+        let start = lead.len() - skipped;
+        Self {
+            path: path.to_owned(),
+            line: memchr::memchr_iter(b'\n', before.as_bytes()).count() + 1,
+            column: lead.chars().count() + 1,
+            text: format!("{}{rest}", &lead[skipped..]),
+            span: start..start + token,
+        }
+    }
+}
+
+impl fmt::Display for Excerpt {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "{}:{}:{}", self.path, self.line, self.column)
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn an_excerpt_counts_characters_and_underlines_the_token() {
+        let excerpt = Excerpt::new("a.yaml", "x: 1\r\né: {key: 2}\r\n", 11);
+        assert_eq!(excerpt.to_string(), "a.yaml:2:5");
+        assert_eq!(&excerpt.text[excerpt.span], "key");
+    }
+
+    #[test]
+    fn an_excerpt_of_a_huge_line_is_a_window() {
+        let source = "é".repeat(100_000);
+        assert!(Excerpt::new("a", &source, 100_001).text.len() < 200);
+        assert_eq!(Excerpt::new("a", &source, usize::MAX).column, 100_001);
+    }
+}

@@ -1,0 +1,28 @@
+//! The vocabulary that every stage shares. It knows no stage.
+
+mod budget;
+mod diagnostic;
+mod digest;
+mod name;
+mod operation;
+pub mod prose;
+mod risk;
+pub mod secret;
+pub mod steering;
+pub mod text;
+mod version;
+pub mod wire;
+pub mod words;
+
+pub use budget::Budget;
+pub use diagnostic::{Diagnostic, Excerpt, Severity};
+pub use digest::{Digest, Hasher};
+pub use name::{ArgumentName, InvalidToolName, ToolName};
+pub use operation::OperationKey;
+pub use risk::{Risk, Status};
+pub use version::Version;
+
+/// For `skip_serializing_if`: artifacts leave out what says nothing.
+pub fn is_default<T: Default + PartialEq>(value: &T) -> bool {
+    *value == T::default()
+}

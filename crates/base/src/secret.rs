@@ -1,0 +1,170 @@
+//! Tells from a name alone whether its value is a secret.
+
+use crate::words;
+
+/// A name that ends in one of these holds a secret.
+const SECRET_ENDINGS: &[&str] = &[
+    "password",
+    "passwords",
+    "passwd",
+    "pwd",
+    "passphrase",
+    "passcode",
+    "secret",
+    "secrets",
+    "token",
+    "apikey",
+    "accesstoken",
+    "authtoken",
+    "refreshtoken",
+    "clientsecret",
+    "privatekey",
+    "secretkey",
+    "authorization",
+    "credential",
+    "credentials",
+    "cvv",
+    "cvc",
+    "jwt",
+    "otp",
+    "mnemonic",
+    "cookie",
+];
+/// `key` is a secret only after one of these: `api_key` is, `sort_key` and `public_key` are not.
+const SECRET_KEYS: &[&str] = &[
+    "access",
+    "account",
+    "admin",
+    "api",
+    "app",
+    "application",
+    "auth",
+    "encryption",
+    "license",
+    "master",
+    "private",
+    "secret",
+    "session",
+    "shared",
+    "signing",
+    "subscription",
+];
+/// Endings that only say which form of the secret this is, as in `password_hash`.
+const FORMS: &[&str] = &["base64", "data", "hash", "pem", "plain", "plaintext", "string", "value"];
+/// A token after one of these is a position or a receipt, which the next call needs.
+const HARMLESS_TOKENS: &[&str] = &[
+    "after",
+    "backward",
+    "before",
+    "change",
+    "concurrency",
+    "continuation",
+    "continue",
+    "cursor",
+    "delta",
+    "end",
+    "forward",
+    "idempotency",
+    "marker",
+    "next",
+    "offset",
+    "page",
+    "pagination",
+    "paging",
+    "prev",
+    "previous",
+    "request",
+    "resume",
+    "resumption",
+    "scroll",
+    "sequence",
+    "skip",
+    "start",
+    "starting",
+    "sync",
+];
+/// `has_password` is a fact about a secret.
+const QUESTIONS: &[&str] = &["has", "is", "require", "required", "requires", "use", "uses"];
+
+/// Whether a field, header or parameter called `name` holds a secret.
+pub fn is_secret_name(name: &str) -> bool {
+    let among = |list: &[&str], word: &str| list.iter().any(|item| item.eq_ignore_ascii_case(word));
+    let (mut before, mut previous, mut last) = ("", "", "");
+    for word in words::split(name) {
+        (before, previous, last) = (previous, last, word.trim_end_matches(char::is_numeric));
+        if word.eq_ignore_ascii_case("base64") {
+            last = word;
+        }
+    }
+    if previous.eq_ignore_ascii_case("connection") && last.eq_ignore_ascii_case("string") {
+        return true;
+    }
+    if among(FORMS, last) {
+        (previous, last) = (before, previous);
+    }
+    let is = |word: &str| last.eq_ignore_ascii_case(word);
+    let secret = if is("key") || is("keys") {
+        among(SECRET_KEYS, previous)
+    } else if is("token") {
+        !words::split(name).any(|word| among(HARMLESS_TOKENS, word))
+            || among(&["access", "auth", "refresh", "session"], previous)
+    } else if is("tokens") {
+        among(&["access", "api", "auth", "refresh"], previous)
+    } else if is("codes") || is("code") {
+        among(&["backup", "recovery"], previous)
+    } else {
+        among(SECRET_ENDINGS, last)
+    };
+    secret && !words::split(name).next().is_some_and(|first| among(QUESTIONS, first))
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn secrets_are_known_in_every_spelling() {
+        for name in [
+            "password",
+            "accessToken",
+            "ACCESS_TOKEN",
+            "client_secret",
+            "X-Api-Key",
+            "apikey",
+            "SecretAccessKey",
+            "private_key_pem",
+            "password_hash",
+            "token",
+            "SecretString",
+            "connectionString",
+            "recovery_codes",
+            "password2",
+            "next_access_token",
+        ] {
+            assert!(is_secret_name(name), "{name}");
+        }
+    }
+
+    #[test]
+    fn paging_tokens_and_facts_about_secrets_are_not_secrets() {
+        for name in [
+            "next_page_token",
+            "NextToken",
+            "continuationToken",
+            "TitleWithTokenResult",
+            "key",
+            "public_key",
+            "token_type",
+            "has_password",
+            "total_tokens",
+            "secret_name",
+            "code",
+            "password_changed_at",
+            "primary_key",
+            "connection",
+            "",
+        ] {
+            assert!(!is_secret_name(name), "{name}");
+        }
+    }
+}

@@ -1,0 +1,138 @@
+//! Builds the surface from the gate's verdicts.
+
+use toolkiln_base::wire::Location;
+use toolkiln_base::{Status, Version, prose, text, words};
+use toolkiln_ir::Operation;
+use toolkiln_overlay::{Decisions, Edit};
+use toolkiln_plan::PlannedTool;
+use toolkiln_policy as policy;
+use toolkiln_schema::Extract;
+use toolkiln_surface::{Access, Argument, Policy, Retry, Service, Surface, Tool, Withheld};
+
+use crate::{Compilation, Verdict, gate, guards};
+
+/// Some clients put the server's name in front of each tool's, within one limit.
+const MAX_SERVER_NAME: usize = 13;
+
+pub(crate) fn surface(compilation: &Compilation<'_>) -> Surface {
+    let Compilation { api, plan, verdicts, .. } = compilation;
+    let rows = api.operations.iter().zip(&plan.tools).zip(verdicts);
+    let runnable = rows.filter(|(_, verdict)| verdict.status.is_runnable());
+    let roots = runnable
+        .clone()
+        .flat_map(|((operation, _), _)| &operation.inputs)
+        .map(|input| input.schema);
+    let mut assembler = Assembler {
+        compilation,
+        decisions: Decisions::new(compilation.overlay),
+        inputs: api.schemas.extract_inputs(roots),
+        secrets: api.schemas.extract_secrets(),
+    };
+    let tools = runnable
+        .map(|((operation, planned), verdict)| assembler.tool(operation, planned, verdict))
+        .collect();
+    let others =
+        verdicts.iter().filter(|verdict| !verdict.status.is_runnable()).map(|verdict| Withheld {
+            name: verdict.name.clone(),
+            status: verdict.status,
+            reasons: verdict.reasons.iter().map(|reason| prose::plain(reason, 400)).collect(),
+        });
+    Surface {
+        version: Version,
+        service: service(compilation),
+        tools,
+        withheld: others.collect(),
+        schemas: assembler.inputs.graph,
+        secret_shapes: assembler.secrets.graph,
+    }
+}
+
+fn service(compilation: &Compilation<'_>) -> Service {
+    let api = compilation.api;
+    let slug = words::snake_title(
+        compilation.options.deployment.service.as_ref().unwrap_or(&api.title.value),
+    )
+    .replace('_', "-");
+    let head = text::prefix(&slug, MAX_SERVER_NAME + 1);
+    let name = match head.rsplit_once('-') {
+        _ if slug.is_empty() => "api",
+        Some((whole_words, _)) if slug.len() > MAX_SERVER_NAME => whole_words,
+        _ => text::prefix(head, MAX_SERVER_NAME),
+    };
+    // The API's own description is left out: no approval covers it, and the model would read it first.
+    Service { name: name.to_owned(), title: prose::plain(&api.title.value, 80) }
+}
+
+struct Assembler<'a> {
+    compilation: &'a Compilation<'a>,
+    decisions: Decisions<'a>,
+    inputs: Extract,
+    secrets: Extract,
+}
+
+impl Assembler<'_> {
+    fn tool(&mut self, operation: &Operation, planned: &PlannedTool, verdict: &Verdict) -> Tool {
+        let deployment = &self.compilation.options.deployment;
+        let unedited = Edit::default();
+        let edit = self.decisions.edit(&verdict.operation).unwrap_or(&unedited);
+        let server =
+            deployment.base_url.clone().or_else(|| gate::usable(operation.server.as_ref()));
+        let policy = Policy {
+            confirm: verdict.status == Status::Confirm,
+            access: Access {
+                alternatives: self.compilation.credentials.alternatives(&operation.security.value),
+                anonymous: verdict.anonymous,
+                trusted_channel: deployment.base_url.is_some()
+                    || server.as_ref().is_some_and(|server| server.is_private_channel()),
+            },
+            retry: policy::retry(operation, &planned.arguments, verdict.risk),
+            budget: policy::budget(verdict.risk, edit.budget, deployment),
+            redaction: policy::redaction(operation, &self.secrets, edit.reveal.clone()),
+        };
+
+        let arguments =
+            operation.inputs.iter().zip(&planned.arguments).map(|(input, name)| Argument {
+                name: name.clone(),
+                required: input.required
+                    && !matches!(&policy.retry, Retry::WithKey(key) if key == name),
+                description: input
+                    .description
+                    .as_ref()
+                    .map(|description| description.value.clone()),
+                schema: self.inputs.id_of(input.schema),
+                placement: input.placement.clone(),
+            });
+        let mut arguments: Vec<_> = arguments.collect();
+        let guards = guards::apply(edit, &mut arguments, &mut self.inputs.graph);
+        // The model is not asked for what the deployment supplies, unless a reviewer has a say in it.
+        arguments.retain(|argument| {
+            let is_supplied = argument.placement.parameter().is_some_and(|parameter| {
+                deployment.headers.iter().any(|header| parameter.is(Location::Header, &header.name))
+                    || policy
+                        .access
+                        .alternatives
+                        .iter()
+                        .flatten()
+                        .any(|credential| credential.carrier.fills(parameter))
+            });
+            !is_supplied
+                || guards.iter().any(|guard| {
+                    guard.path.first().is_some_and(|name| name == argument.name.as_str())
+                })
+        });
+        Tool {
+            name: verdict.name.clone(),
+            operation: verdict.operation.clone(),
+            group: verdict.group.clone(),
+            description: toolkiln_plan::describe(operation, planned, verdict.risk, policy.confirm),
+            risk: verdict.risk,
+            digest: verdict.digest,
+            hints: policy::hints(operation, verdict.risk),
+            server,
+            binding: operation.binding.value.clone(),
+            arguments,
+            guards,
+            policy,
+        }
+    }
+}

@@ -1,0 +1,67 @@
+use serde_json::Value;
+use toolkiln_base::{Diagnostic, ToolName};
+use toolkiln_overlay::{Decisions, Edit, Signature};
+use toolkiln_schema::Types;
+
+use super::Outcome;
+use crate::{Compilation, compile, guards};
+
+/// Changes the edit of the tool at `position`. An edit that does not fit the tool is refused.
+pub fn edit(
+    compilation: &Compilation<'_>,
+    position: usize,
+    change: impl FnOnce(&mut Edit),
+    signature: &Signature,
+) -> Result<Outcome, Diagnostic> {
+    let Compilation { api, overlay, options, .. } = compilation;
+    let verdict = &compilation.verdicts[position];
+    let mut edit = Decisions::new(overlay).edit(&verdict.operation).cloned().unwrap_or_default();
+    change(&mut edit);
+
+    let mut outcome = Outcome::begin(compilation);
+    let is_live = |key: &_| {
+        compilation
+            .verdicts
+            .iter()
+            .any(|other| other.operation == *key && other.name != verdict.name)
+    };
+    // An edit filed under a renamed placeholder moves here.
+    outcome.overlay.edits.retain(|key, _| key.shape() != verdict.operation.shape() || is_live(key));
+    if let Some(substance) = edit.substance() {
+        let Signature { by, at, reason } = signature.clone();
+        let edit = Edit { by, at, reason: reason.or(edit.reason), ..substance };
+        let is_taken = |name: &ToolName| {
+            compilation
+                .verdicts
+                .iter()
+                .any(|other| other.name == *name && other.name != verdict.name)
+        };
+        let taken = edit
+            .name
+            .as_ref()
+            .filter(|name| is_taken(name))
+            .map(|name| format!("the name `{name}` is taken"));
+        outcome.overlay.edits.insert(verdict.operation.clone(), edit.clone());
+        let after = compile(api, &outcome.overlay, options)?;
+        if let Some(fault) = taken.or_else(|| {
+            guards::fault(api, &api.operations[position], &after.plan.tools[position], &edit)
+        }) {
+            return Err(Diagnostic::error("usage::edit", fault)
+                .help(format!("`toolkiln explain` shows the arguments of `{}`", verdict.name)));
+        }
+    }
+    outcome.covered.push(verdict.name.clone());
+    Ok(outcome)
+}
+
+/// `text` from a command line as a value of the argument at `path`: `42` is text where text is wanted.
+pub fn value_for(compilation: &Compilation<'_>, position: usize, path: &str, text: &str) -> Value {
+    let api = compilation.api;
+    let types =
+        guards::types_at(api, &api.operations[position], &compilation.plan.tools[position], path)
+            .unwrap_or(Types::ANY);
+    serde_json::from_str(text)
+        .ok()
+        .filter(|value| types.allows(Types::of(value)))
+        .unwrap_or_else(|| text.into())
+}

@@ -1,0 +1,75 @@
+//! Turns a reviewer's commands into a new overlay. Nothing here touches a file.
+
+mod approve;
+mod edit;
+mod selection;
+
+pub use approve::{Terms, accept, approve, proposal_id};
+pub use edit::{edit, value_for};
+pub use selection::Selection;
+use toolkiln_base::{Diagnostic, ToolName};
+use toolkiln_overlay::{Overlay, Rejection, Signature};
+
+use crate::{Compilation, Review, gate};
+
+/// A new overlay, and what the command did and did not cover.
+pub struct Outcome {
+    pub overlay: Overlay,
+    pub covered: Vec<ToolName>,
+    pub left: Vec<(ToolName, Left)>,
+}
+
+/// Why a selected tool was left as it was.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Left {
+    Blocked,
+    BrokenEdit,
+    Rejected,
+    Unclassified,
+    FilteredOut,
+    AlreadyDecided,
+    PlainRead,
+}
+
+impl Outcome {
+    /// Starts from the overlay as it is, marked as reviewed against the present sources.
+    fn begin(compilation: &Compilation<'_>) -> Self {
+        let mut overlay = compilation.overlay.clone();
+        overlay.origins = Some(gate::trusted_origins(compilation.api, &overlay));
+        overlay.record_sources(compilation.api.provenance.digests());
+        Self { overlay, covered: Vec::new(), left: Vec::new() }
+    }
+}
+
+/// Keeps the selected tools out for good.
+pub fn reject(
+    compilation: &Compilation<'_>,
+    selection: &Selection,
+    signature: &Signature,
+) -> Result<Outcome, Diagnostic> {
+    let reason = required_reason(signature, "a rejection")?;
+    let mut outcome = Outcome::begin(compilation);
+    for verdict in selection.apply(compilation)? {
+        if verdict.review == Review::Rejected {
+            outcome.left.push((verdict.name.clone(), Left::AlreadyDecided));
+            continue;
+        }
+        let rejection = Rejection {
+            reason: reason.to_owned(),
+            by: signature.by.clone(),
+            at: signature.at.clone(),
+        };
+        outcome.overlay.approvals.remove(&verdict.operation);
+        outcome.overlay.rejections.insert(verdict.operation.clone(), rejection);
+        outcome.covered.push(verdict.name.clone());
+    }
+    Ok(outcome)
+}
+
+fn required_reason<'s>(signature: &'s Signature, what: &str) -> Result<&'s str, Diagnostic> {
+    let reason = signature.reason.as_deref().filter(|reason| !reason.trim().is_empty());
+    reason.ok_or_else(|| {
+        Diagnostic::error("usage::reason", format!("{what} needs a reason"))
+            .help("add --reason TEXT")
+    })
+}

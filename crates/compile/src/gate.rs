@@ -1,0 +1,247 @@
+//! Decides whether each tool may run. When in doubt it stays shut, and says how to open it.
+
+use std::collections::BTreeSet;
+
+use schemars::JsonSchema;
+use serde::Serialize;
+use toolkiln_base::wire::Server;
+use toolkiln_base::{Digest, OperationKey, Risk, Status, ToolName};
+use toolkiln_ir::{Api, FindingId, Operation, Traced};
+use toolkiln_overlay::{Approval, Decisions, Overlay, Standing};
+use toolkiln_plan::PlannedTool;
+use toolkiln_policy::{Credentials, needs_confirmation};
+use toolkiln_schema::Digests;
+
+use crate::{Contract, Options, guards};
+
+/// The gate's decision about one operation.
+#[derive(Clone, Debug, Serialize, JsonSchema)]
+pub struct Verdict {
+    pub name: ToolName,
+    pub operation: OperationKey,
+    pub group: String,
+    pub risk: Risk,
+    /// A class that the planner proposes and nobody has accepted.
+    pub proposed_risk: Option<Risk>,
+    pub status: Status,
+    /// The last is the one that decided the status.
+    pub reasons: Vec<String>,
+    pub digest: Digest,
+    #[serde(skip)]
+    pub contract: Digest,
+    #[serde(skip)]
+    pub review: Review,
+    #[serde(skip)]
+    pub hold: Option<Hold>,
+    /// Whether a call is sent when no credential is set.
+    #[serde(skip)]
+    pub(crate) anonymous: bool,
+}
+
+/// What the overlay says of a tool as it is now.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Review {
+    Undecided,
+    Approved,
+    /// It changed after it was approved.
+    Lapsed,
+    Rejected,
+}
+
+/// Why a tool is withheld.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub enum Hold {
+    NotApproved,
+    /// A pin or a limit does not fit the tool.
+    BrokenEdit(String),
+    NoCredential,
+    NewOrigin(String),
+}
+
+pub(crate) struct Gate<'a> {
+    api: &'a Api,
+    decisions: &'a Decisions<'a>,
+    options: &'a Options,
+    credentials: &'a Credentials<'a>,
+    schemas: &'a Digests,
+    trusted_origins: BTreeSet<String>,
+}
+
+pub(crate) fn usable(server: Option<&Traced<String>>) -> Option<Server> {
+    Server::parse(&server?.value).ok()
+}
+
+/// The origins that the overlay records or, before any review, that of the document's own server.
+pub(crate) fn trusted_origins(api: &Api, overlay: &Overlay) -> BTreeSet<String> {
+    // Some documents name their one server on every path instead of at the top.
+    let main = api
+        .server
+        .as_ref()
+        .or_else(|| api.operations.iter().find_map(|operation| operation.server.as_ref()));
+    overlay.origins.clone().unwrap_or_else(|| {
+        usable(main).map(|server| server.origin().to_owned()).into_iter().collect()
+    })
+}
+
+impl<'a> Gate<'a> {
+    pub(crate) fn new(
+        api: &'a Api,
+        overlay: &Overlay,
+        decisions: &'a Decisions<'a>,
+        options: &'a Options,
+        credentials: &'a Credentials<'a>,
+        schemas: &'a Digests,
+    ) -> Self {
+        Self {
+            api,
+            decisions,
+            options,
+            credentials,
+            schemas,
+            trusted_origins: trusted_origins(api, overlay),
+        }
+    }
+
+    pub(crate) fn judge(&self, operation: &Operation, tool: &PlannedTool) -> Verdict {
+        let (key, planned) = (&tool.operation, &tool.assessment);
+        let contract = Contract::digest_of(&Contract::new(
+            self.api,
+            operation,
+            self.decisions.edit(key),
+            self.schemas,
+        ));
+        let standing = self.decisions.standing(key, |risk| Contract::tool_digest(contract, risk));
+        let (risk, review, approval) = match standing {
+            Standing::Approved(approval) => (approval.risk, Review::Approved, Some(approval)),
+            // A class that a reviewer raised outlasts the approval. One that they lowered does not.
+            Standing::Lapsed(old) => (planned.risk.max(old.risk), Review::Lapsed, None),
+            Standing::Undecided => (planned.risk, Review::Undecided, None),
+        };
+        let mut reasons: Vec<_> =
+            planned.reasons.iter().map(|reason| reason.text.clone()).collect();
+        if let Standing::Approved(by) | Standing::Lapsed(by) = standing
+            && risk != planned.risk
+        {
+            let why = by.reason.as_ref().map(|reason| format!(": {reason}")).unwrap_or_default();
+            reasons.push(format!("classed as {risk}, not {}, by {}{why}", planned.risk, by.by));
+        }
+        reasons.splice(
+            0..0,
+            tool.flags
+                .iter()
+                .map(|flag| format!("flagged: {}, which the model is not shown", flag.message)),
+        );
+
+        let changes_state =
+            risk != Risk::Read && (risk != Risk::Privileged || planned.changes_state);
+        let anonymous = !changes_state
+            || approval.is_some_and(|approval| approval.anonymous)
+            || self.credentials.header_authenticates();
+        let mut verdict = Verdict {
+            name: tool.name.value.clone(),
+            operation: key.clone(),
+            group: tool.group.value.clone(),
+            risk,
+            proposed_risk: planned
+                .proposal
+                .as_ref()
+                .map(|proposal| proposal.risk)
+                .filter(|_| risk == planned.risk),
+            status: Status::Withheld,
+            reasons,
+            digest: Contract::tool_digest(contract, risk),
+            contract,
+            review,
+            hold: None,
+            anonymous,
+        };
+        self.decide(operation, tool, approval, &mut verdict);
+        verdict
+    }
+
+    fn decide(
+        &self,
+        operation: &Operation,
+        tool: &PlannedTool,
+        approval: Option<&Approval>,
+        verdict: &mut Verdict,
+    ) {
+        let (status, reason) = if let Some(rejection) = self.decisions.rejection(&tool.operation) {
+            verdict.review = Review::Rejected;
+            (Status::Excluded, Some(format!("rejected: {}", rejection.reason)))
+        } else if let Some(reason) = self.options.filters.exclusion(operation, tool, verdict.risk) {
+            (Status::Excluded, Some(reason))
+        } else if !operation.blockers.is_empty() {
+            verdict.reasons.extend(operation.blockers.iter().filter_map(|id| self.blocker(*id)));
+            (Status::Blocked, None)
+        } else if let Some(hold) = self.hold(operation, tool, verdict) {
+            let reason = hold_reason(&hold, verdict);
+            verdict.hold = Some(hold);
+            (Status::Withheld, Some(reason))
+        } else {
+            let confirm = needs_confirmation(
+                verdict.risk,
+                approval.is_some_and(|approval| approval.unattended),
+            );
+            let how = match verdict.risk {
+                _ if confirm => "; a person confirms each call",
+                Risk::Read => "",
+                _ => " to run unattended",
+            };
+            let reason = approval.map(|approval| format!("approved by {}{how}", approval.by));
+            (if confirm { Status::Confirm } else { Status::Enabled }, reason)
+        };
+        verdict.status = status;
+        verdict.reasons.extend(reason);
+    }
+
+    fn hold(&self, operation: &Operation, tool: &PlannedTool, verdict: &Verdict) -> Option<Hold> {
+        if let Some(fault) = self
+            .decisions
+            .edit(&tool.operation)
+            .and_then(|edit| guards::fault(self.api, operation, tool, edit))
+        {
+            return Some(Hold::BrokenEdit(fault));
+        }
+        let has_credential =
+            || !self.credentials.alternatives(&operation.security.value).is_empty();
+        if verdict.review == Review::Approved {
+            return (!verdict.anonymous && !has_credential()).then_some(Hold::NoCredential);
+        }
+        if verdict.risk != Risk::Read {
+            return Some(Hold::NotApproved);
+        }
+        let deployment = &self.options.deployment;
+        let server = usable(operation.server.as_ref().filter(|_| deployment.base_url.is_none()))?;
+        let is_new = !self.trusted_origins.contains(server.origin());
+        (is_new && (has_credential() || deployment.headers.iter().any(|header| header.is_secret)))
+            .then(|| Hold::NewOrigin(server.origin().to_owned()))
+    }
+
+    fn blocker(&self, id: FindingId) -> Option<String> {
+        let finding = self.api.findings.get(id.0)?;
+        let position = self.api.provenance.position(finding.origin)?;
+        Some(format!("{} ({position})", finding.message))
+    }
+}
+
+fn hold_reason(hold: &Hold, verdict: &Verdict) -> String {
+    match hold {
+        Hold::NotApproved if verdict.review == Review::Lapsed => {
+            "changed after it was approved; see `toolkiln diff`".to_owned()
+        }
+        Hold::NotApproved if verdict.risk == Risk::Unknown => {
+            "not classified; approve it with --as RISK --reason TEXT".to_owned()
+        }
+        Hold::NotApproved => "not approved".to_owned(),
+        Hold::BrokenEdit(fault) => format!("the overlay's edit does not fit: {fault}"),
+        Hold::NoCredential => {
+            "approved, but no credential is declared or configured; pass --bearer-env VAR, \
+            set `auth` in the config, or approve it with --anonymous"
+                .to_owned()
+        }
+        Hold::NewOrigin(origin) => {
+            format!("it would take a credential to {origin}, which nobody has approved")
+        }
+    }
+}

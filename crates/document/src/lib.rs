@@ -1,0 +1,21 @@
+//! JSON and YAML as one compact tree that remembers where each value was written.
+
+mod builder;
+mod json;
+mod source;
+mod tree;
+mod typed;
+mod yaml;
+
+pub use source::Source;
+pub use tree::{Document, Kind, Node};
+
+/// The largest file that is read.
+pub const MAX_BYTES: u64 = 512 << 20;
+/// How deeply mappings and lists may nest.
+pub const MAX_DEPTH: usize = 200;
+/// How much YAML aliases may stand for in all: one for each value, and one for every 16 bytes of text.
+pub const MAX_ALIAS_EXPANSION: u64 = 10_000_000;
+
+#[cfg(test)]
+mod tests;

@@ -1,0 +1,78 @@
+use std::fs::File;
+use std::io::{self, Read};
+use std::path::Path;
+
+use encoding_rs::{Encoding, UTF_8};
+use toolkiln_base::{Diagnostic, Digest, Excerpt};
+
+use crate::MAX_BYTES;
+
+/// The text of one file.
+#[derive(Debug)]
+pub struct Source {
+    /// The path as the user would type it.
+    pub path: String,
+    pub text: String,
+    /// Of the bytes as they were stored.
+    pub digest: Digest,
+}
+
+impl Source {
+    pub fn read(path: &Path) -> Result<Self, Diagnostic> {
+        Self::read_as(path, path.display().to_string())
+    }
+
+    /// Reads `path`, which messages call `shown`.
+    pub fn read_as(path: &Path, shown: String) -> Result<Self, Diagnostic> {
+        match read_within_limit(path) {
+            Ok(Some(bytes)) => Self::decode(shown, bytes),
+            Ok(None) => Err(Diagnostic::error(
+                "input::limit",
+                format!("`{shown}` is over the size limit of {} MiB", MAX_BYTES >> 20),
+            )),
+            Err(error) => Err(Diagnostic::error(
+                "input::unreadable",
+                format!("cannot read `{shown}`: {error}"),
+            )),
+        }
+    }
+
+    /// Decodes UTF-8, or UTF-16 that starts with a byte-order mark.
+    pub fn decode(path: String, bytes: Vec<u8>) -> Result<Self, Diagnostic> {
+        let digest = Digest::of(&bytes);
+        // Plain UTF-8 keeps its buffer, which halves the memory of a large file.
+        let (text, malformed) = match (Encoding::for_bom(&bytes), String::from_utf8(bytes)) {
+            (None, Ok(text)) => (text, false),
+            (_, other) => {
+                let bytes = other.map_or_else(|error| error.into_bytes(), String::into_bytes);
+                let (text, _, malformed) = UTF_8.decode(&bytes);
+                (text.into_owned(), malformed)
+            }
+        };
+        let source = Self { path, text, digest };
+        let start = toolkiln_base::text::prefix(&source.text, 64);
+        if malformed || start.contains('\0') {
+            let offset = source.text.find(['\0', char::REPLACEMENT_CHARACTER]).unwrap_or(0);
+            return Err(Diagnostic::error("input::encoding", "the file is not UTF-8 text")
+                .at(source.excerpt(offset))
+                .help("save it with the encoding UTF-8; if it is an archive, unpack it first"));
+        }
+        Ok(source)
+    }
+
+    pub fn excerpt(&self, offset: usize) -> Excerpt {
+        Excerpt::new(&self.path, &self.text, offset)
+    }
+}
+
+fn read_within_limit(path: &Path) -> io::Result<Option<Vec<u8>>> {
+    let file = File::open(path)?;
+    let size = file.metadata()?.len();
+    if size > MAX_BYTES {
+        return Ok(None);
+    }
+    // A pipe has no size, so the limit also holds while reading.
+    let mut bytes = Vec::with_capacity(size as usize + 1);
+    file.take(MAX_BYTES + 1).read_to_end(&mut bytes)?;
+    Ok((bytes.len() as u64 <= MAX_BYTES).then_some(bytes))
+}

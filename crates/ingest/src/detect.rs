@@ -1,0 +1,67 @@
+//! Tells a file's format from its content, and names the ones that cannot be used.
+
+use toolkiln_base::{Diagnostic, text};
+use toolkiln_document::{Document, Kind, Source};
+
+use crate::openapi::Dialect;
+
+const SUPPORTED: &str = "toolkiln reads OpenAPI 3.0, 3.1 and 3.2, and Swagger 2.0";
+
+fn wrong_kind(message: impl Into<String>) -> Diagnostic {
+    Diagnostic::error("input::format", message).help(SUPPORTED)
+}
+
+/// Refuses text that is neither JSON nor YAML before a parser gives a misleading error.
+pub(crate) fn refuse_other_syntax(source: &Source) -> Result<(), Diagnostic> {
+    let content = source.text.trim_start();
+    let start = text::prefix(content, 4096).to_ascii_lowercase();
+    let error = if start.starts_with("version https://git-lfs") {
+        wrong_kind("this is a Git LFS pointer, not the file itself").help("run `git lfs pull`")
+    } else if start.starts_with("{\\rtf") {
+        wrong_kind("this is rich text (RTF)").help("save the description as plain text")
+    } else if start.starts_with("```") {
+        wrong_kind("this is Markdown").help("remove the ``` lines around the description")
+    } else if !start.starts_with('<') || start.starts_with("<<") {
+        return Ok(());
+    } else if start.contains("<html") || start.contains("<!doctype html") {
+        wrong_kind("this is an HTML page, not an API description")
+            .help("save the JSON or YAML file that the page shows; it is often at /openapi.json")
+    } else if start.contains("<!doctype") {
+        wrong_kind("this is XML with a DTD, which is never read")
+    } else if start.contains("schemas.xmlsoap.org/wsdl") {
+        wrong_kind("this is a WSDL document")
+    } else {
+        wrong_kind("this is XML, not an API description")
+    };
+    Err(error.at(source.excerpt(source.text.len() - content.len())))
+}
+
+pub(crate) fn dialect(document: &Document) -> Result<Dialect, Diagnostic> {
+    let root = document.root();
+    if let Some(version) = root.get("openapi").or(root.get("swagger")) {
+        let written = version.text().unwrap_or_default().trim();
+        let mut numbers = written.split(['.', '-']);
+        return match (numbers.next(), numbers.next()) {
+            (Some("2"), Some("0") | None) => Ok(Dialect::Swagger2),
+            (Some("3"), Some("0") | None) => Ok(Dialect::OpenApi30),
+            (Some("3"), Some("1")) => Ok(Dialect::OpenApi31),
+            (Some("3"), Some("2")) => Ok(Dialect::OpenApi32),
+            _ => Err(wrong_kind(format!("unknown {} version `{written}`", version.key()))
+                .at(version.excerpt())),
+        };
+    }
+    let has = |key| root.get(key).is_some();
+    let what = match root.kind() {
+        Kind::Map if has("swaggerVersion") => "this is Swagger 1, which is too old",
+        Kind::Map if has("asyncapi") => "this is an AsyncAPI document",
+        Kind::Map if has("item") && has("info") => "this is a Postman collection",
+        Kind::Map if has("discoveryVersion") => "this is a Google discovery document",
+        Kind::Map if has("approvals") => "this is an overlay, which goes after --overlay",
+        Kind::Map => "this is not an API description: it has no `openapi` or `swagger` key",
+        Kind::String if root.text().is_some_and(|text| text.starts_with('{')) => {
+            "this is JSON inside a JSON string; decode it once"
+        }
+        _ => "this is not an API description: it is not a mapping with an `openapi` key",
+    };
+    Err(wrong_kind(what).at(root.excerpt()))
+}

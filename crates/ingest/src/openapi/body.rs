@@ -1,0 +1,270 @@
+//! Chooses one media type for a request body, and how to write it.
+
+use std::collections::BTreeMap;
+
+use toolkiln_base::wire::{Body, BodyFormat, Field, Location, MediaType, Placement};
+use toolkiln_ir::{FindingId, Input};
+use toolkiln_schema::{Keyword, Operand, Schema, SchemaId, Types};
+
+use super::item::Item;
+use super::{Dialect, Reader};
+
+/// One media type that an operation takes.
+#[derive(Clone, Copy)]
+pub(super) struct Offer<'a> {
+    pub(super) media_type: &'a str,
+    pub(super) schema: Option<Item<'a>>,
+    /// The object that holds the schema.
+    pub(super) owner: Item<'a>,
+}
+
+/// Lower is better: what a model writes most reliably, and what keeps the most structure.
+fn rank(media: &MediaType) -> u8 {
+    match media.as_str() {
+        "application/json" => 0,
+        "application/merge-patch+json" => 1,
+        _ if media.is_json() && !media.is_range() => 2,
+        _ if media.is_form() => 3,
+        "multipart/form-data" => 4,
+        _ if takes_json(media) => 5,
+        _ if media.is_xml() => 6,
+        _ if media.is_kind("multipart") => 7,
+        _ if media.is_text() => 8,
+        _ => 9,
+    }
+}
+
+fn takes_json(media: &MediaType) -> bool {
+    media.is_json() || media.covers(&MediaType::new("application/json"))
+}
+
+impl<'a> Reader<'a> {
+    pub(super) fn request_body(&mut self, site: Item<'a>) -> Result<Option<Input>, FindingId> {
+        let item = self.follow(site)?;
+        let required = self.flag(item, "required") == Some(true);
+        let content = self.content(item)?;
+        Ok(content.map(|(body, schema)| self.input(item, Placement::Body(body), required, schema)))
+    }
+
+    /// Reads `content`, of a request body or of a whole query string.
+    pub(super) fn content(
+        &mut self,
+        item: Item<'a>,
+    ) -> Result<Option<(Body, SchemaId)>, FindingId> {
+        let mut offers = Vec::new();
+        for site in item.take_members("content") {
+            // Only the chosen one is opened, so the sweep does not list the keys of the others.
+            let owner = if site.peek("$ref").is_some() { self.follow(site)? } else { site };
+            offers.push(Offer { media_type: site.key(), schema: owner.peek("schema"), owner });
+        }
+        self.choose(offers)
+    }
+
+    /// The best of `offers`. There is none when the body could hold nothing.
+    pub(super) fn choose(
+        &mut self,
+        mut offers: Vec<Offer<'a>>,
+    ) -> Result<Option<(Body, SchemaId)>, FindingId> {
+        // The order of keys must not matter, since an approval covers the choice.
+        offers.sort_by_cached_key(|offer| {
+            (rank(&MediaType::new(offer.media_type)), offer.media_type)
+        });
+        let Some(mut best) = offers.first().copied() else { return Ok(None) };
+        let mut schema = self.offered_schema(best);
+        let multipart = offers
+            .iter()
+            .find(|offer| MediaType::new(offer.media_type).as_str() == "multipart/form-data");
+        if let Some(multipart) = multipart.filter(|_| self.has_binary_field(schema)) {
+            best = *multipart;
+            schema = self.offered_schema(best);
+        }
+        best.owner.take("schema");
+        if offers.len() > 1 {
+            let message = format!("of several media types, `{}` is the one sent", best.media_type);
+            self.record.note("body::media_type", best.owner, message);
+        }
+        let (format, schema) = self.format(best, schema, &offers)?;
+        let view = self.schemas.graph.possible(&[schema]);
+        let is_closed = view.each(Keyword::AdditionalProperties) == [SchemaId::NOTHING]
+            && !view.has(Keyword::PatternProperties);
+        if matches!(format, BodyFormat::Form { .. }) && is_closed && view.properties().is_empty() {
+            return Ok(None);
+        }
+        let media = MediaType::new(best.media_type);
+        let media_type = match &format {
+            // The boundary is added when the body is written.
+            BodyFormat::Multipart { .. } if media.is_range() => "multipart/form-data",
+            BodyFormat::Multipart { .. } => media.as_str(),
+            _ if !media.is_range() && media.as_str().contains('/') => best.media_type.trim(),
+            BodyFormat::Json => "application/json",
+            BodyFormat::Xml { .. } => "application/xml",
+            BodyFormat::Binary { .. } => "application/octet-stream",
+            _ => "text/plain",
+        };
+        if !media_type.bytes().all(|b| b == b' ' || b.is_ascii_graphic()) {
+            return Err(self.unsupported(best, "is not a media type"));
+        }
+        Ok(Some((Body { media_type: media_type.to_owned(), format }, schema)))
+    }
+
+    fn offered_schema(&mut self, offer: Offer<'a>) -> SchemaId {
+        match (offer.schema, offer.owner.peek("itemSchema")) {
+            (Some(schema), _) => self.schema(schema),
+            (None, Some(item)) => {
+                item.consume();
+                let list =
+                    Schema::of(Types::ARRAY).with(Keyword::Items, Operand::One(self.schema(item)));
+                self.schemas.add(list, self.record.origin(item))
+            }
+            (None, None) => SchemaId::ANY,
+        }
+    }
+
+    fn format(
+        &mut self,
+        offer: Offer<'a>,
+        schema: SchemaId,
+        offers: &[Offer<'a>],
+    ) -> Result<(BodyFormat, SchemaId), FindingId> {
+        let media = MediaType::new(offer.media_type);
+        let graph = &self.schemas.graph;
+        let (types, view) = (graph.meant_types(schema), graph.certain(&[schema]));
+        let is_string = types.is_just(Types::STRING);
+        let is_object = types.allows(Types::OBJECT) && !view.is_binary();
+        let is_structured = self.schemas.is_structured(schema);
+        let is_encoded =
+            view.text(Keyword::Format) == Some("byte") || view.has(Keyword::ContentEncoding);
+        let is_file = !media.is_text()
+            && (schema == SchemaId::ANY
+                || ["image", "audio", "video"].iter().any(|kind| media.is_kind(kind))
+                || media.as_str() == "application/octet-stream");
+        if let Some(root) = self.xml_root(offer, schema).filter(|_| media.is_xml() && is_structured)
+        {
+            return Ok((BodyFormat::Xml { root }, schema));
+        }
+        Ok(match () {
+            () if self.schemas.is_unresolved(schema) => (BodyFormat::Json, schema),
+            () if media.is_form() && is_object => {
+                (BodyFormat::Form { fields: self.fields(offer, schema)? }, schema)
+            }
+            () if media.is_kind("multipart") && is_object => return self.multipart(offer, schema),
+            () if media.is_kind("multipart") => {
+                return Err(self
+                    .unsupported(offer, "needs an object schema, with a property for each part"));
+            }
+            () if (view.is_binary() && !media.is_kind("text")) || (is_file && !is_encoded) => {
+                let file = Schema::file(&graph[schema]);
+                let kinds =
+                    offers.iter().map(|offer| MediaType::new(offer.media_type).as_str().to_owned());
+                (
+                    BodyFormat::Binary { accepted: kinds.collect() },
+                    self.schemas.add(file, self.record.origin(offer.owner)),
+                )
+            }
+            () if takes_json(&media) => (BodyFormat::Json, schema),
+            // JSON is YAML.
+            () if media.is_yaml() && is_structured => (BodyFormat::Json, schema),
+            () if media.is_json_lines() && types.is_just(Types::ARRAY) => {
+                (BodyFormat::JsonLines, schema)
+            }
+            () if media.is_json_lines() && is_structured => (BodyFormat::Json, schema),
+            () if is_string || (!is_structured && types != Types::ANY) => {
+                (BodyFormat::Text, schema)
+            }
+            () => {
+                if is_structured {
+                    let message = format!(
+                        "its schema does not say how to write `{}`, so the body is taken as text",
+                        media.as_str()
+                    );
+                    self.record.warn("body::opaque", offer.owner, message);
+                }
+                (
+                    BodyFormat::Text,
+                    self.schemas.add(Schema::of(Types::STRING), self.record.origin(offer.owner)),
+                )
+            }
+        })
+    }
+
+    fn xml_root(&self, offer: Offer<'a>, schema: SchemaId) -> Option<String> {
+        let declared = self.schemas.graph[schema]
+            .value(Keyword::Xml)
+            .and_then(|xml| xml.get("name")?.as_str());
+        let component =
+            || offer.schema?.peek("$ref")?.text()?.rsplit_once('#')?.1.rsplit('/').next();
+        declared.or_else(component).map(str::to_owned)
+    }
+
+    fn multipart(
+        &mut self,
+        offer: Offer<'a>,
+        schema: SchemaId,
+    ) -> Result<(BodyFormat, SchemaId), FindingId> {
+        let mut fields = self.fields(offer, schema)?;
+        // From 3.1 on, a part that has no type is bytes.
+        let untyped_is_file = self.dialect >= Dialect::OpenApi31;
+        let is_file =
+            |name: &str| match fields.get(name).and_then(|field| field.content_type.as_ref()) {
+                Some(kind) => !MediaType::new(kind).is_text(),
+                None => untyped_is_file,
+            };
+        let schema = self.schemas.graph.with_file_fields(schema, &is_file);
+        self.schemas.attribute_new(self.record.origin(offer.owner));
+        for name in self.fields_where(schema, |field| field.has(Keyword::File)) {
+            fields.entry(name).or_default().file = true;
+        }
+        Ok((BodyFormat::Multipart { fields }, schema))
+    }
+
+    fn fields(
+        &mut self,
+        offer: Offer<'a>,
+        schema: SchemaId,
+    ) -> Result<BTreeMap<String, Field>, FindingId> {
+        let mut fields = BTreeMap::new();
+        for item in offer.owner.take_members("encoding") {
+            let member = self.schemas.graph.possible(&[schema]).member(item.key());
+            let structured = member.iter().any(|id| self.schemas.is_structured(*id));
+            let is_styled =
+                ["style", "explode", "allowReserved"].iter().any(|key| item.peek(key).is_some());
+            let encoding =
+                is_styled.then(|| self.encoding(item, Location::Query, structured)).transpose();
+            let field = Field {
+                encoding: encoding
+                    .map_err(|cause| self.record.error("body::unsupported", item, cause))?,
+                content_type: item.take_text("contentType").map(str::to_owned),
+                file: false,
+            };
+            fields.insert(item.key().to_owned(), field);
+        }
+        Ok(fields)
+    }
+
+    fn has_binary_field(&self, schema: SchemaId) -> bool {
+        !self.fields_where(schema, |field| field.is_binary()).is_empty()
+    }
+
+    /// The properties of `schema` that, or whose items, pass `test`.
+    fn fields_where(
+        &self,
+        schema: SchemaId,
+        test: impl Fn(&toolkiln_schema::View<'_>) -> bool,
+    ) -> Vec<String> {
+        let graph = &self.schemas.graph;
+        let passes = |ids: &[SchemaId]| {
+            let field = graph.possible(ids);
+            test(&field) || test(&graph.possible(&field.each(Keyword::Items)))
+        };
+        let properties = graph.possible(&[schema]).properties().into_iter();
+        properties.filter(|(_, ids)| passes(ids)).map(|(name, _)| name.to_owned()).collect()
+    }
+
+    fn unsupported(&mut self, offer: Offer<'a>, why: &str) -> FindingId {
+        self.record.error(
+            "body::unsupported",
+            offer.owner,
+            format!("the body `{}` {why}", offer.media_type),
+        )
+    }
+}

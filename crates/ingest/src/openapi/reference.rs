@@ -1,0 +1,174 @@
+//! Follows `$ref` within a file and into allowed ones.
+
+use std::path::PathBuf;
+
+use foldhash::HashMap;
+use percent_encoding::percent_decode_str;
+use toolkiln_document::{Document, Kind};
+use toolkiln_ir::{FindingId, Place};
+use typed_arena::Arena;
+use url::Url;
+
+use super::Reader;
+use super::item::{File, Item};
+use crate::access::{Access, Unresolved};
+
+/// How many references in a row are followed before they count as a loop.
+pub(super) const MAX_CHAIN: usize = 100;
+
+pub(super) struct Files<'a> {
+    arena: &'a Arena<File>,
+    access: &'a Access,
+    loaded: Vec<&'a File>,
+    by_path: HashMap<PathBuf, Result<&'a File, Unresolved>>,
+    /// By file and reference. A broken reference is one finding, however often it is written.
+    targets: HashMap<(u32, &'a str), Result<Item<'a>, FindingId>>,
+    /// The members of large mappings, by key.
+    indexes: HashMap<Place, HashMap<&'a str, Item<'a>>>,
+    /// Each file's schemas by `$id`, and by `#` and `$anchor`.
+    identities: HashMap<u32, HashMap<String, Item<'a>>>,
+}
+
+impl<'a> Files<'a> {
+    pub(super) fn new(arena: &'a Arena<File>, access: &'a Access, entry: &'a File) -> Self {
+        Self {
+            arena,
+            access,
+            loaded: vec![entry],
+            by_path: [(entry.real_path.clone(), Ok(entry))].into_iter().collect(),
+            targets: HashMap::default(),
+            indexes: HashMap::default(),
+            identities: HashMap::default(),
+        }
+    }
+
+    pub(super) fn loaded(&self) -> &[&'a File] {
+        &self.loaded
+    }
+
+    fn resolve(&mut self, from: &'a File, reference: &str) -> Result<Item<'a>, Unresolved> {
+        let (address, fragment) =
+            reference.trim().split_once('#').unwrap_or((reference.trim(), ""));
+        let resource = match address {
+            "" => from.root(),
+            _ => self
+                .load(from, address)
+                .map(File::root)
+                .or_else(|why| self.identified(from, address).ok_or(why))?,
+        };
+        let fragment = percent_decode_str(fragment).decode_utf8_lossy();
+        let found = match fragment.strip_prefix('/') {
+            _ if fragment.is_empty() => Some(resource),
+            Some(pointer) => self.walk(resource, pointer),
+            // Not an anchor, but a pointer that lost its first slash.
+            None if fragment.contains('/') => self.walk(resource, &fragment),
+            None => self.identified(resource.file(), &format!("#{fragment}")),
+        };
+        found
+            .filter(|item| item.kind() != Kind::Null)
+            .ok_or_else(|| Unresolved::dangling("does not exist"))
+    }
+
+    fn load(&mut self, from: &'a File, address: &str) -> Result<&'a File, Unresolved> {
+        if address.starts_with("//") || Url::parse(address).is_ok() {
+            return Err(Unresolved::remote());
+        }
+        let real = self
+            .access
+            .locate(&from.real_path, &percent_decode_str(address).decode_utf8_lossy())?;
+        if let Some(known) = self.by_path.get(&real) {
+            return known.clone();
+        }
+        let file = match self.access.read(&real).and_then(Document::parse) {
+            Ok(document) => {
+                let file =
+                    &*self.arena.alloc(File::new(self.loaded.len() as u32, real.clone(), document));
+                self.loaded.push(file);
+                Ok(file)
+            }
+            Err(error) => {
+                let (name, line) =
+                    (self.access.relative(&real), error.excerpt.map_or(1, |at| at.line));
+                let cause = format!("cannot be used: {name}:{line}: {}", error.message);
+                Err(Unresolved { code: "reference::unusable_file", cause, help: None })
+            }
+        };
+        self.by_path.insert(real, file.clone());
+        file
+    }
+
+    fn walk(&mut self, start: Item<'a>, pointer: &str) -> Option<Item<'a>> {
+        pointer.split('/').try_fold(start, |item, step| {
+            let key = step.replace("~1", "/").replace("~0", "~");
+            match item.kind() {
+                Kind::List => item.children().nth(key.parse().ok()?),
+                Kind::Map if item.children().len() > 32 => {
+                    let by_key = || item.children().map(|child| (child.key(), child)).collect();
+                    self.indexes
+                        .entry(item.into())
+                        .or_insert_with(by_key)
+                        .get(key.as_str())
+                        .copied()
+                }
+                _ => item.peek(&key),
+            }
+        })
+    }
+
+    /// The schema in `file` that calls itself `name`. A relative name matches the end of an `$id`.
+    fn identified(&mut self, file: &'a File, name: &str) -> Option<Item<'a>> {
+        let scan = || {
+            let mut found = HashMap::default();
+            for item in file.items().filter(|item| item.kind() == Kind::Map) {
+                for (key, mark) in
+                    [("$id", ""), ("$self", ""), ("$anchor", "#"), ("$dynamicAnchor", "#")]
+                {
+                    let Some(id) = item.peek(key).and_then(Item::text) else { continue };
+                    let id = id.trim_end_matches('#');
+                    let endings =
+                        id.match_indices('/').flat_map(|(at, _)| [&id[at..], &id[at + 1..]]);
+                    for name in endings.chain([id]) {
+                        found.entry(format!("{mark}{name}")).or_insert(item);
+                    }
+                }
+            }
+            found
+        };
+        self.identities.entry(Place::from(file.root()).file).or_insert_with(scan).get(name).copied()
+    }
+}
+
+impl<'a> Reader<'a> {
+    /// What `reference`, written at `at`, names.
+    pub(super) fn target(
+        &mut self,
+        reference: &'a str,
+        at: Item<'a>,
+    ) -> Result<Item<'a>, FindingId> {
+        let key = (Place::from(at).file, reference);
+        if let Some(known) = self.files.targets.get(&key) {
+            return *known;
+        }
+        let target = self.files.resolve(at.file(), reference);
+        let target = target.map_err(|why| self.record.unresolved(reference, at, why));
+        self.files.targets.insert(key, target);
+        target
+    }
+
+    /// `item`, or what it refers to in the end.
+    pub(super) fn follow(&mut self, start: Item<'a>) -> Result<Item<'a>, FindingId> {
+        let mut item = start;
+        for _ in 0..MAX_CHAIN {
+            let Some(reference) = item.take("$ref") else { return Ok(item) };
+            item = self.target(reference.text().unwrap_or("#/$ref"), reference)?;
+        }
+        Err(self.reference_loop(start))
+    }
+
+    pub(super) fn reference_loop(&mut self, at: Item<'a>) -> FindingId {
+        let message = format!(
+            "this reference leads only to other references (the limit is {MAX_CHAIN} in a row)"
+        );
+        self.record.error("reference::loop", at, message)
+    }
+}

@@ -1,0 +1,160 @@
+use std::collections::BTreeMap;
+use std::sync::Arc;
+
+use schemars::JsonSchema;
+use serde::Serialize;
+use toolkiln_base::wire::{Binding, Carrier, Placement};
+use toolkiln_base::{OperationKey, Version, is_default};
+use toolkiln_schema::{Graph, SchemaId};
+
+use crate::{Finding, FindingId, OriginId, Provenance, Traced};
+
+/// Everything that toolkiln understood of a description.
+#[derive(Serialize, JsonSchema)]
+pub struct Api {
+    pub version: Version<1>,
+    /// The source format and its version, for people.
+    pub format: Traced<String>,
+    pub title: Traced<String>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub description: Option<Traced<String>>,
+    /// The server of the operations that name none. It may be relative.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub server: Option<Traced<String>>,
+    pub schemes: BTreeMap<String, Traced<Scheme>>,
+    pub operations: Vec<Operation>,
+    pub schemas: Graph,
+    /// The origin of each schema, in the order of their ids. The two built-in schemas have none.
+    pub schema_origins: Vec<Option<OriginId>>,
+    pub findings: Vec<Finding>,
+    pub provenance: Provenance,
+}
+
+/// A way to authenticate.
+#[derive(Clone, Debug, Serialize, JsonSchema)]
+pub struct Scheme {
+    /// None when toolkiln cannot send this kind of credential.
+    pub carrier: Option<Carrier>,
+}
+
+#[derive(Clone, Debug, Serialize, JsonSchema)]
+pub struct Operation {
+    pub key: Traced<OperationKey>,
+    /// The name that the document gives it.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub id: Option<Traced<String>>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub summary: Option<Traced<String>>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub description: Option<Traced<String>>,
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub tags: Vec<Traced<String>>,
+    /// Where it is marked deprecated, if it is.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub deprecated: Option<OriginId>,
+    /// Its own server, or else the API's.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub server: Option<Traced<String>>,
+    pub binding: Traced<Binding>,
+    pub inputs: Vec<Arc<Input>>,
+    pub security: Traced<Security>,
+    pub replies: Vec<Reply>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub paging: Option<Traced<Paging>>,
+    /// Why no faithful request can be made for it.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub blockers: Vec<FindingId>,
+}
+
+impl Operation {
+    /// Whether a success may mean that the work was only accepted.
+    pub fn is_asynchronous(&self) -> bool {
+        self.replies.iter().any(|reply| reply.status == "202")
+    }
+}
+
+/// A parameter or a request body.
+#[derive(Clone, Debug, Serialize, JsonSchema)]
+pub struct Input {
+    #[serde(flatten)]
+    pub placement: Placement,
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub required: bool,
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub deprecated: bool,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub description: Option<Traced<Arc<str>>>,
+    pub schema: SchemaId,
+    /// Where the document shows a value for it.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub example: Option<OriginId>,
+    pub origin: OriginId,
+}
+
+/// What an operation accepts as proof of who is calling.
+#[derive(Clone, Debug, PartialEq, Serialize, JsonSchema)]
+#[serde(rename_all = "snake_case")]
+pub enum Security {
+    /// The document does not say.
+    Unstated,
+    /// The operation says that it takes no credential.
+    Public,
+    /// Any one alternative will do, with all of its grants. An empty one needs nothing.
+    AnyOf(Vec<Vec<Grant>>),
+}
+
+impl Security {
+    pub fn alternatives(&self) -> &[Vec<Grant>] {
+        if let Self::AnyOf(alternatives) = self { alternatives } else { &[] }
+    }
+}
+
+/// A scheme, with the scopes that it must hold.
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, JsonSchema)]
+pub struct Grant {
+    pub scheme: String,
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub scopes: Vec<String>,
+}
+
+/// One documented answer.
+#[derive(Clone, Debug, Serialize, JsonSchema)]
+pub struct Reply {
+    /// A status code, a range such as `2XX`, or `default`.
+    pub status: String,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub media_type: Option<String>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub schema: Option<SchemaId>,
+    /// Where the document shows such an answer.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub example: Option<OriginId>,
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub headers: Vec<String>,
+    pub origin: OriginId,
+}
+
+impl Reply {
+    pub fn is_success(&self) -> bool {
+        self.status.starts_with('2')
+    }
+}
+
+/// How a long result is fetched in parts.
+#[derive(Clone, Debug, PartialEq, Serialize, JsonSchema)]
+pub struct Paging {
+    pub kind: PagingKind,
+    /// The query parameter that says which part.
+    pub position: String,
+    /// The query parameter that says how large a part is.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub size: Option<String>,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, JsonSchema)]
+#[serde(rename_all = "snake_case")]
+pub enum PagingKind {
+    Cursor,
+    Page,
+    Offset,
+}

@@ -1,0 +1,13 @@
+//! An API as operations over a shared schema graph, with the origin of every value.
+//!
+//! It knows no source format: an adapter for another one fills the same types.
+
+mod api;
+mod finding;
+mod provenance;
+
+pub use api::{Api, Grant, Input, Operation, Paging, PagingKind, Reply, Scheme, Security};
+pub use finding::{Finding, FindingId, Subject};
+pub use provenance::{
+    Confidence, Derivation, Locator, Origin, OriginId, Place, Provenance, SourceFile, Traced,
+};

@@ -1,0 +1,41 @@
+//! Serves a runtime over the Model Context Protocol, in both of its eras.
+
+mod catalog;
+mod confirm;
+mod content;
+mod handler;
+
+use std::sync::Arc;
+
+pub use catalog::tools;
+pub use handler::Handler;
+use rmcp::ServiceExt;
+use rmcp::service::ServerInitializeError;
+use toolkiln_runtime::Runtime;
+
+#[derive(Debug, thiserror::Error)]
+#[error("the MCP client did not open the connection properly: {0}")]
+pub struct ServeError(Box<ServerInitializeError>);
+
+/// Serves on standard input and output until the client goes away or `stop` ends. A change that
+/// was already sent is then waited for, so that its outcome is recorded.
+pub async fn serve_stdio(
+    runtime: Runtime,
+    stop: impl Future<Output = ()>,
+) -> Result<(), ServeError> {
+    let runtime = Arc::new(runtime);
+    let serving = async {
+        match Handler::new(runtime.clone()).serve(rmcp::transport::io::stdio_pipes()).await {
+            Ok(service) => _ = service.waiting().await,
+            Err(ServerInitializeError::ConnectionClosed(_)) => {}
+            Err(error) => return Err(ServeError(Box::new(error))),
+        }
+        Ok(())
+    };
+    let result = tokio::select! {
+        result = serving => result,
+        () = stop => Ok(()),
+    };
+    runtime.settle().await;
+    result
+}

@@ -1,0 +1,60 @@
+use std::collections::{BTreeMap, BTreeSet};
+
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
+use serde_json::{Number, Value};
+use toolkiln_base::{Budget, ToolName, is_default};
+
+/// A reviewer's changes to one tool. An approval covers them, so changing one withdraws it.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
+pub struct Edit {
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub name: Option<ToolName>,
+    /// Replaces the document's summary and description.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub description: Option<String>,
+    /// Values that are always sent and that the model never sees, by path: `owner`, `body.currency`.
+    #[serde(default, skip_serializing_if = "BTreeMap::is_empty")]
+    pub pin: BTreeMap<String, Value>,
+    /// Narrower ranges, by path. A limited argument becomes required.
+    #[serde(default, skip_serializing_if = "BTreeMap::is_empty")]
+    pub limit: BTreeMap<String, Limit>,
+    /// The config can lower these limits and cannot raise them.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub budget: Budget,
+    /// Names of reply fields that are shown although they look like secrets.
+    #[serde(default, skip_serializing_if = "BTreeSet::is_empty")]
+    pub reveal: BTreeSet<String>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub reason: Option<String>,
+    #[serde(default, skip_serializing_if = "String::is_empty")]
+    pub by: String,
+    #[serde(default, skip_serializing_if = "String::is_empty")]
+    pub at: String,
+}
+
+impl Edit {
+    /// What it changes, without who made it; nothing if it changes nothing.
+    pub fn substance(&self) -> Option<Self> {
+        let mut substance =
+            Self { reason: None, by: String::new(), at: String::new(), ..self.clone() };
+        substance.pin.values_mut().for_each(Value::sort_all_objects);
+        Some(substance).filter(|substance| !is_default(substance))
+    }
+}
+
+/// The values that one argument may take.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
+pub struct Limit {
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub minimum: Option<Number>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub maximum: Option<Number>,
+    /// The most characters of a text, or items of a list.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub max_length: Option<u64>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub one_of: Option<Vec<Value>>,
+}

@@ -1,0 +1,86 @@
+//! Decides what each operation looks like as a tool: its name, group, description and risk.
+//!
+//! The planner applies only what loses nothing. A judgement that would widen what runs is a
+//! proposal, which waits for a reviewer.
+
+mod arguments;
+mod describe;
+mod flags;
+mod group;
+mod names;
+mod risk;
+
+pub use describe::describe;
+pub use flags::Flag;
+pub use risk::{Assessment, Proposal, Reason};
+use schemars::JsonSchema;
+use serde::Serialize;
+use toolkiln_base::{ArgumentName, OperationKey, ToolName, Version};
+use toolkiln_ir::{Api, Derivation, OriginId};
+use toolkiln_overlay::Decisions;
+
+#[derive(Debug, Serialize, JsonSchema)]
+pub struct Plan {
+    pub version: Version<1>,
+    /// One for each of the IR's operations, in the same order.
+    pub tools: Vec<PlannedTool>,
+}
+
+#[derive(Debug, Serialize, JsonSchema)]
+pub struct PlannedTool {
+    pub operation: OperationKey,
+    pub name: Decision<ToolName>,
+    pub group: Decision<String>,
+    /// What the tool does. The sentences on its effect are added once the gate has decided.
+    pub purpose: Decision<String>,
+    /// One for each of the operation's inputs, in the same order.
+    pub arguments: Vec<ArgumentName>,
+    #[serde(flatten)]
+    pub assessment: Assessment,
+    /// Text that a reviewer should look at.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub flags: Vec<Flag>,
+}
+
+/// A value that the planner chose, with the rule that chose it.
+#[derive(Clone, Debug, Serialize, JsonSchema)]
+pub struct Decision<T> {
+    pub value: T,
+    #[serde(flatten)]
+    pub derivation: Derivation,
+    /// What it rests on, in the IR's table of origins. None when it comes from the overlay.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub origin: Option<OriginId>,
+}
+
+impl<T> Decision<T> {
+    fn normalized(value: T, rule: &'static str, origin: OriginId) -> Self {
+        Self { value, derivation: Derivation::Normalized { rule }, origin: Some(origin) }
+    }
+
+    fn by_default(value: T, rule: &'static str, origin: OriginId) -> Self {
+        Self { value, derivation: Derivation::Default { rule }, origin: Some(origin) }
+    }
+
+    fn reviewed(value: T, rule: &'static str) -> Self {
+        Self { value, derivation: Derivation::Normalized { rule }, origin: None }
+    }
+}
+
+pub fn plan(api: &Api, decisions: &Decisions<'_>) -> Plan {
+    let suspects = flags::Suspects::new(api);
+    let tools =
+        api.operations.iter().zip(names::assign(api, decisions)).map(|(operation, name)| {
+            let key = &operation.key.value;
+            PlannedTool {
+                operation: key.clone(),
+                name,
+                group: group::of(operation),
+                purpose: describe::purpose(operation, decisions.edit(key)),
+                arguments: arguments::names(&operation.inputs),
+                assessment: risk::assess(api, operation),
+                flags: suspects.flags(operation),
+            }
+        });
+    Plan { version: Version, tools: tools.collect() }
+}

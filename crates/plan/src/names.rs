@@ -1,0 +1,141 @@
+//! Tool names. Each depends on its own operation alone unless two collide, so adding operations
+//! renames nothing.
+
+use foldhash::HashSet;
+use toolkiln_base::{Digest, ToolName, words};
+use toolkiln_ir::{Api, Derivation, Operation};
+use toolkiln_overlay::Decisions;
+
+use crate::Decision;
+use crate::group::is_boilerplate;
+
+/// The names of a server's own tools.
+const RESERVED: [&str; 4] = ["search_tools", "describe_tool", "call_read_tool", "call_write_tool"];
+
+const ABBREVIATIONS: &[(&str, &str)] = &[
+    ("application", "app"),
+    ("applications", "apps"),
+    ("authenticated", "auth"),
+    ("authentication", "auth"),
+    ("configuration", "config"),
+    ("configurations", "configs"),
+    ("environment", "env"),
+    ("environments", "envs"),
+    ("information", "info"),
+    ("organization", "org"),
+    ("organizations", "orgs"),
+    ("repositories", "repos"),
+    ("repository", "repo"),
+];
+const FILLERS: &[&str] = &[
+    "a",
+    "an",
+    "api",
+    "by",
+    "controller",
+    "for",
+    "from",
+    "in",
+    "of",
+    "on",
+    "the",
+    "to",
+    "using",
+    "with",
+];
+const TAG_DIGITS: usize = 4;
+
+pub(crate) fn assign(api: &Api, decisions: &Decisions<'_>) -> Vec<Decision<ToolName>> {
+    let wanted = |operation: &Operation| {
+        let key = &operation.key.value;
+        let derived = derive(operation);
+        match (decisions.edit(key).and_then(|edit| edit.name.clone()), decisions.approval(key)) {
+            (Some(name), _) => (1, Decision::reviewed(name, "name.edited")),
+            (None, Some(approval)) if approval.name == derived.value => (0, derived),
+            (None, Some(approval)) => {
+                (0, Decision::reviewed(approval.name.clone(), "name.approved"))
+            }
+            (None, None) => (2, derived),
+        }
+    };
+    let (claims, mut names): (Vec<u8>, Vec<_>) = api.operations.iter().map(wanted).unzip();
+
+    // Of two that want one name, the overlay's choice keeps it, and otherwise the shorter path.
+    let mut order: Vec<_> = (0..names.len()).collect();
+    order.sort_by_key(|index| {
+        let key = api.operations[*index].key.value.as_str();
+        let (method, path) = key.split_once(' ').unwrap_or(("", key));
+        (claims[*index], path.len(), path, method != "GET", method)
+    });
+    let mut taken: HashSet<_> = RESERVED.map(ToolName::nearest).into_iter().collect();
+    order.retain(|index| !taken.insert(names[*index].value.clone()));
+    for index in order {
+        let (name, digest) =
+            (&mut names[index], Digest::of(api.operations[index].key.value.as_str()));
+        let candidates =
+            (TAG_DIGITS..=32).map(|digits| name.value.with_suffix(&digest.short(digits)));
+        if let Some(free) = candidates.into_iter().find(|candidate| taken.insert(candidate.clone()))
+        {
+            name.value = free;
+            name.derivation = Derivation::Normalized { rule: "name.collision" };
+        }
+    }
+    names
+}
+
+fn derive(operation: &Operation) -> Decision<ToolName> {
+    let key = &operation.key;
+    match operation
+        .id
+        .as_ref()
+        .map(|id| (words::lower(&id.value), id))
+        .filter(|(words, _)| !words.is_empty())
+    {
+        Some((words, id)) => {
+            Decision::normalized(fit(words, &id.value), "name.operation_id", id.origin)
+        }
+        None => Decision::by_default(
+            fit(route_words(key.value.as_str()), key.value.as_str()),
+            "name.route",
+            key.origin,
+        ),
+    }
+}
+
+/// `GET /v1/users/{id}/posts` is `get v1 users by id posts`.
+fn route_words(key: &str) -> Vec<String> {
+    let segments = key.split('/').filter(|segment| !segment.eq_ignore_ascii_case("api"));
+    words::lower(&segments.collect::<Vec<_>>().join(" ").replace('{', " by "))
+}
+
+/// Shortens `words` to a name. One that loses words ends in a digest of `source`, to stay distinct.
+fn fit(mut words: Vec<String>, source: &str) -> ToolName {
+    // Room for the `op_` that a leading digit needs.
+    let lead = if words.first().is_some_and(|word| word.starts_with(|c: char| c.is_ascii_digit())) {
+        3
+    } else {
+        0
+    };
+    let length = |words: &[String]| {
+        lead + words.iter().map(|word| word.len() + 1).sum::<usize>().saturating_sub(1)
+    };
+    if length(&words) > ToolName::MAX_LEN {
+        for word in &mut words {
+            if let Some((_, short)) = ABBREVIATIONS.iter().find(|(long, _)| long == word) {
+                *word = (*short).to_owned();
+            }
+        }
+    }
+    if length(&words) <= ToolName::MAX_LEN {
+        return ToolName::nearest(&words.join("_"));
+    }
+    let mut seen = HashSet::default();
+    words.retain(|word| {
+        !FILLERS.contains(&word.as_str()) && !is_boilerplate(word) && seen.insert(word.clone())
+    });
+    // The start holds the verb and the end holds the object, so the middle goes.
+    while words.len() > 2 && length(&words) > ToolName::MAX_LEN - TAG_DIGITS - 1 {
+        words.remove(words.len() / 2);
+    }
+    ToolName::nearest(&words.join("_")).with_suffix(&Digest::of(source).short(TAG_DIGITS))
+}

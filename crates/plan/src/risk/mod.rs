@@ -1,0 +1,296 @@
+//! Classes an operation by what it can do.
+//!
+//! The method sets the floor and wording can only raise it. The verb decides whether state
+//! changes; nouns then say how much a change matters.
+
+mod lexicon;
+mod phrase;
+mod request;
+
+use schemars::JsonSchema;
+use serde::Serialize;
+use toolkiln_base::wire::{Binding, Method};
+use toolkiln_base::{Risk, secret};
+use toolkiln_ir::{Api, Confidence, Derivation, Operation, OriginId};
+
+use self::lexicon::{Effect, Verb, among};
+use self::phrase::{Phrase, Source};
+
+#[derive(Clone, Debug, Serialize, JsonSchema)]
+pub struct Assessment {
+    pub risk: Risk,
+    /// False for a read, and for a read that is privileged because of what it returns.
+    pub changes_state: bool,
+    /// Each rule that raised the risk, weakest first.
+    pub reasons: Vec<Reason>,
+    /// A lower class that the planner believes in and does not apply.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub proposal: Option<Proposal>,
+}
+
+#[derive(Clone, Debug, Serialize, JsonSchema)]
+pub struct Reason {
+    pub risk: Risk,
+    pub text: String,
+    #[serde(flatten)]
+    pub derivation: Derivation,
+    pub origin: OriginId,
+}
+
+pub type Proposal = Reason;
+
+const LIKELY: Confidence = Confidence::percent::<90>();
+const PLAUSIBLE: Confidence = Confidence::percent::<70>();
+
+impl Reason {
+    fn inferred(
+        rule: &'static str,
+        confidence: Confidence,
+        risk: Risk,
+        text: String,
+        origin: OriginId,
+    ) -> Self {
+        Self { risk, text, derivation: Derivation::Inferred { rule, confidence }, origin }
+    }
+
+    fn of_verb(verb: Verb, phrase: &Phrase, risk: Risk) -> Self {
+        let text = format!("`{}` in its {} {}", verb.word, phrase.source.name(), verb.rule.says);
+        Self::inferred(
+            verb.rule.id,
+            if phrase.is_clear { LIKELY } else { PLAUSIBLE },
+            risk,
+            text,
+            phrase.origin,
+        )
+    }
+}
+
+impl Assessment {
+    fn raise(&mut self, reason: Reason) {
+        if reason.risk > self.risk {
+            self.risk = reason.risk;
+            self.reasons.push(reason);
+        }
+    }
+}
+
+pub(crate) fn assess(api: &Api, operation: &Operation) -> Assessment {
+    let Binding::Http(route) = &operation.binding.value;
+    let floor = method_floor(&route.method, operation.key.origin);
+    let mut assessment = Assessment {
+        risk: floor.risk,
+        changes_state: !route.method.is_safe(),
+        reasons: vec![floor],
+        proposal: None,
+    };
+    let wording = Wording { phrases: phrase::of(operation), method: &route.method };
+
+    let mut changes = wording.changing_verbs();
+    if route.method.is_safe() {
+        changes.extend(wording.unknown_action());
+        changes.extend(request::hidden_changes(api, operation));
+        changes.extend(request::write_scopes(operation).filter(|_| wording.reading().is_none()));
+    }
+    let reading = wording.reading().filter(|_| changes.is_empty());
+    assessment.changes_state |= !changes.is_empty();
+    let mut reasons = changes;
+    if assessment.changes_state && (reading.is_none() || route.method.is_idempotent()) {
+        reasons.extend(wording.weighty_nouns());
+        reasons.extend(request::money(api, operation, &wording.phrases));
+        reasons.extend(request::powerful_scopes(operation));
+    } else {
+        reasons.extend(wording.sensitive_read());
+    }
+    reasons.sort_by_key(|reason| reason.risk);
+    let is_raised = !reasons.is_empty();
+    reasons.into_iter().for_each(|reason| assessment.raise(reason));
+
+    let could_read =
+        matches!(assessment.risk, Risk::Write | Risk::Unknown) && !route.method.is_idempotent();
+    if could_read
+        && !is_raised
+        && route.method.as_str() != "PATCH"
+        && !wording.mentions(lexicon::LANGUAGES)
+    {
+        let by_verb = reading.filter(|(verb, _)| verb.rule.effect == Effect::Reads);
+        let by_verb = by_verb.map(|(verb, phrase)| Reason::of_verb(verb, phrase, Risk::Read));
+        assessment.proposal = by_verb.or_else(|| request::read_scopes(operation));
+    }
+    assessment
+}
+
+fn method_floor(method: &Method, origin: OriginId) -> Reason {
+    let (rule, risk, says) = match method.as_str() {
+        _ if method.is_safe() => ("method.reads", Risk::Read, "only reads"),
+        "POST" | "PUT" | "PATCH" => ("method.changes", Risk::Write, "changes state"),
+        "DELETE" => ("method.deletes", Risk::Destructive, "destroys something"),
+        _ => ("method.unknown", Risk::Unknown, "has no standard effect"),
+    };
+    Reason {
+        risk,
+        text: format!("{} {says}", method.as_str()),
+        derivation: Derivation::Normalized { rule },
+        origin,
+    }
+}
+
+struct Wording<'a> {
+    phrases: Vec<Phrase>,
+    method: &'a Method,
+}
+
+impl Wording<'_> {
+    /// Whether `verb` only repeats the method, as generated names such as `postNotesSearch` do.
+    fn echoes_method(&self, verb: Verb, phrase: &Phrase) -> bool {
+        phrase.source == Source::Id && verb.word.eq_ignore_ascii_case(self.method.as_str())
+    }
+
+    /// The first verb that says that the operation reads.
+    fn reading(&self) -> Option<(Verb, &Phrase)> {
+        let verbs = self.phrases.iter().filter_map(|phrase| Some((phrase.verb()?, phrase)));
+        // `POST /notifications/read` marks them as read, and `POST /view` makes a view.
+        let is_plain = |verb: Verb, phrase: &Phrase| {
+            !verb.is_nounlike
+                || self.method.is_safe()
+                || (phrase.source != Source::Path
+                    && phrase.verbs.iter().any(|(at, _)| at + 1 < phrase.words.len()))
+        };
+        let mut reading = verbs.filter(|(verb, phrase)| verb.reads() && is_plain(*verb, phrase));
+        reading
+            .clone()
+            .find(|(verb, phrase)| !self.echoes_method(*verb, phrase))
+            .or_else(|| reading.next())
+    }
+
+    fn changing_verbs(&self) -> Vec<Reason> {
+        let reading = self.reading();
+        // An id that repeats the method may be generated, so it cannot vouch for the path.
+        let vouched = reading.is_some_and(|(verb, phrase)| {
+            !self.echoes_method(verb, phrase) || phrase.words.last() != self.path_verb()
+        });
+        let mut reasons = Vec::new();
+        for phrase in &self.phrases {
+            for (index, (at, verb)) in phrase.verbs.iter().enumerate() {
+                let Effect::Changes(risk) = verb.rule.effect else { continue };
+                let is_last = at + 1 == phrase.words.len();
+                let counts = match phrase.source {
+                    _ if self.echoes_method(*verb, phrase) => false,
+                    _ if index > 0 => true,
+                    // A segment of a path is a noun unless it can only be a verb.
+                    Source::Path if self.method.is_safe() => !vouched && phrase.is_clear,
+                    Source::Path => !vouched && (phrase.is_clear || is_last),
+                    // `cancel_reasons_list` lists, if the summary agrees.
+                    Source::Id if phrase.is_clear => {
+                        !(vouched
+                            && phrase
+                                .words
+                                .last()
+                                .and_then(|last| lexicon::verb(last))
+                                .is_some_and(Verb::reads))
+                    }
+                    _ => phrase.is_clear || reading.is_none(),
+                };
+                if counts {
+                    reasons.push(Reason::of_verb(*verb, phrase, risk));
+                }
+            }
+        }
+        reasons
+    }
+
+    fn path_verb(&self) -> Option<&String> {
+        let path = self.phrases.iter().find(|phrase| phrase.source == Source::Path)?;
+        path.verbs
+            .first()
+            .filter(|(_, verb)| verb.changes())
+            .and_then(|(at, _)| path.words.get(*at))
+    }
+
+    /// Where the URL names a procedure, the method says nothing, and only a known verb makes a read.
+    fn unknown_action(&self) -> Option<Reason> {
+        let action = self
+            .phrases
+            .iter()
+            .find(|phrase| phrase.source == Source::Action && phrase.verb().is_none())?;
+        let text = format!(
+            "it runs the action `{}`, which is not known to only read",
+            action.words.join(" ")
+        );
+        let reason =
+            Reason::inferred("action.unknown", PLAUSIBLE, Risk::Write, text, action.origin);
+        self.reading()
+            .is_none_or(|(verb, phrase)| self.echoes_method(verb, phrase))
+            .then_some(reason)
+    }
+
+    fn weighty_nouns(&self) -> Vec<Reason> {
+        let mut reasons = Vec::new();
+        for phrase in &self.phrases {
+            // A long sentence mentions things that it does not change.
+            for word in phrase.words.iter().take(if phrase.source == Source::Summary {
+                9
+            } else {
+                usize::MAX
+            }) {
+                let is_object = || phrase.object().last() == Some(word);
+                if let Some((rule, _)) =
+                    lexicon::noun(word).filter(|(_, only_as_object)| !only_as_object || is_object())
+                {
+                    let text = format!(
+                        "`{word}` in its {} says that it changes {}",
+                        phrase.source.name(),
+                        rule.says
+                    );
+                    reasons.push(Reason::inferred(
+                        rule.id,
+                        PLAUSIBLE,
+                        rule.at_least,
+                        text,
+                        phrase.origin,
+                    ));
+                }
+            }
+        }
+        reasons
+    }
+
+    /// A read that hands out credentials, or everything.
+    fn sensitive_read(&self) -> Option<Reason> {
+        self.phrases.iter().find_map(|phrase| {
+            let (verb, object) = (phrase.verb(), phrase.object());
+            let exports = verb.filter(|verb| verb.rule.effect == Effect::Exports);
+            let is_status = || {
+                self.reading().is_some_and(|(verb, phrase)| {
+                    verb.word != "download"
+                        && phrase.object().last().is_some_and(|last| !among(lexicon::BULK, last))
+                        && phrase.words.iter().any(|word| among(lexicon::BULK, word))
+                })
+            };
+            if let Some(verb) = exports.filter(|_| !is_status()) {
+                return Some(Reason::of_verb(verb, phrase, Risk::Privileged));
+            }
+            let name = object[object.len().saturating_sub(3)..].join(" ");
+            let (rule, says) = match object.last() {
+                Some(last)
+                    if among(lexicon::BULK, last)
+                        && verb.is_some_and(|verb| verb.word == "download") =>
+                {
+                    ("read.bulk", "data in bulk")
+                }
+                _ if secret::is_secret_name(&name)
+                    && verb.is_none_or(|verb| verb.rule.effect == Effect::Reads) =>
+                {
+                    ("read.secret", "credentials")
+                }
+                _ => return None,
+            };
+            let text =
+                format!("`{name}` in its {} says that it hands out {says}", phrase.source.name());
+            Some(Reason::inferred(rule, PLAUSIBLE, Risk::Privileged, text, phrase.origin))
+        })
+    }
+
+    fn mentions(&self, list: &str) -> bool {
+        self.phrases.iter().flat_map(|phrase| &phrase.words).any(|word| among(list, word))
+    }
+}

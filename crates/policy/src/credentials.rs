@@ -1,0 +1,180 @@
+//! Which variables hold a tool's credentials, and which to prefer.
+
+use std::collections::BTreeMap;
+
+use toolkiln_base::wire::{Carrier, Location};
+use toolkiln_base::{Diagnostic, secret, text, words};
+use toolkiln_ir::{Api, Grant, Security};
+use toolkiln_surface::Credential;
+
+use crate::Deployment;
+
+#[derive(Clone, Debug, Default)]
+pub struct ConfiguredAuth {
+    /// For every operation but those that say they take no credential.
+    pub everywhere: Option<ConfiguredCredential>,
+    pub by_scheme: BTreeMap<String, ConfiguredCredential>,
+}
+
+#[derive(Clone, Debug)]
+pub struct ConfiguredCredential {
+    pub kind: Kind,
+    pub variable: String,
+    pub user_variable: Option<String>,
+}
+
+#[derive(Clone, Debug)]
+pub enum Kind {
+    Carried(Carrier),
+    /// An API key that goes where the document says.
+    DeclaredKey,
+}
+
+/// Words in a scheme's or a scope's name that mean more power than most calls need.
+const POWERFUL: &[&str] =
+    &["admin", "all", "full", "manage", "master", "owner", "root", "sudo", "superuser"];
+const READING: &[&str] = &["read", "readonly", "view"];
+
+/// The credentials of one API in one deployment.
+pub struct Credentials<'a> {
+    deployment: &'a Deployment,
+    everywhere: Option<Credential>,
+    by_scheme: BTreeMap<&'a str, Credential>,
+}
+
+impl<'a> Credentials<'a> {
+    pub fn new(api: &'a Api, deployment: &'a Deployment) -> Result<Self, Diagnostic> {
+        let auth = &deployment.auth;
+        if let Some(unknown) = auth.by_scheme.keys().find(|name| !api.schemes.contains_key(*name)) {
+            let error = Diagnostic::error(
+                "config::auth",
+                format!("the description has no scheme `{unknown}`"),
+            );
+            return Err(match text::nearest(unknown, api.schemes.keys().map(String::as_str)) {
+                Some(meant) => error.help(format!("did you mean `{meant}`?")),
+                None => error.help(
+                    "for one credential everywhere, write `auth: {type: bearer, token_env: VAR}`",
+                ),
+            });
+        }
+        let service = words::snake_title(deployment.service.as_ref().unwrap_or(&api.title.value));
+        let mut by_scheme: BTreeMap<&str, Credential> = BTreeMap::new();
+        for (name, scheme) in &api.schemes {
+            let declared = scheme.value.carrier.as_ref();
+            let credential = match (auth.by_scheme.get(name), declared) {
+                (Some(configured), _) => configured.resolve(declared)?,
+                (None, Some(carrier)) => {
+                    let plain =
+                        format!("TOOLKILN_{service}_{}", words::snake(name)).to_ascii_uppercase();
+                    let mut variable = plain.clone();
+                    // `apiKey` and `api_key` are two schemes, and must not share a secret.
+                    for number in 2.. {
+                        if by_scheme.values().all(|other| other.variable != variable) {
+                            break;
+                        }
+                        variable = format!("{plain}_{number}");
+                    }
+                    Credential { variable, user_variable: None, carrier: carrier.clone() }
+                }
+                (None, None) => continue,
+            };
+            by_scheme.insert(name, credential);
+        }
+        let mut keys = by_scheme
+            .values()
+            .map(|credential| &credential.carrier)
+            .filter(|carrier| is_key(carrier));
+        let only_key = keys.next().filter(|_| keys.next().is_none());
+        let everywhere =
+            auth.everywhere.as_ref().map(|configured| configured.resolve(only_key)).transpose()?;
+        Ok(Self { deployment, everywhere, by_scheme })
+    }
+
+    /// The ways to satisfy `security`: the user's own first, then the least privileged.
+    pub fn alternatives(&self, security: &Security) -> Vec<Vec<Credential>> {
+        let sendable = |grants: &Vec<Grant>| {
+            let credentials =
+                grants.iter().map(|grant| self.by_scheme.get(grant.scheme.as_str()).cloned());
+            let credentials =
+                credentials.collect::<Option<Vec<_>>>().filter(|all| !all.is_empty())?;
+            Some((privilege(grants, &credentials), credentials))
+        };
+        let mut declared: Vec<_> = security.alternatives().iter().filter_map(sendable).collect();
+        declared.sort();
+        let configured = self.everywhere.clone().filter(|_| *security != Security::Public);
+        let mut alternatives: Vec<Vec<Credential>> =
+            configured.map(|one| vec![one]).into_iter().collect();
+        for (_, credentials) in declared {
+            if !alternatives.contains(&credentials) {
+                alternatives.push(credentials);
+            }
+        }
+        alternatives
+    }
+
+    /// Whether a fixed header says who is calling, as `--header 'Authorization: …'` does.
+    pub fn header_authenticates(&self) -> bool {
+        let is_declared = |name: &str| {
+            let mut slots = self.by_scheme.values().map(|credential| credential.carrier.slot());
+            slots.any(|(location, slot)| {
+                location == Location::Header && slot.eq_ignore_ascii_case(name)
+            })
+        };
+        self.deployment
+            .headers
+            .iter()
+            .any(|header| secret::is_secret_name(&header.name) || is_declared(&header.name))
+    }
+}
+
+impl ConfiguredCredential {
+    fn resolve(&self, declared: Option<&Carrier>) -> Result<Credential, Diagnostic> {
+        let carrier = match &self.kind {
+            Kind::Carried(carrier) => carrier,
+            Kind::DeclaredKey => declared.filter(|carrier| is_key(carrier)).ok_or_else(|| {
+                Diagnostic::error(
+                    "config::auth",
+                    "the description does not say where this API key goes",
+                )
+                .help("add `name: X-Api-Key` and `in: header`, with the API's own name and place")
+            })?,
+        };
+        Ok(Credential {
+            variable: self.variable.clone(),
+            user_variable: self.user_variable.clone(),
+            carrier: carrier.clone(),
+        })
+    }
+}
+
+fn is_key(carrier: &Carrier) -> bool {
+    !matches!(carrier, Carrier::Authorization { .. } | Carrier::Basic)
+}
+
+/// Lower is less privileged: no powerful name, then limited by scopes, then a token before a
+/// password, and a header before a URL, which ends up in logs.
+fn privilege(grants: &[Grant], credentials: &[Credential]) -> [usize; 5] {
+    let mentions = |name: &str, list: &[&str]| {
+        words::split(name).any(|word| list.iter().any(|w| w.eq_ignore_ascii_case(word)))
+    };
+    let scopes = || grants.iter().flat_map(|grant| &grant.scopes);
+    let exposure = |credential: &Credential| match credential.carrier {
+        Carrier::Authorization { .. } => 1,
+        Carrier::Header { .. } => 2,
+        Carrier::Cookie { .. } => 3,
+        Carrier::Query { .. } => 4,
+        Carrier::Basic => 5,
+    };
+    [
+        grants
+            .iter()
+            .map(|grant| &grant.scheme)
+            .chain(scopes())
+            .filter(|name| mentions(name, POWERFUL))
+            .count(),
+        grants.iter().filter(|grant| grant.scopes.is_empty()).count(),
+        scopes().filter(|scope| !mentions(scope, READING)).count(),
+        scopes().count(),
+        credentials.iter().map(exposure).sum(),
+    ]
+}

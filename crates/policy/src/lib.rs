@@ -1,0 +1,33 @@
+//! How each tool may run: credentials, confirmation, retries, budgets and redaction.
+
+mod credentials;
+mod manifest;
+mod rules;
+
+use std::collections::BTreeMap;
+
+pub use credentials::{ConfiguredAuth, ConfiguredCredential, Credentials, Kind};
+pub use manifest::{Manifest, Requirement, ToolPolicy};
+pub use rules::{budget, hints, needs_confirmation, redaction, retry};
+use toolkiln_base::wire::Server;
+use toolkiln_base::{Budget, Risk};
+
+/// What the person who runs the server decides. None of it can enable a tool that is not approved.
+#[derive(Clone, Debug, Default)]
+pub struct Deployment {
+    /// Replaces the API's title in the names of variables and of the server.
+    pub service: Option<String>,
+    /// Replaces every server in the document.
+    pub base_url: Option<Server>,
+    pub auth: ConfiguredAuth,
+    /// The headers that are added to every request.
+    pub headers: Vec<FixedHeader>,
+    pub budgets: BTreeMap<Risk, Budget>,
+}
+
+#[derive(Clone, Debug)]
+pub struct FixedHeader {
+    pub name: String,
+    /// Its value must not be shown, or sent where a credential may not go.
+    pub is_secret: bool,
+}

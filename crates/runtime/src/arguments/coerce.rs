@@ -1,0 +1,101 @@
+//! Undoes the ways in which clients mangle arguments, where the meaning is certain.
+
+use serde_json::{Map, Value};
+use toolkiln_base::wire::{Body, BodyFormat, Placement};
+use toolkiln_schema::{Graph, Keyword, SchemaId, Types};
+use toolkiln_surface::Tool;
+
+/// From here on a float no longer holds every integer.
+const EXACT_INTEGERS: f64 = 9_007_199_254_740_992.0;
+
+pub(super) fn arguments(
+    tool: &Tool,
+    graph: &Graph,
+    arguments: &mut Map<String, Value>,
+    problems: &mut Vec<String>,
+) {
+    let is_nullable = |types: Types| types != Types::ANY && types.allows(Types::NULL);
+    for argument in &tool.arguments {
+        let name = argument.name.as_str();
+        let Some(value) = arguments.get_mut(name) else { continue };
+        if value.is_null() && !argument.required && !is_nullable(graph.meant_types(argument.schema))
+        {
+            arguments.shift_remove(name);
+            continue;
+        }
+        if let Err(problem) = coerce(graph, &[argument.schema], value) {
+            problems.push(format!("`{name}` {problem}"));
+        }
+        // A form's fields are parameters in all but name.
+        if let (
+            Placement::Body(Body {
+                format: BodyFormat::Form { .. } | BodyFormat::Multipart { .. },
+                ..
+            }),
+            Value::Object(fields),
+        ) = (&argument.placement, value)
+        {
+            let form = graph.possible(&[argument.schema]);
+            fields.retain(|field, value| {
+                !value.is_null()
+                    || form.requires(field)
+                    || is_nullable(either_type(graph, &form.member(field)))
+            });
+        }
+    }
+}
+
+fn either_type(graph: &Graph, ids: &[SchemaId]) -> Types {
+    ids.iter().map(|id| graph.meant_types(*id)).reduce(|all, one| all | one).unwrap_or(Types::ANY)
+}
+
+fn is_suspect(value: &Value) -> bool {
+    match value {
+        Value::String(text) => text.trim_start().starts_with(['{', '[']),
+        Value::Number(number) => {
+            number.is_f64() && number.as_f64().is_some_and(|float| float.fract() == 0.0)
+        }
+        Value::Array(items) => items.iter().any(is_suspect),
+        Value::Object(members) => members.values().any(is_suspect),
+        _ => false,
+    }
+}
+
+fn coerce(graph: &Graph, ids: &[SchemaId], value: &mut Value) -> Result<(), &'static str> {
+    if !is_suspect(value) {
+        return Ok(());
+    }
+    let types = either_type(graph, ids);
+    if let Some(text) = value.as_str().filter(|_| !types.allows(Types::STRING))
+        && let Some(parsed) =
+            serde_json::from_str(text).ok().filter(|parsed| types.allows(Types::of(parsed)))
+    {
+        *value = parsed;
+    }
+    match value {
+        Value::Number(number) => {
+            let float = number.as_f64().unwrap_or_default();
+            let wants_integer = types.allows(Types::INTEGER) && !types.allows(Types::NUMBER);
+            if float.abs() >= EXACT_INTEGERS && (wants_integer || types == Types::ANY) {
+                return Err(
+                    "holds an integer that did not arrive with every digit; write it in plain digits, within 64 bits",
+                );
+            }
+            if wants_integer {
+                *value = (float as i64).into();
+            }
+            Ok(())
+        }
+        Value::Array(items) => {
+            let schemas = graph.possible(ids).each(Keyword::Items);
+            items.iter_mut().try_for_each(|item| coerce(graph, &schemas, item))
+        }
+        Value::Object(members) => {
+            let view = graph.possible(ids);
+            members
+                .iter_mut()
+                .try_for_each(|(name, member)| coerce(graph, &view.member(name), member))
+        }
+        _ => Ok(()),
+    }
+}

@@ -1,0 +1,89 @@
+//! Takes a model's arguments to values that satisfy the tool's full schema, or says what is wrong.
+
+mod coerce;
+mod explain;
+mod guards;
+
+use std::sync::OnceLock;
+
+use jsonschema::{Draft, PatternOptions, Validator};
+use serde_json::{Map, Value};
+use toolkiln_base::text;
+use toolkiln_schema::Graph;
+use toolkiln_surface::Tool;
+
+use crate::CallError;
+
+pub(crate) fn accept(
+    tool: &Tool,
+    graph: &Graph,
+    validator: &OnceLock<Result<Validator, String>>,
+    mut arguments: Map<String, Value>,
+) -> Result<Value, CallError> {
+    let mut problems = unknown_names(tool, &arguments);
+    coerce::arguments(tool, graph, &mut arguments, &mut problems);
+    let mut arguments = Value::Object(arguments);
+    if problems.is_empty() {
+        problems.extend(
+            tool.guards.iter().filter_map(|guard| guards::enforce(guard, &mut arguments).err()),
+        );
+    }
+    if problems.is_empty() {
+        let validator = validator.get_or_init(|| build(tool, graph)).as_ref().map_err(|cause| {
+            CallError::not_configured(
+                format!("the tool's schema cannot be checked: {cause}"),
+                "correct the description",
+            )
+        })?;
+        if !validator.is_valid(&arguments) {
+            problems =
+                explain::problems(tool, graph, validator.iter_errors(&arguments), &arguments);
+        }
+    }
+    if problems.is_empty() { Ok(arguments) } else { Err(CallError::invalid_arguments(problems)) }
+}
+
+/// Dropping a misspelt filter would widen the call, so it is refused.
+fn unknown_names(tool: &Tool, arguments: &Map<String, Value>) -> Vec<String> {
+    let is_known =
+        |name: &&String| tool.arguments.iter().any(|argument| argument.name.as_str() == *name);
+    let problem = |name: &String| {
+        let open = tool.open_slots();
+        let body = open
+            .iter()
+            .any(|slot| slot.name == "body")
+            .then_some(" (fields of the request body go inside `body`)");
+        let hint = match text::nearest(name, open.iter().map(|slot| slot.name)) {
+            Some(meant) => format!("did you mean `{meant}`?"),
+            None if open.is_empty() => "this tool takes none".to_owned(),
+            None => format!(
+                "the arguments are {}{}",
+                explain::some_of(open.iter().map(|slot| slot.name)),
+                body.unwrap_or_default()
+            ),
+        };
+        format!("`{}` is not an argument: {hint}", text::shorten(name, 80))
+    };
+    arguments
+        .keys()
+        .filter(|name| !is_known(name))
+        .take(explain::MAX_PROBLEMS)
+        .map(problem)
+        .collect()
+}
+
+fn build(tool: &Tool, graph: &Graph) -> Result<Validator, String> {
+    let options = || {
+        let options = jsonschema::options().with_draft(Draft::Draft202012).offline();
+        options.should_validate_formats(false).with_pattern_options(PatternOptions::regex())
+    };
+    let with_patterns = |usable: &dyn Fn(&str) -> bool| {
+        options().build(&graph.validation_schema(&tool.slots(), usable))
+    };
+    // One pattern that is too large to compile would fail the whole validator.
+    let compiles =
+        |pattern: &str| options().build(&serde_json::json!({"pattern": pattern})).is_ok();
+    with_patterns(&|_| true)
+        .or_else(|_| with_patterns(&compiles))
+        .map_err(|error| error.masked().to_string())
+}

@@ -1,0 +1,218 @@
+//! Reads credentials at call time, and is the only place that puts them into a request.
+
+use base64::Engine as _;
+use base64::engine::general_purpose::STANDARD;
+use toolkiln_base::secret;
+use toolkiln_base::wire::{Carrier, Location};
+use toolkiln_surface::{Access, Credential};
+
+use crate::http::{Request, escape_component};
+use crate::{CallError, Code};
+
+const MASK: &str = "[credential]";
+
+/// A header that the deployment adds to every request.
+#[derive(Clone, Debug)]
+pub struct Header {
+    pub name: String,
+    pub value: HeaderValue,
+}
+
+#[derive(Clone, Debug)]
+pub enum HeaderValue {
+    Literal(String),
+    /// Read from this variable at call time.
+    Variable(String),
+}
+
+impl Header {
+    /// Whether its value is treated as a credential is.
+    pub fn is_secret(&self) -> bool {
+        matches!(self.value, HeaderValue::Variable(_)) || secret::is_secret_name(&self.name)
+    }
+}
+
+/// What the deployment adds to one request.
+#[derive(Default)]
+pub(crate) struct Additions {
+    values: Vec<Addition>,
+    /// Every form in which a credential could come back.
+    pub(crate) secrets: Vec<String>,
+    /// What to tell the model if the API refuses the call.
+    pub(crate) advice: String,
+}
+
+struct Addition {
+    location: Location,
+    name: String,
+    value: String,
+    is_secret: bool,
+    /// A fixed header gives way to a reviewer's pin. A credential gives way to nothing.
+    replaces: bool,
+}
+
+/// An empty variable counts as unset, and a file's closing line break is not part of a secret.
+fn variable(name: &str) -> Option<String> {
+    std::env::var(name).ok().map(|value| value.trim().to_owned()).filter(|value| !value.is_empty())
+}
+
+fn missing(message: String) -> CallError {
+    let next = "Nothing was sent. Ask the person who runs this server to set it in the server's environment.";
+    CallError::new(Code::MissingCredential, message, next)
+}
+
+impl Additions {
+    pub(crate) fn resolve(access: &Access, headers: &[Header]) -> Result<Self, CallError> {
+        let names = |credentials: &Vec<Credential>| {
+            credentials.iter().flat_map(Credential::variables).collect::<Vec<_>>().join(" and ")
+        };
+        let wanted = || access.alternatives.iter().map(names).collect::<Vec<_>>().join(", or ");
+        let chosen = access.alternatives.iter().find(|all| {
+            all.iter().flat_map(Credential::variables).all(|name| variable(name).is_some())
+        });
+        let has_secret = chosen.is_some() || headers.iter().any(Header::is_secret);
+        if has_secret && !access.trusted_channel {
+            let message = "the description's server is plain HTTP, and a credential is not sent there unasked";
+            return Err(CallError::not_configured(message, "name the server with --base-url"));
+        }
+        if chosen.is_none() && !access.anonymous {
+            return Err(missing(format!(
+                "this tool changes state, and needs the variable {}",
+                wanted()
+            )));
+        }
+        let advice = match chosen {
+            Some(credentials) => format!("The credential in {} was sent; it may have lapsed or lack permission.", names(credentials)),
+            None if has_secret => "The configured header was sent; it may have lapsed or lack permission.".to_owned(),
+            None if access.alternatives.is_empty() => "No credential was sent. The server can be started with --bearer-env VAR, or `auth` in its config.".to_owned(),
+            None => format!("No credential was sent. The person who runs this server can set {}.", wanted()),
+        };
+        let mut additions = Self { advice, ..Self::default() };
+        for header in headers {
+            let value = match &header.value {
+                HeaderValue::Literal(value) => value.clone(),
+                HeaderValue::Variable(name) => sendable(name)?,
+            };
+            if header.is_secret() {
+                additions.hide(&value);
+            }
+            additions.values.push(Addition {
+                location: Location::Header,
+                name: header.name.clone(),
+                value,
+                is_secret: header.is_secret(),
+                replaces: false,
+            });
+        }
+        chosen.into_iter().flatten().try_for_each(|credential| additions.add(credential))?;
+        additions.secrets.sort_by(|a, b| b.len().cmp(&a.len()).then(a.cmp(b)));
+        additions.secrets.dedup();
+        Ok(additions)
+    }
+
+    fn add(&mut self, credential: &Credential) -> Result<(), CallError> {
+        let secret = sendable(&credential.variable)?;
+        self.hide(&secret);
+        let value = match &credential.carrier {
+            Carrier::Authorization { prefix } => {
+                let pasted =
+                    secret.split_once(' ').filter(|(first, _)| first.eq_ignore_ascii_case(prefix));
+                format!(
+                    "{prefix} {}",
+                    pasted.map_or(secret.as_str(), |(_, token)| token.trim_start())
+                )
+            }
+            Carrier::Basic => {
+                // Some APIs take a key as the user name, with no password.
+                let pair = match &credential.user_variable {
+                    Some(user) => format!("{}:{secret}", sendable(user)?),
+                    None if secret.contains(':') => secret,
+                    None => format!("{secret}:"),
+                };
+                let (user, password) = pair.split_once(':').unwrap_or_default();
+                self.hide_part(if password.len() > 1 { password } else { user });
+                self.hide(&STANDARD.encode(&pair));
+                format!("Basic {}", STANDARD.encode(pair))
+            }
+            Carrier::Query { .. } => escape_component(&secret),
+            Carrier::Header { .. } | Carrier::Cookie { .. } => secret,
+        };
+        let (location, name) = credential.carrier.slot();
+        self.values.push(Addition {
+            location,
+            name: name.to_owned(),
+            value,
+            is_secret: true,
+            replaces: true,
+        });
+        Ok(())
+    }
+
+    fn hide(&mut self, secret: &str) {
+        // Hiding every `1` would ruin a reply and protect nothing.
+        if secret.len() >= 4 {
+            self.secrets.extend([secret.to_owned(), escape_component(secret)]);
+        }
+        if let Some((_, token)) = secret.rsplit_once(' ') {
+            self.hide_part(token);
+        }
+    }
+
+    fn hide_part(&mut self, part: &str) {
+        if part.len() >= 6 {
+            self.secrets.extend([part.to_owned(), escape_component(part)]);
+        }
+    }
+
+    /// `request` as it is sent.
+    pub(crate) fn signed(&self, request: &Request) -> Request {
+        self.apply(request, |addition| &addition.value)
+    }
+
+    /// `request` as a person is shown it.
+    pub(crate) fn masked(&self, request: &Request) -> Request {
+        self.apply(request, |addition| if addition.is_secret { MASK } else { &addition.value })
+    }
+
+    fn apply(&self, request: &Request, value: impl Fn(&Addition) -> &str) -> Request {
+        let mut request = request.clone();
+        for addition in &self.values {
+            let Addition { name, replaces, .. } = addition;
+            match addition.location {
+                Location::Query => {
+                    request.query.push(format!("{}={}", escape_component(name), value(addition)))
+                }
+                Location::Cookie => request.cookies.push(format!("{name}={}", value(addition))),
+                _ if name.eq_ignore_ascii_case("cookie") => {
+                    request.cookies.push(value(addition).to_owned())
+                }
+                _ if *replaces
+                    || name.eq_ignore_ascii_case("accept")
+                    || request.header(name).is_none() =>
+                {
+                    request.set_header(name, value(addition).to_owned())
+                }
+                _ => {}
+            }
+        }
+        if !request.cookies.is_empty() {
+            let cookies: Vec<_> = request
+                .header("cookie")
+                .into_iter()
+                .chain(request.cookies.iter().map(String::as_str))
+                .collect();
+            request.set_header("Cookie", cookies.join("; "));
+        }
+        request
+    }
+}
+
+fn sendable(name: &str) -> Result<String, CallError> {
+    match variable(name) {
+        Some(value) if value.contains(char::is_control) => Err(missing(format!(
+            "the variable {name} holds a line break or another control character"
+        ))),
+        Some(value) => Ok(value),
+        None => Err(missing(format!("the variable {name} is not set"))),
+    }
+}

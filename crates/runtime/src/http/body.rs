@@ -1,0 +1,132 @@
+use std::collections::BTreeMap;
+
+use base64::Engine as _;
+use base64::engine::{DecodePaddingMode, GeneralPurpose, GeneralPurposeConfig};
+use serde_json::{Map, Value};
+use toolkiln_base::wire::{Body, BodyFormat, Field, MediaType, Style};
+use toolkiln_schema::{Graph, SchemaId};
+
+use super::style::{self, Escape, escape_component};
+use super::{multipart, xml};
+
+/// The `Content-Type` and the bytes.
+pub(super) fn encode(
+    body: &Body,
+    value: &Value,
+    graph: &Graph,
+    schema: SchemaId,
+) -> Result<(String, Vec<u8>), String> {
+    let text = match &body.format {
+        BodyFormat::Json => value.to_string(),
+        BodyFormat::JsonLines => {
+            value.as_array().into_iter().flatten().map(|item| format!("{item}\n")).collect()
+        }
+        BodyFormat::Text => style::scalar(value),
+        BodyFormat::Xml { root } => xml::document(root, value, graph, schema)?,
+        BodyFormat::Form { fields } => form(fields, members(value, fields)?)?,
+        BodyFormat::Multipart { fields } => {
+            return multipart::encode(&body.media_type, fields, members(value, fields)?);
+        }
+        BodyFormat::Binary { accepted } => {
+            let file = decode_file(value)?;
+            let is_accepted = |kind: &&str| {
+                accepted.iter().any(|range| MediaType::new(range).covers(&MediaType::new(kind)))
+            };
+            // An API that takes any bytes has one name for them.
+            let is_opaque = accepted.iter().any(|range| range == "application/octet-stream");
+            return match file.content_type {
+                Some(kind) if is_accepted(&kind) => Ok((kind.to_owned(), file.bytes)),
+                Some(_) if !is_opaque => {
+                    Err(format!("needs a `content_type` among {}", accepted.join(", ")))
+                }
+                None if !is_accepted(&body.media_type.as_str()) => {
+                    Err(format!("needs a `content_type` among {}", accepted.join(", ")))
+                }
+                _ => Ok((body.media_type.clone(), file.bytes)),
+            };
+        }
+    };
+    Ok((body.media_type.clone(), text.into_bytes()))
+}
+
+/// The fields of a form. None may pose as another field, or choose another method.
+fn members<'v>(
+    value: &'v Value,
+    fields: &BTreeMap<String, Field>,
+) -> Result<&'v Map<String, Value>, String> {
+    let members = value.as_object().ok_or("must be an object, with a member for each field")?;
+    let spreads = |name: &String| {
+        fields
+            .get(name)
+            .and_then(|field| field.encoding)
+            .is_some_and(|e| e.explode && e.style != Style::DeepObject)
+    };
+    let mut spread = members
+        .iter()
+        .filter(|(name, _)| spreads(name))
+        .filter_map(|(_, value)| value.as_object())
+        .flat_map(Map::keys);
+    let is_taken = |key: &&String| members.keys().any(|name| name.eq_ignore_ascii_case(key));
+    match spread.find(is_taken).or_else(|| members.keys().find(|name| *name == "_method")) {
+        Some(key) => Err(format!(
+            "cannot have the key `{key}` there, since the API would take it for another field or method"
+        )),
+        None => Ok(members),
+    }
+}
+
+/// The values that a field without a style is sent as: one for each item of a list, unless the
+/// document asks for the list as JSON.
+pub(super) fn unstyled<'v>(value: &'v Value, field: Option<&Field>) -> (&'v [Value], bool) {
+    let as_json = field
+        .and_then(|field| field.content_type.as_ref())
+        .is_some_and(|kind| MediaType::new(kind).is_json());
+    match value {
+        Value::Array(items) if !as_json || field.is_some_and(|field| field.file) => (items, false),
+        _ => (std::slice::from_ref(value), as_json),
+    }
+}
+
+fn form(fields: &BTreeMap<String, Field>, members: &Map<String, Value>) -> Result<String, String> {
+    let mut pairs = Vec::new();
+    for (name, value) in members {
+        let field = fields.get(name);
+        if let Some(encoding) = field.and_then(|field| field.encoding) {
+            pairs.extend(style::pairs(name, value, encoding, Escape::of(encoding))?);
+        } else {
+            let (values, as_json) = unstyled(value, field);
+            let texts = values
+                .iter()
+                .map(|value| if as_json { value.to_string() } else { style::scalar(value) });
+            pairs.extend(texts.map(|text| (escape_component(name), escape_component(&text))));
+        }
+    }
+    Ok(pairs.iter().map(|(name, text)| format!("{name}={text}")).collect::<Vec<_>>().join("&"))
+}
+
+pub(crate) struct File<'v> {
+    pub(crate) bytes: Vec<u8>,
+    pub(crate) filename: Option<&'v str>,
+    pub(crate) content_type: Option<&'v str>,
+}
+
+/// Reads `{"base64": …, "filename": …, "content_type": …}`.
+pub(crate) fn decode_file(value: &Value) -> Result<File<'_>, String> {
+    const LENIENT: GeneralPurposeConfig =
+        GeneralPurposeConfig::new().with_decode_padding_mode(DecodePaddingMode::Indifferent);
+    const BASE64: GeneralPurpose = GeneralPurpose::new(&base64::alphabet::STANDARD, LENIENT);
+    let text = |key: &str| value.get(key).and_then(Value::as_str);
+    let digits: Vec<u8> = text("base64")
+        .ok_or("needs `base64`")?
+        .bytes()
+        .filter(|b| !b.is_ascii_whitespace())
+        .collect();
+    let bytes = BASE64.decode(digits).map_err(|_| "has a `base64` that is not standard base64")?;
+    let content_type = text("content_type");
+    if content_type.is_some_and(|kind| {
+        !kind.contains('/') || !kind.bytes().all(|b| b == b' ' || b.is_ascii_graphic())
+    }) {
+        return Err("has a `content_type` that is not a media type".to_owned());
+    }
+    Ok(File { bytes, filename: text("filename"), content_type })
+}

@@ -1,0 +1,123 @@
+//! The one call path: validate, confirm, budget, send, redact, shape, audit.
+//!
+//! It runs a [`Surface`] and knows neither the compiler nor MCP.
+
+mod arguments;
+mod audit;
+mod budget;
+mod call;
+mod credentials;
+mod error;
+mod http;
+mod preview;
+mod redact;
+mod reply;
+mod send;
+mod state;
+mod transport;
+mod truncate;
+
+use std::path::PathBuf;
+use std::sync::{Arc, OnceLock};
+use std::time::Duration;
+
+pub use audit::Record as AuditRecord;
+pub use call::{Channel, Consent, Question, Step};
+pub use credentials::{Header, HeaderValue};
+pub use error::{CallError, Code};
+use foldhash::HashMap;
+pub use reply::{Attachment, Output};
+pub use state::{QueuedCall, State, StateError, Verdict};
+use toolkiln_base::ToolName;
+use toolkiln_surface::Surface;
+pub use transport::{Fake, Response};
+
+use crate::audit::Audit;
+use crate::budget::Meter;
+use crate::transport::Transport;
+
+/// How a deployment runs its tools. Nothing here can make a tool runnable.
+pub struct Settings {
+    /// For a whole call, retries included.
+    pub timeout: Duration,
+    /// Counted after decompression.
+    pub max_response_bytes: u64,
+    /// About how much of a reply the model is given.
+    pub result_tokens: u64,
+    pub headers: Vec<Header>,
+    /// Queues every confirmation, for clients that answer by themselves.
+    pub operator_confirms: bool,
+    /// Where every call is recorded. Without it, only non-reads are, in the state folder.
+    pub audit: Option<PathBuf>,
+    pub state_dir: PathBuf,
+    /// Who is calling. A confirmation is good for this caller alone.
+    pub caller: String,
+    /// Answers in place of the network, and needs no credential.
+    pub fake: Option<Box<dyn Fake>>,
+}
+
+impl Settings {
+    pub fn new(state_dir: PathBuf, caller: String) -> Self {
+        Self {
+            timeout: Duration::from_secs(30),
+            max_response_bytes: 10_000_000,
+            result_tokens: 8000,
+            headers: Vec::new(),
+            operator_confirms: false,
+            audit: None,
+            state_dir,
+            caller,
+            fake: None,
+        }
+    }
+}
+
+/// A surface, ready to be called from many tasks at once.
+pub struct Runtime {
+    surface: Surface,
+    settings: Settings,
+    positions: HashMap<ToolName, usize>,
+    /// One for each tool.
+    live: Vec<Live>,
+    transport: Transport,
+    state: Arc<State>,
+    audit: Arc<Audit>,
+    /// Shared by each non-read in flight, so that shutting down can wait for them.
+    sending: tokio::sync::RwLock<()>,
+}
+
+#[derive(Default)]
+struct Live {
+    validator: OnceLock<Result<jsonschema::Validator, String>>,
+    meter: Meter,
+}
+
+impl Runtime {
+    /// Fails only if an audit file was asked for and cannot be opened.
+    pub fn new(surface: Surface, settings: Settings) -> std::io::Result<Self> {
+        Ok(Self {
+            positions: surface
+                .tools
+                .iter()
+                .enumerate()
+                .map(|(at, tool)| (tool.name.clone(), at))
+                .collect(),
+            live: surface.tools.iter().map(|_| Live::default()).collect(),
+            transport: Transport::new(settings.timeout),
+            state: Arc::new(State::new(settings.state_dir.clone())),
+            audit: Arc::new(Audit::new(settings.audit.as_deref(), &settings.state_dir)?),
+            sending: tokio::sync::RwLock::new(()),
+            surface,
+            settings,
+        })
+    }
+
+    pub fn surface(&self) -> &Surface {
+        &self.surface
+    }
+
+    /// Waits until every non-read that was sent has its outcome recorded.
+    pub async fn settle(&self) {
+        drop(self.sending.write().await);
+    }
+}

@@ -1,0 +1,161 @@
+//! Redacts JSON as text, in one pass, so that numbers keep their digits and members their order.
+
+use std::borrow::Cow;
+
+use foldhash::HashMap;
+use serde::de::IgnoredAny;
+use serde_json::Value;
+use toolkiln_schema::{Keyword, Schema, SchemaId};
+
+use super::{REDACTED, Redactor};
+
+/// The tokens of valid JSON, without white space.
+pub(crate) fn tokens(json: &str) -> impl Iterator<Item = &str> {
+    let mut rest = json;
+    std::iter::from_fn(move || {
+        rest = rest.trim_ascii_start();
+        let bytes = rest.as_bytes();
+        let length = match bytes.first()? {
+            b'"' => {
+                let mut at = 1;
+                loop {
+                    at += memchr::memchr2(b'"', b'\\', bytes.get(at..)?)?;
+                    if bytes[at] == b'"' {
+                        break at + 1;
+                    }
+                    at += 2;
+                }
+            }
+            b'{' | b'}' | b'[' | b']' | b',' | b':' => 1,
+            _ => bytes
+                .iter()
+                .position(|b| matches!(b, b',' | b']' | b'}') || b.is_ascii_whitespace())
+                .unwrap_or(bytes.len()),
+        };
+        let (token, after) = rest.split_at(length);
+        rest = after;
+        Some(token)
+    })
+}
+
+/// A string token's text. Half of a surrogate pair cannot be decoded, and stays as it is written.
+fn unquoted(token: &str) -> Cow<'_, str> {
+    let inner = token.get(1..token.len() - 1).unwrap_or_default();
+    if inner.contains('\\') {
+        serde_json::from_str::<String>(token).map_or(inner.into(), Cow::Owned)
+    } else {
+        inner.into()
+    }
+}
+
+/// An open list or object.
+struct Scope<'j> {
+    is_object: bool,
+    name: Cow<'j, str>,
+    shapes: Vec<SchemaId>,
+}
+
+impl Redactor<'_> {
+    /// `text` redacted and compact, if it is JSON.
+    pub(crate) fn json(&self, text: &str) -> Option<String> {
+        self.json_shaped(text, self.policy.shapes.clone())
+    }
+
+    fn json_shaped(&self, text: &str, mut shapes: Vec<SchemaId>) -> Option<String> {
+        serde_json::from_str::<IgnoredAny>(text).ok()?;
+        let echoes = self.holds_credential(text.as_bytes());
+        let mut out = String::with_capacity(text.len());
+        let mut scopes: Vec<Scope<'_>> = Vec::new();
+        let mut verdicts: HashMap<&str, bool> = HashMap::default();
+        let (mut name, mut is_secret, mut expects_key) = (Cow::Borrowed(""), false, false);
+        let mut tokens = tokens(text);
+        while let Some(token) = tokens.next() {
+            match (token.as_bytes().first(), scopes.last()) {
+                (Some(b':'), _) => {}
+                (Some(b','), scope) => expects_key = scope.is_some_and(|scope| scope.is_object),
+                (Some(b'}' | b']'), _) => _ = scopes.pop(),
+                (_, Some(scope)) if expects_key => {
+                    (name, expects_key) = (unquoted(token), false);
+                    let may_be_secret =
+                        *verdicts.entry(token).or_insert_with(|| self.is_secret("", &name));
+                    is_secret = may_be_secret && self.is_secret(&scope.name, &name);
+                    shapes = self.below(&scope.shapes, Some(&name));
+                    self.scalar(token, echoes, &mut out);
+                    continue;
+                }
+                (first, scope) => {
+                    if let Some(list) = scope.filter(|scope| !scope.is_object) {
+                        (name, is_secret, shapes) =
+                            (list.name.clone(), false, self.below(&list.shapes, None));
+                    }
+                    let is_marked = !shapes.is_empty()
+                        && self.shapes.possible(&shapes).parts().any(Schema::is_secret)
+                        && !self.is_revealed(&name);
+                    if (is_secret || is_marked)
+                        && !matches!(token, "null" | "true" | "false" | "\"\"")
+                    {
+                        skip_value(token, &mut tokens);
+                        out.extend(["\"", REDACTED, "\""]);
+                        continue;
+                    }
+                    if !matches!(first, Some(b'{' | b'[')) {
+                        self.scalar(token, echoes, &mut out);
+                        continue;
+                    }
+                    expects_key = token == "{";
+                    scopes.push(Scope {
+                        is_object: expects_key,
+                        name: name.clone(),
+                        shapes: std::mem::take(&mut shapes),
+                    });
+                }
+            }
+            out.push_str(token);
+        }
+        Some(out)
+    }
+
+    /// The shapes of a member, or of an item, that still lead to a secret.
+    fn below(&self, shapes: &[SchemaId], member: Option<&str>) -> Vec<SchemaId> {
+        if shapes.is_empty() {
+            return Vec::new();
+        }
+        let view = self.shapes.possible(shapes);
+        let mut below = member.map_or_else(|| view.each(Keyword::Items), |name| view.member(name));
+        below.retain(|id| *id > SchemaId::NOTHING);
+        below
+    }
+
+    fn scalar(&self, token: &str, echoes: bool, out: &mut String) {
+        if !echoes && memchr::memchr2(b'\\', b'=', token.as_bytes()).is_none() {
+            return out.push_str(token);
+        }
+        let text = if token.starts_with('"') { unquoted(token) } else { token.into() };
+        // JSON inside a string is one more level of depth.
+        let nested =
+            text.starts_with(['{', '[']).then(|| self.json_shaped(&text, Vec::new())).flatten();
+        let cleaned = match nested.filter(|nested| nested.contains(REDACTED)) {
+            Some(nested) => nested,
+            None => self.without_url_secrets(&self.without_credentials(&text)).into_owned(),
+        };
+        if cleaned == text {
+            out.push_str(token)
+        } else {
+            out.push_str(&Value::String(cleaned).to_string())
+        }
+    }
+}
+
+fn skip_value<'j>(first: &'j str, rest: &mut impl Iterator<Item = &'j str>) {
+    let mut depth = 0usize;
+    for token in std::iter::once(first).chain(rest) {
+        match token {
+            "{" | "[" => depth += 1,
+            "}" | "]" => depth -= 1,
+            _ => {}
+        }
+        if depth == 0 {
+            return;
+        }
+    }
+}

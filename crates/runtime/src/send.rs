@@ -1,0 +1,127 @@
+//! Sends a request until it has an answer: redirects, retries and the deadline.
+
+use std::time::{Duration, SystemTime};
+
+use tokio::time::{Instant, sleep, timeout_at};
+use toolkiln_surface::{Retry, Tool};
+use url::Url;
+
+use crate::credentials::Additions;
+use crate::http::Request;
+use crate::transport::Failure;
+use crate::{Response, Runtime};
+
+const MAX_ATTEMPTS: u32 = 3;
+const MAX_REDIRECTS: usize = 5;
+const FIRST_BACKOFF: Duration = Duration::from_millis(200);
+
+/// How the last attempt ended.
+pub(crate) struct Exchange {
+    pub(crate) result: Result<Response, Failure>,
+    /// Some attempt may have been carried out without our hearing of it.
+    pub(crate) in_doubt: bool,
+}
+
+impl Runtime {
+    pub(crate) async fn exchange(
+        &self,
+        tool: &Tool,
+        request: &Request,
+        additions: &Additions,
+        is_cancelled: impl Fn() -> bool,
+    ) -> Exchange {
+        let deadline = Instant::now() + self.settings.timeout;
+        let (mut attempts, mut in_doubt) = (0, false);
+        loop {
+            attempts += 1;
+            let result = timeout_at(deadline, self.attempt(tool, request, additions))
+                .await
+                .unwrap_or(Err(Failure::TimedOut));
+            let (is_passing, is_doubtful) = match &result {
+                Ok(response) => (
+                    matches!(response.status, 429 | 502..=504),
+                    matches!(response.status, 502 | 504),
+                ),
+                Err(Failure::NotSent(_)) => (true, false),
+                Err(Failure::Broken(_)) => (true, true),
+                Err(Failure::TimedOut) => (false, true),
+                Err(Failure::BodyLost { status, .. }) => (false, matches!(status, 502 | 504)),
+            };
+            in_doubt |= is_doubtful;
+            let backoff =
+                (FIRST_BACKOFF * 2u32.pow(attempts - 1)).mul_f32(1.0 + fastrand::f32() / 2.0);
+            let pause = result.as_ref().ok().and_then(retry_after).unwrap_or(backoff);
+            let has_time = pause < deadline.saturating_duration_since(Instant::now());
+            if !is_passing
+                || tool.policy.retry == Retry::Never
+                || attempts == MAX_ATTEMPTS
+                || !has_time
+            {
+                return Exchange { result, in_doubt };
+            }
+            sleep(pause).await;
+            if is_cancelled() {
+                return Exchange { result, in_doubt };
+            }
+        }
+    }
+
+    /// Only a plain read follows a redirect, and only within its origin. Anything else would send
+    /// a credential, or a request that a person confirmed, to a place that nobody saw.
+    async fn attempt(
+        &self,
+        tool: &Tool,
+        request: &Request,
+        additions: &Additions,
+    ) -> Result<Response, Failure> {
+        let mut signed = additions.signed(request);
+        let mut redirects = 0;
+        loop {
+            let response = self.transport.send(&signed, self.settings.max_response_bytes).await?;
+            let may_follow = tool.policy.retry == Retry::Safe && redirects < MAX_REDIRECTS;
+            let Some(target) =
+                may_follow.then(|| redirect_within_origin(&signed, &response)).flatten()
+            else {
+                return Ok(response);
+            };
+            redirects += 1;
+            let mut moved = Request {
+                address: target[..url::Position::AfterPath].to_owned(),
+                query: Vec::new(),
+                ..request.clone()
+            };
+            if response.status == 303 && moved.method != "HEAD" {
+                (moved.method, moved.body) = ("GET".to_owned(), None);
+            }
+            signed = additions.signed(&moved);
+            let kept = target
+                .query()
+                .unwrap_or_default()
+                .split('&')
+                .filter(|pair| !pair.is_empty() && !signed.query.iter().any(|key| key == pair));
+            signed.query = kept.map(str::to_owned).chain(signed.query.clone()).collect();
+        }
+    }
+}
+
+fn redirect_within_origin(request: &Request, response: &Response) -> Option<Url> {
+    let location =
+        response.header("location").filter(|_| matches!(response.status, 301..=303 | 307 | 308))?;
+    let from = Url::parse(&request.address).ok()?;
+    from.join(location).ok().filter(|to| {
+        to.origin() == from.origin() && to.username().is_empty() && to.password().is_none()
+    })
+}
+
+pub(crate) fn retry_after(response: &Response) -> Option<Duration> {
+    let value = response.header("retry-after")?.trim();
+    let until = || {
+        Some(
+            httpdate::parse_http_date(value)
+                .ok()?
+                .duration_since(SystemTime::now())
+                .unwrap_or_default(),
+        )
+    };
+    value.parse().map(Duration::from_secs).ok().or_else(until)
+}

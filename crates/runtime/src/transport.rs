@@ -1,0 +1,144 @@
+//! One request and its response, over the network.
+
+use std::error::Error;
+use std::sync::OnceLock;
+use std::time::Duration;
+
+use http::{HeaderMap, HeaderName, HeaderValue, Method};
+use serde_json::Value;
+use toolkiln_base::OperationKey;
+use url::Url;
+
+use crate::http::Request;
+
+/// An API's answer, decompressed.
+#[derive(Debug, Default)]
+pub struct Response {
+    pub status: u16,
+    pub headers: HeaderMap,
+    pub body: Vec<u8>,
+}
+
+impl Response {
+    pub(crate) fn header(&self, name: &str) -> Option<&str> {
+        self.headers.get(name)?.to_str().ok()
+    }
+}
+
+/// Stands in for the API. Calls reach it through the same gate and codec.
+pub trait Fake: Send + Sync {
+    fn answer(&self, operation: &OperationKey, arguments: &Value) -> Response;
+}
+
+pub(crate) enum Failure {
+    /// The API cannot have seen the request.
+    NotSent(String),
+    /// The connection failed once the request may have been sent.
+    Broken(String),
+    TimedOut,
+    /// The status arrived and the body did not.
+    BodyLost {
+        status: u16,
+        cause: String,
+    },
+}
+
+pub(crate) struct Transport {
+    connect_timeout: Duration,
+    /// Loading the system's certificates takes milliseconds, so it waits for the first TLS call.
+    plain: OnceLock<Result<reqwest::Client, String>>,
+    tls: OnceLock<Result<reqwest::Client, String>>,
+}
+
+impl Transport {
+    pub(crate) fn new(timeout: Duration) -> Self {
+        // Giving up on the connection first proves that a write was never sent.
+        Self {
+            connect_timeout: timeout.mul_f32(0.8).min(Duration::from_secs(10)),
+            plain: OnceLock::new(),
+            tls: OnceLock::new(),
+        }
+    }
+
+    fn client(&self, url: &Url) -> Result<&reqwest::Client, Failure> {
+        let is_tls = url.scheme() == "https";
+        let build = || {
+            let builder = reqwest::Client::builder()
+                .user_agent(concat!("toolkiln/", env!("CARGO_PKG_VERSION")))
+                .redirect(reqwest::redirect::Policy::none())
+                .retry(reqwest::retry::never())
+                .connect_timeout(self.connect_timeout)
+                // Shorter than servers keep one open, so that a write seldom meets a closing connection.
+                .pool_idle_timeout(Duration::from_secs(4));
+            if is_tls { builder } else { builder.tls_certs_only([]) }
+                .build()
+                .map_err(|error| cause(&error))
+        };
+        let slot = if is_tls { &self.tls } else { &self.plain };
+        slot.get_or_init(build).as_ref().map_err(|cause| Failure::NotSent(cause.clone()))
+    }
+
+    pub(crate) async fn send(
+        &self,
+        request: &Request,
+        max_bytes: u64,
+    ) -> Result<Response, Failure> {
+        let prepared = prepare(request).map_err(|error| Failure::NotSent(error.to_string()))?;
+        let mut response =
+            self.client(prepared.url())?.execute(prepared).await.map_err(|error| {
+                let is_unsent = error.is_connect() || error.is_builder();
+                if is_unsent {
+                    Failure::NotSent(cause(&error))
+                } else {
+                    Failure::Broken(cause(&error))
+                }
+            })?;
+        let status = response.status().as_u16();
+        let too_large = || Failure::BodyLost {
+            status,
+            cause: format!("it is larger than the limit of {max_bytes} bytes (max_response_bytes)"),
+        };
+        let announced = response.content_length().unwrap_or(0);
+        if announced > max_bytes {
+            return Err(too_large());
+        }
+        let mut body = Vec::with_capacity(announced.min(1 << 24) as usize);
+        while let Some(chunk) = response
+            .chunk()
+            .await
+            .map_err(|error| Failure::BodyLost { status, cause: cause(&error) })?
+        {
+            if (body.len() + chunk.len()) as u64 > max_bytes {
+                return Err(too_large());
+            }
+            body.extend_from_slice(&chunk);
+        }
+        Ok(Response { status, headers: std::mem::take(response.headers_mut()), body })
+    }
+}
+
+fn prepare(request: &Request) -> Result<reqwest::Request, Box<dyn Error>> {
+    let method = Method::from_bytes(request.method.as_bytes())?;
+    let expects_body = [Method::POST, Method::PUT, Method::PATCH].contains(&method);
+    let mut prepared = reqwest::Request::new(method, Url::parse(&request.url())?);
+    for (name, value) in &request.headers {
+        prepared
+            .headers_mut()
+            .try_append(HeaderName::try_from(name)?, HeaderValue::from_bytes(value.as_bytes())?)?;
+    }
+    match request.body.clone().filter(|body| !body.is_empty()) {
+        Some(body) => *prepared.body_mut() = Some(body.into()),
+        // Some servers answer 411 without it.
+        None if expects_body => {
+            _ = prepared.headers_mut().try_insert(http::header::CONTENT_LENGTH, 0.into())?
+        }
+        None => {}
+    }
+    Ok(prepared)
+}
+
+/// The innermost cause. The outer ones repeat the URL, which may hold a key.
+fn cause(error: &reqwest::Error) -> String {
+    let innermost = std::iter::successors(error.source(), |error| (*error).source()).last();
+    innermost.map_or_else(|| "the request failed".to_owned(), ToString::to_string)
+}

@@ -1,0 +1,352 @@
+use std::borrow::Cow;
+use std::ops::{Index, IndexMut};
+use std::sync::Arc;
+
+use foldhash::{HashMap, HashSet};
+use schemars::{JsonSchema, SchemaGenerator, json_schema};
+use serde::ser::SerializeMap;
+use serde::{Serialize, Serializer};
+use serde_json::{Map, Value};
+
+use crate::{Keyword, Shape, Types};
+
+/// A schema's place in its [`Graph`].
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, JsonSchema)]
+pub struct SchemaId(u32);
+
+impl SchemaId {
+    /// Accepts everything.
+    pub const ANY: Self = Self(0);
+    /// Accepts nothing.
+    pub const NOTHING: Self = Self(1);
+
+    pub fn index(self) -> usize {
+        self.0 as usize
+    }
+}
+
+/// A keyword's value. Copies share their content.
+#[derive(Clone, Debug)]
+pub enum Operand {
+    Flag,
+    Text(Arc<str>),
+    Value(Arc<Value>),
+    Names(Arc<[Box<str>]>),
+    One(SchemaId),
+    Many(Arc<[SchemaId]>),
+    Named(Arc<[(Box<str>, SchemaId)]>),
+}
+
+impl Operand {
+    pub fn value(value: impl Into<Value>) -> Self {
+        Self::Value(Arc::new(value.into()))
+    }
+
+    pub fn children(&self) -> impl Iterator<Item = SchemaId> {
+        let (many, named): (&[_], &[_]) = match self {
+            Self::One(id) => (std::slice::from_ref(id), &[]),
+            Self::Many(ids) => (ids, &[]),
+            Self::Named(members) => (&[], members),
+            _ => (&[], &[]),
+        };
+        many.iter().copied().chain(named.iter().map(|(_, id)| *id))
+    }
+
+    /// A copy in which each child is replaced.
+    pub fn map(&self, mut replace: impl FnMut(SchemaId) -> SchemaId) -> Self {
+        match self {
+            Self::One(id) => Self::One(replace(*id)),
+            Self::Many(ids) => Self::Many(ids.iter().map(|id| replace(*id)).collect()),
+            Self::Named(members) => {
+                Self::Named(members.iter().map(|(name, id)| (name.clone(), replace(*id))).collect())
+            }
+            other => other.clone(),
+        }
+    }
+
+    /// As JSON, with `child` writing each subschema.
+    pub fn to_value(&self, mut child: impl FnMut(SchemaId) -> Value) -> Value {
+        match self {
+            Self::Flag => true.into(),
+            Self::Text(text) => text.as_ref().into(),
+            Self::Value(value) => value.as_ref().clone(),
+            Self::Names(names) => names.iter().map(AsRef::<str>::as_ref).collect(),
+            Self::One(id) => child(*id),
+            Self::Many(ids) => ids.iter().map(|id| child(*id)).collect(),
+            Self::Named(members) => {
+                let members = members.iter().map(|(name, id)| (name.to_string(), child(*id)));
+                members.collect::<Map<_, _>>().into()
+            }
+        }
+    }
+}
+
+/// One node of the graph.
+#[derive(Clone, Debug, Default)]
+pub struct Schema {
+    pub types: Types,
+    entries: Vec<(Keyword, Operand)>,
+}
+
+impl Schema {
+    pub fn of(types: Types) -> Self {
+        Self { types, entries: Vec::new() }
+    }
+
+    pub fn with(mut self, keyword: Keyword, operand: Operand) -> Self {
+        self.set(keyword, operand);
+        self
+    }
+
+    pub fn set(&mut self, keyword: Keyword, operand: Operand) {
+        match self.entries.iter_mut().find(|(present, _)| *present == keyword) {
+            Some(entry) => entry.1 = operand,
+            None => self.entries.push((keyword, operand)),
+        }
+    }
+
+    pub fn remove(&mut self, keyword: Keyword) -> Option<Operand> {
+        let at = self.entries.iter().position(|(present, _)| *present == keyword)?;
+        Some(self.entries.remove(at).1)
+    }
+
+    pub fn entries(&self) -> impl Iterator<Item = (Keyword, &Operand)> {
+        self.entries.iter().map(|(keyword, operand)| (*keyword, operand))
+    }
+
+    pub fn get(&self, keyword: Keyword) -> Option<&Operand> {
+        self.entries().find(|(present, _)| *present == keyword).map(|(_, operand)| operand)
+    }
+
+    pub fn has(&self, keyword: Keyword) -> bool {
+        self.get(keyword).is_some()
+    }
+
+    pub fn text(&self, keyword: Keyword) -> Option<&str> {
+        if let Operand::Text(text) = self.get(keyword)? { Some(text) } else { None }
+    }
+
+    pub fn value(&self, keyword: Keyword) -> Option<&Value> {
+        if let Operand::Value(value) = self.get(keyword)? { Some(value) } else { None }
+    }
+
+    pub fn one(&self, keyword: Keyword) -> Option<SchemaId> {
+        if let Operand::One(id) = self.get(keyword)? { Some(*id) } else { None }
+    }
+
+    pub fn many(&self, keyword: Keyword) -> &[SchemaId] {
+        if let Some(Operand::Many(ids)) = self.get(keyword) { ids } else { &[] }
+    }
+
+    pub fn named(&self, keyword: Keyword) -> &[(Box<str>, SchemaId)] {
+        if let Some(Operand::Named(members)) = self.get(keyword) { members } else { &[] }
+    }
+
+    pub fn required(&self) -> &[Box<str>] {
+        if let Some(Operand::Names(names)) = self.get(Keyword::Required) { names } else { &[] }
+    }
+
+    /// Whether its values must not be shown.
+    pub fn is_secret(&self) -> bool {
+        self.has(Keyword::WriteOnly) || self.text(Keyword::Format) == Some("password")
+    }
+
+    pub fn children(&self) -> impl Iterator<Item = SchemaId> {
+        self.entries().flat_map(|(_, operand)| operand.children())
+    }
+}
+
+impl Serialize for Schema {
+    fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
+        let mut map = serializer.serialize_map(None)?;
+        if let Some(types) = self.types.to_value() {
+            map.serialize_entry("type", &types)?;
+        }
+        for (keyword, operand) in self.entries() {
+            map.serialize_entry(keyword.name(), &operand.to_value(|id| id.0.into()))?;
+        }
+        map.end()
+    }
+}
+
+/// Every schema of an API. Schemas name each other by id, so they may be shared or recursive.
+#[derive(Clone, Debug)]
+pub struct Graph(Vec<Schema>);
+
+impl Default for Graph {
+    fn default() -> Self {
+        Self(vec![Schema::of(Types::ANY), Schema::of(Types::NONE)])
+    }
+}
+
+impl Graph {
+    pub fn add(&mut self, schema: Schema) -> SchemaId {
+        self.0.push(schema);
+        SchemaId(self.0.len() as u32 - 1)
+    }
+
+    pub fn iter(&self) -> impl ExactSizeIterator<Item = (SchemaId, &Schema)> {
+        self.0.iter().enumerate().map(|(index, schema)| (SchemaId(index as u32), schema))
+    }
+
+    pub fn is_read_only(&self, id: SchemaId) -> bool {
+        let marked = |id: &SchemaId| self[*id].has(Keyword::ReadOnly);
+        marked(&id) || self[id].many(Keyword::AllOf).iter().any(marked)
+    }
+
+    /// The subschemas that describe a request: a `readOnly` property is no input.
+    pub fn input_children(&self, id: SchemaId) -> impl Iterator<Item = SchemaId> {
+        self[id].entries().flat_map(move |(keyword, operand)| {
+            let is_input = move |id: &_| keyword != Keyword::Properties || !self.is_read_only(*id);
+            operand.children().filter(is_input)
+        })
+    }
+
+    /// Every schema that a request described by `roots` can reach, each once.
+    pub fn reachable_inputs(&self, roots: impl IntoIterator<Item = SchemaId>) -> Vec<SchemaId> {
+        closure(roots, |id| self.input_children(id))
+    }
+
+    /// For each schema whose `children` lead to one of `targets`, what that target came with.
+    pub fn leading_to<T: Copy, I: Iterator<Item = SchemaId>>(
+        &self,
+        targets: Vec<(SchemaId, T)>,
+        children: impl Fn(SchemaId) -> I,
+    ) -> HashMap<SchemaId, T> {
+        let mut found: HashMap<_, _> = targets.iter().copied().collect();
+        let mut parents: HashMap<SchemaId, Vec<SchemaId>> = HashMap::default();
+        for (id, _) in self.iter().take_while(|_| !targets.is_empty()) {
+            children(id).for_each(|child| parents.entry(child).or_default().push(id));
+        }
+        let mut waiting = targets;
+        while let Some((id, cause)) = waiting.pop() {
+            for parent in parents.remove(&id).unwrap_or_default() {
+                waiting.push((parent, *found.entry(parent).or_insert(cause)));
+            }
+        }
+        found
+    }
+
+    /// Copies what `roots` need as inputs into a new graph.
+    pub fn extract_inputs(&self, roots: impl IntoIterator<Item = SchemaId>) -> Extract {
+        let kept =
+            self.reachable_inputs([SchemaId::ANY, SchemaId::NOTHING].into_iter().chain(roots));
+        // Only `readOnly` properties lead anywhere else, and they all become one last schema.
+        let mut extract = self.extract(&kept, SchemaId(kept.len() as u32), |_| true);
+        extract.graph.add(Schema::default().with(Keyword::ReadOnly, Operand::Flag));
+        extract
+    }
+
+    /// Copies the ways to each secret value into a new graph. Every other schema becomes `ANY`.
+    pub fn extract_secrets(&self) -> Extract {
+        let secrets = self.iter().filter(|(_, schema)| schema.is_secret()).map(|(id, _)| (id, ()));
+        let mut kept: Vec<_> =
+            self.leading_to(secrets.collect(), |id| self[id].children()).into_keys().collect();
+        kept.extend([SchemaId::ANY, SchemaId::NOTHING]);
+        kept.sort_unstable();
+        let is_needed = |keyword: Keyword| {
+            matches!(keyword.shape(), Shape::One | Shape::Many | Shape::Named)
+                || matches!(keyword, Keyword::WriteOnly | Keyword::Format)
+        };
+        self.extract(&kept, SchemaId::ANY, is_needed)
+    }
+
+    /// The names of the secret properties that `roots` lead to.
+    pub fn secret_names(&self, roots: &[SchemaId]) -> Vec<&str> {
+        let reachable = closure(roots.iter().copied(), |id| self[id].children());
+        let properties = reachable.into_iter().flat_map(|id| self[id].named(Keyword::Properties));
+        let secret =
+            properties.filter(|(_, id)| self.possible(&[*id]).parts().any(Schema::is_secret));
+        secret.map(|(name, _)| name.as_ref()).collect()
+    }
+
+    fn extract(
+        &self,
+        kept: &[SchemaId],
+        others: SchemaId,
+        is_needed: impl Fn(Keyword) -> bool,
+    ) -> Extract {
+        let mut moved = vec![others; self.0.len()];
+        for (index, id) in kept.iter().enumerate() {
+            moved[id.index()] = SchemaId(index as u32);
+        }
+        let copy = |id: &SchemaId| {
+            let entries = self[*id].entries().filter(|(keyword, _)| is_needed(*keyword));
+            let entries =
+                entries.map(|(keyword, operand)| (keyword, operand.map(|id| moved[id.index()])));
+            Schema { types: self[*id].types, entries: entries.collect() }
+        };
+        Extract { graph: Self(kept.iter().map(copy).collect()), moved }
+    }
+}
+
+/// A part of a graph, as a graph of its own.
+pub struct Extract {
+    pub graph: Graph,
+    moved: Vec<SchemaId>,
+}
+
+impl Extract {
+    /// The id here of a schema of the whole graph.
+    pub fn id_of(&self, original: SchemaId) -> SchemaId {
+        self.moved[original.index()]
+    }
+}
+
+/// `roots` and all that `next` leads to, each once, nearest first.
+pub(crate) fn closure<I: IntoIterator<Item = SchemaId>>(
+    roots: impl IntoIterator<Item = SchemaId>,
+    next: impl Fn(SchemaId) -> I,
+) -> Vec<SchemaId> {
+    // Most closures hold a schema or two, for which a set costs more than it saves.
+    const SMALL: usize = 16;
+    let (mut found, mut seen) = (Vec::new(), HashSet::default());
+    let mut add = |found: &mut Vec<SchemaId>, id| {
+        let head = &found[..found.len().min(SMALL)];
+        if !head.contains(&id) && (found.len() < SMALL || seen.insert(id)) {
+            found.push(id);
+        }
+    };
+    roots.into_iter().for_each(|id| add(&mut found, id));
+    let mut visited = 0;
+    while let Some(&id) = found.get(visited) {
+        next(id).into_iter().for_each(|id| add(&mut found, id));
+        visited += 1;
+    }
+    found
+}
+
+impl Index<SchemaId> for Graph {
+    type Output = Schema;
+
+    fn index(&self, id: SchemaId) -> &Schema {
+        &self.0[id.index()]
+    }
+}
+
+impl IndexMut<SchemaId> for Graph {
+    fn index_mut(&mut self, id: SchemaId) -> &mut Schema {
+        &mut self.0[id.index()]
+    }
+}
+
+impl Serialize for Graph {
+    fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
+        serializer.collect_map(self.iter())
+    }
+}
+
+impl JsonSchema for Graph {
+    fn schema_name() -> Cow<'static, str> {
+        "Graph".into()
+    }
+
+    fn json_schema(_: &mut SchemaGenerator) -> schemars::Schema {
+        json_schema!({
+            "description": "JSON Schema 2020-12 objects by id. Where one holds a subschema, it holds that schema's id.",
+            "type": "object",
+            "propertyNames": {"pattern": "^[0-9]+$"},
+            "additionalProperties": {"type": "object"}
+        })
+    }
+}

@@ -1,0 +1,30 @@
+//! A shared, possibly cyclic graph of JSON schemas, and what is derived from it.
+//!
+//! Nothing here inlines the graph without a bound, so each derivation is at worst linear in it.
+
+mod digest;
+mod files;
+mod graph;
+mod keyword;
+mod listing;
+mod narrow;
+mod sample;
+mod types;
+mod validation;
+mod view;
+
+pub use digest::Digests;
+pub use graph::{Extract, Graph, Operand, Schema, SchemaId};
+pub use keyword::{Keyword, Shape};
+pub use listing::{Lister, MAX_LISTED_BYTES};
+pub use types::Types;
+pub use view::View;
+
+/// One top-level argument of a tool.
+#[derive(Clone, Copy, Debug)]
+pub struct Slot<'a> {
+    pub name: &'a str,
+    pub required: bool,
+    pub description: Option<&'a str>,
+    pub schema: SchemaId,
+}

@@ -1,0 +1,114 @@
+//! The self-contained contract that a server runs from. It knows nothing of the compiler.
+
+mod policy;
+
+pub use policy::{Access, Credential, Policy, Redaction, Retry};
+use schemars::JsonSchema;
+use serde::Serialize;
+use serde_json::Value;
+use toolkiln_base::wire::{Binding, Placement, Server};
+use toolkiln_base::{
+    ArgumentName, Digest, OperationKey, Risk, Status, ToolName, Version, is_default,
+};
+use toolkiln_schema::{Graph, SchemaId, Slot};
+
+/// The tools that may run, and the names of those that may not.
+#[derive(Debug, Serialize, JsonSchema)]
+pub struct Surface {
+    pub version: Version<1>,
+    pub service: Service,
+    pub tools: Vec<Tool>,
+    /// These have no binding, so no setting can run them.
+    pub withheld: Vec<Withheld>,
+    /// The schemas of the tools' arguments.
+    pub schemas: Graph,
+    /// The ways to the values that reply schemas mark as secret.
+    pub secret_shapes: Graph,
+}
+
+#[derive(Clone, Debug, Serialize, JsonSchema)]
+pub struct Service {
+    /// The MCP server's name: short, and without `_`.
+    pub name: String,
+    pub title: String,
+}
+
+/// A tool that passed the gate.
+#[derive(Clone, Debug, Serialize, JsonSchema)]
+pub struct Tool {
+    pub name: ToolName,
+    pub operation: OperationKey,
+    pub group: String,
+    pub description: String,
+    pub risk: Risk,
+    pub digest: Digest,
+    pub hints: Hints,
+    /// None when the document names no usable server and the user gave none.
+    pub server: Option<Server>,
+    pub binding: Binding,
+    pub arguments: Vec<Argument>,
+    /// The arguments, and members of them, that a reviewer pinned or limited.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub guards: Vec<Guard>,
+    pub policy: Policy,
+}
+
+impl Tool {
+    /// Every argument, pinned ones too.
+    pub fn slots(&self) -> Vec<Slot<'_>> {
+        self.arguments.iter().map(Argument::slot).collect()
+    }
+
+    /// The arguments that a caller may give.
+    pub fn open_slots(&self) -> Vec<Slot<'_>> {
+        let is_pinned = |slot: &Slot<'_>| {
+            self.guards.iter().any(|guard| guard.pinned.is_some() && guard.path == [slot.name])
+        };
+        self.arguments.iter().map(Argument::slot).filter(|slot| !is_pinned(slot)).collect()
+    }
+}
+
+/// MCP's four annotations.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, JsonSchema)]
+pub struct Hints {
+    pub read_only: bool,
+    pub destructive: bool,
+    pub idempotent: bool,
+    pub open_world: bool,
+}
+
+#[derive(Clone, Debug, Serialize, JsonSchema)]
+pub struct Argument {
+    pub name: ArgumentName,
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub required: bool,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub description: Option<std::sync::Arc<str>>,
+    pub schema: SchemaId,
+    #[serde(flatten)]
+    pub placement: Placement,
+}
+
+impl Argument {
+    fn slot(&self) -> Slot<'_> {
+        let description = self.description.as_deref();
+        Slot { name: self.name.as_str(), required: self.required, description, schema: self.schema }
+    }
+}
+
+/// A value under a reviewer's control. No other spelling of its name may be sent beside it.
+#[derive(Clone, Debug, Serialize, JsonSchema)]
+pub struct Guard {
+    /// The argument, then the members that lead to the value.
+    pub path: Vec<String>,
+    /// Always sent. Without it the value is limited, by the argument's schema.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub pinned: Option<Value>,
+}
+
+#[derive(Clone, Debug, Serialize, JsonSchema)]
+pub struct Withheld {
+    pub name: ToolName,
+    pub status: Status,
+    pub reasons: Vec<String>,
+}

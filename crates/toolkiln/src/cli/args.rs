@@ -1,0 +1,185 @@
+use std::path::PathBuf;
+
+use clap::builder::PossibleValuesParser;
+use clap::{Args, Parser, Subcommand, ValueEnum};
+use toolkiln::base::Diagnostic;
+use toolkiln::config::{Audit, Auth, Config, Credential, HeaderSource};
+use toolkiln::contracts;
+
+use super::{call, decide, edit, inspect, serve, validate};
+
+/// Compiles an API description into an MCP server that is safe to hand to an agent.
+#[derive(Parser)]
+#[command(name = "toolkiln", version, after_help = "Start with: toolkiln inspect openapi.yaml")]
+pub(super) struct Cli {
+    #[command(subcommand)]
+    pub(super) command: Command,
+}
+
+#[derive(Subcommand)]
+pub(super) enum Command {
+    /// Show each operation's tool, risk and status
+    Inspect(inspect::Inspect),
+    /// Let tools run, as they are now
+    Approve(decide::Approve),
+    /// Keep tools out, however they change
+    Reject(decide::Reject),
+    /// Take the planner's proposals, such as a POST that only reads
+    Accept(decide::Accept),
+    /// Rename, describe, pin, limit or budget one tool
+    Edit(edit::EditTool),
+    /// Run the MCP server on standard input and output
+    Serve(serve::Serve),
+    /// Make one call through the gate, with no MCP client
+    Call(call::Call),
+    /// List the calls that wait for a person
+    Pending {
+        #[arg(long, value_enum, default_value_t)]
+        format: ListFormat,
+    },
+    /// Show a waiting call and ask whether it may run
+    Confirm { id: String },
+    /// Refuse a waiting call
+    Deny { id: String },
+    /// Check the artifacts, and list what is unresolved
+    Validate(validate::Validate),
+    /// Print the plan as JSON: names, groups, descriptions and risk
+    Plan(Source),
+    /// Print the policy manifest as JSON
+    Policy(Source),
+    /// Print the surface that a server runs from, as JSON
+    Generate(Source),
+    /// Print the JSON Schema of one of toolkiln's documents
+    Schema {
+        #[arg(value_parser = PossibleValuesParser::new(contracts::ALL.iter().map(|contract| contract.name)))]
+        name: String,
+    },
+}
+
+#[derive(Clone, Copy, Default, ValueEnum)]
+pub(super) enum ListFormat {
+    #[default]
+    Table,
+    Json,
+}
+
+/// What every command that reads a description takes.
+#[derive(Args, Clone)]
+pub(super) struct Source {
+    /// An OpenAPI or Swagger file, in JSON or YAML
+    pub(super) spec: Option<PathBuf>,
+    /// The file of reviewers' decisions
+    #[arg(long, value_name = "FILE", help_heading = "Sources")]
+    pub(super) overlay: Option<PathBuf>,
+    /// Deployment settings, in YAML or JSON; flags win over them
+    #[arg(long, value_name = "FILE", help_heading = "Sources")]
+    pub(super) config: Option<PathBuf>,
+    /// Let the description refer to files in this folder
+    #[arg(long, value_name = "DIR", help_heading = "Sources")]
+    allow_dir: Vec<PathBuf>,
+    /// Keep only operations with this tag
+    #[arg(long, help_heading = "Filters")]
+    tag: Vec<String>,
+    /// Leave out operations with this tag
+    #[arg(long, value_name = "TAG", help_heading = "Filters")]
+    exclude_tag: Vec<String>,
+    /// Leave out everything but reads
+    #[arg(long, help_heading = "Filters")]
+    read_only: bool,
+    /// Replace every server URL in the description, path included
+    #[arg(long, value_name = "URL", help_heading = "The API")]
+    base_url: Option<String>,
+    /// Send the token in this environment variable as a bearer credential
+    #[arg(long, value_name = "VAR", help_heading = "The API")]
+    bearer_env: Option<String>,
+    /// Add this header to every request
+    #[arg(long, value_name = "NAME: VALUE", help_heading = "The API")]
+    header: Vec<String>,
+}
+
+/// What the commands that make calls add.
+#[derive(Args)]
+pub(super) struct Running {
+    /// Answer from the description's examples and schemas, with no network and no credential
+    #[arg(long, help_heading = "The API")]
+    pub(super) mock: bool,
+    /// Give up on a call after this long [default: 30]
+    #[arg(long, value_name = "SECONDS", help_heading = "The API")]
+    timeout: Option<f64>,
+    /// Append one JSON line for each call to this file
+    #[arg(long, value_name = "FILE")]
+    audit: Option<PathBuf>,
+}
+
+/// These flags are checked here and not by the parser, whose errors would repeat a secret.
+fn invalid<E: std::fmt::Display>(flag: &'static str) -> impl Fn(E) -> Diagnostic {
+    move |why| Diagnostic::error("usage::flag", format!("{flag}: {why}"))
+}
+
+impl Source {
+    /// The config file, if one was named, with the flags laid over it.
+    pub(super) fn config(&self) -> Result<Config, Diagnostic> {
+        let mut config = self.config.as_deref().map(Config::read).transpose()?.unwrap_or_default();
+        config.spec = self.spec.clone().or(config.spec);
+        config.overlay = self.overlay.clone().or(config.overlay);
+        config.allow_dirs.extend_from_slice(&self.allow_dir);
+        config.exclude_tags.extend_from_slice(&self.exclude_tag);
+        config.read_only |= self.read_only;
+        if !self.tag.is_empty() {
+            config.tags.clone_from(&self.tag);
+        }
+        if let Some(url) = self.base_url.clone() {
+            config.base_url = Some(url.try_into().map_err(invalid("--base-url"))?);
+        }
+        if let Some(variable) = self.bearer_env.clone() {
+            config.auth = Some(Auth::Everywhere(Credential::Bearer {
+                token_env: variable.try_into().map_err(invalid("--bearer-env"))?,
+            }));
+        }
+        for header in &self.header {
+            let (name, value) = header
+                .split_once(':')
+                .ok_or("write it as 'Name: value'")
+                .map_err(invalid("--header"))?;
+            let value = HeaderSource::try_from(serde_json::Value::from(value.trim()))
+                .map_err(invalid("--header"))?;
+            config
+                .headers
+                .insert(name.trim().to_owned().try_into().map_err(invalid("--header"))?, value);
+        }
+        Ok(config)
+    }
+
+    /// A command line for `verb` with the same sources and filters. Headers may be secret, and are left out.
+    pub(super) fn command(&self, verb: &str, more: &[&str]) -> String {
+        let path = |path: &PathBuf| path.display().to_string();
+        let flags = [
+            ("--overlay", self.overlay.iter().map(path).collect::<Vec<_>>()),
+            ("--config", self.config.iter().map(path).collect()),
+            ("--allow-dir", self.allow_dir.iter().map(path).collect()),
+            ("--tag", self.tag.clone()),
+            ("--exclude-tag", self.exclude_tag.clone()),
+            ("--base-url", self.base_url.iter().cloned().collect()),
+            ("--bearer-env", self.bearer_env.iter().cloned().collect()),
+        ];
+        let mut words = vec!["toolkiln".to_owned(), verb.to_owned()];
+        words.extend(self.spec.iter().map(path));
+        words.extend(flags.into_iter().flat_map(|(flag, values)| {
+            values.into_iter().flat_map(move |value| [flag.to_owned(), value])
+        }));
+        words.extend(self.read_only.then(|| "--read-only".to_owned()));
+        words.extend(more.iter().map(|word| (*word).to_owned()));
+        shlex::try_join(words.iter().map(String::as_str)).unwrap_or_default()
+    }
+}
+
+impl Running {
+    pub(super) fn config(&self, source: &Source) -> Result<Config, Diagnostic> {
+        let mut config = source.config()?;
+        if let Some(seconds) = self.timeout {
+            config.timeout_seconds = Some(seconds.try_into().map_err(invalid("--timeout"))?);
+        }
+        config.audit = self.audit.clone().map(|path| Audit { path }).or(config.audit);
+        Ok(config)
+    }
+}

@@ -1,0 +1,113 @@
+use std::path::Path;
+
+use base64::Engine as _;
+use clap::Args;
+use serde_json::{Map, Value, json};
+use toolkiln::Project;
+use toolkiln::base::Diagnostic;
+use toolkiln::runtime::{Attachment, CallError, Channel, Consent, Output, Question, Runtime, Step};
+use toolkiln_document::{Document, Source as Text};
+
+use super::args::{Running, Source};
+use super::serve::{block_on, interrupted};
+use super::{Exit, Outcome, terminal};
+
+#[derive(Args)]
+#[command(override_usage = "toolkiln call [OPTIONS] [SPEC] <TOOL>")]
+pub(super) struct Call {
+    #[command(flatten)]
+    source: Source,
+    /// The tool, as `toolkiln inspect` names it
+    tool: Option<String>,
+    /// Its arguments as a JSON object, or @FILE
+    #[arg(long, value_name = "JSON", default_value = "{}")]
+    args: String,
+    /// Print the request, and send nothing
+    #[arg(long)]
+    dry_run: bool,
+    #[command(flatten)]
+    running: Running,
+}
+
+pub(super) fn run(args: &Call) -> Outcome {
+    let (source, tool) = args.source_and_tool()?;
+    let arguments = arguments(&args.args)?;
+    let project = Project::open(args.running.config(&source)?)?;
+    let compilation = project.compile()?;
+    let name = compilation.verdicts()[compilation.position(&tool)?].name.to_string();
+    let surface = compilation.surface();
+    drop(compilation);
+    let runtime = project.into_runtime(surface, args.running.mock)?;
+    if args.dry_run {
+        return runtime
+            .preview(&name, arguments)
+            .map_or_else(|error| failed(&error), |request| terminal::print_data(&request));
+    }
+    block_on(converse(&runtime, &name, arguments))?.map_or_else(|error| failed(&error), print)
+}
+
+async fn converse(
+    runtime: &Runtime,
+    name: &str,
+    arguments: Map<String, Value>,
+) -> Result<Output, CallError> {
+    let mut consent = if terminal::has_person() { Consent::CanAsk } else { Consent::Unavailable };
+    loop {
+        let Question { ticket, message } =
+            match runtime.call(name, arguments.clone(), consent, interrupted()).await {
+                Step::Done(outcome) => return outcome,
+                Step::Ask(question) => question,
+            };
+        let yes = tokio::select! {
+            answer = tokio::task::spawn_blocking(move || terminal::ask(&message)) => answer.unwrap_or(false),
+            () = interrupted() => false,
+        };
+        consent = Consent::Answer { ticket, yes, channel: Channel::Terminal };
+    }
+}
+
+impl Call {
+    /// With a config that names the description, the one word given is the tool.
+    fn source_and_tool(&self) -> Result<(Source, String), Diagnostic> {
+        let mut source = self.source.clone();
+        let is_alone = self.tool.is_none() && source.config.is_some();
+        let tool = self
+            .tool
+            .clone()
+            .or_else(|| source.spec.take_if(|_| is_alone).map(|word| word.display().to_string()));
+        let missing = || {
+            Diagnostic::error("usage::tool", "no tool was named")
+                .help("write `toolkiln call SPEC TOOL --args JSON`")
+        };
+        Ok((source, tool.ok_or_else(missing)?))
+    }
+}
+
+fn arguments(given: &str) -> Result<Map<String, Value>, Diagnostic> {
+    let text = match given.strip_prefix('@') {
+        Some(path) => Text::read(Path::new(path))?,
+        None => Text::decode("--args".to_owned(), given.into())?,
+    };
+    match Document::parse(text)?.root().to_value() {
+        Value::Object(members) => Ok(members),
+        _ => Err(Diagnostic::error("usage::args", "--args must be a JSON object")
+            .help(r#"for example --args '{"id": 7}'"#)),
+    }
+}
+
+fn print(output: Output) -> Outcome {
+    terminal::print_data(&output.envelope)?;
+    match output.attachment {
+        Some(Attachment::Text(text)) => terminal::print_data(&text),
+        Some(Attachment::Bytes { media_type, bytes }) => {
+            let content = json!({"content_type": media_type, "base64": base64::engine::general_purpose::STANDARD.encode(bytes)});
+            terminal::print_data(&content.to_string())
+        }
+        None => Ok(Exit::Done),
+    }
+}
+
+/// The error is the call's result, as a model would get it.
+fn failed(error: &CallError) -> Outcome {
+    terminal::print_data(&error.to_string()).map(|_| Exit::Failed)
+}

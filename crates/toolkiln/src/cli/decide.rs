@@ -1,0 +1,197 @@
+use std::collections::BTreeMap;
+
+use clap::{Args, ValueEnum};
+use toolkiln::base::{Diagnostic, Risk, ToolName, text};
+use toolkiln::compile::decide::{self, Left, Selection, Terms};
+use toolkiln::compile::{Compilation, Review, Verdict};
+use toolkiln::overlay::Signature;
+use toolkiln::{Project, os_user};
+
+use super::args::Source;
+use super::{Exit, Outcome, terminal};
+
+const MAX_NAMED: usize = 12;
+
+#[derive(Args)]
+#[group(id = "selection", multiple = true)]
+struct Select {
+    /// Tools of this class: read, write, financial, privileged, destructive or unknown
+    #[arg(long, help_heading = "Selection")]
+    risk: Vec<Risk>,
+    /// Tools in this group
+    #[arg(long, help_heading = "Selection")]
+    group: Vec<String>,
+    /// This tool, or this operation, such as 'POST /notes'
+    #[arg(long, help_heading = "Selection")]
+    name: Vec<String>,
+}
+
+#[derive(Args)]
+pub(super) struct Signing {
+    /// Why, for the record
+    #[arg(long, value_name = "TEXT")]
+    reason: Option<String>,
+    /// Who decides [default: the system's user name]
+    #[arg(long, value_name = "NAME")]
+    by: Option<String>,
+}
+
+#[derive(Args)]
+#[command(mut_group("selection", |group| group.required(true)))]
+pub(super) struct Approve {
+    #[command(flatten)]
+    select: Select,
+    /// Run without a confirmation; for plain writes only
+    #[arg(long)]
+    unattended: bool,
+    /// Allow a change to be sent with no credential
+    #[arg(long)]
+    anonymous: bool,
+    /// Class the tools anew; needs --reason
+    #[arg(long = "as", value_name = "RISK")]
+    as_risk: Option<Risk>,
+    #[command(flatten)]
+    signing: Signing,
+    #[command(flatten)]
+    source: Source,
+}
+
+#[derive(Args)]
+#[command(mut_group("selection", |group| group.required(true)))]
+pub(super) struct Reject {
+    #[command(flatten)]
+    select: Select,
+    #[command(flatten)]
+    signing: Signing,
+    #[command(flatten)]
+    source: Source,
+}
+
+#[derive(Args)]
+#[command(group = clap::ArgGroup::new("proposals").args(["id", "kind", "risk", "group", "name"]).multiple(true).required(true))]
+pub(super) struct Accept {
+    /// This proposal, as `toolkiln review` names it
+    #[arg(long, help_heading = "Selection")]
+    id: Vec<String>,
+    /// Every proposal of this kind
+    #[arg(long, value_enum, help_heading = "Selection")]
+    kind: Vec<Kind>,
+    #[command(flatten)]
+    select: Select,
+    #[command(flatten)]
+    signing: Signing,
+    #[command(flatten)]
+    source: Source,
+}
+
+#[derive(Clone, Copy, ValueEnum)]
+enum Kind {
+    /// A lower risk class, as for a POST that only reads
+    Risk,
+}
+
+impl Select {
+    fn selection(&self) -> Selection {
+        Selection { risks: self.risk.clone(), groups: self.group.clone(), names: self.name.clone() }
+    }
+}
+
+pub(super) fn approve(args: &Approve) -> Outcome {
+    let terms =
+        Terms { unattended: args.unattended, anonymous: args.anonymous, as_risk: args.as_risk };
+    record(&args.source, &args.signing, "approved", |compilation, signature| {
+        decide::approve(compilation, &args.select.selection(), terms, signature)
+    })
+}
+
+pub(super) fn reject(args: &Reject) -> Outcome {
+    record(&args.source, &args.signing, "rejected", |compilation, signature| {
+        decide::reject(compilation, &args.select.selection(), signature)
+    })
+}
+
+pub(super) fn accept(args: &Accept) -> Outcome {
+    let ids = if args.kind.is_empty() { &args.id[..] } else { &[] };
+    record(&args.source, &args.signing, "accepted the proposal for", |compilation, signature| {
+        decide::accept(compilation, &args.select.selection(), ids, signature)
+    })
+}
+
+/// Makes a decision, saves it, and says what it covered and what it left.
+pub(super) fn record(
+    source: &Source,
+    signing: &Signing,
+    verb: &str,
+    decide: impl FnOnce(&Compilation<'_>, &Signature) -> Result<decide::Outcome, Diagnostic>,
+) -> Outcome {
+    let (project, file) = Project::open_to_decide(source.config()?)?;
+    let at = format!("{:.0}", jiff::Timestamp::now());
+    let signature = Signature {
+        by: signing.by.clone().unwrap_or_else(os_user),
+        at,
+        reason: signing.reason.clone(),
+    };
+    let before = project.compile()?;
+    let outcome = decide(&before, &signature)?;
+    let after = toolkiln::compile::compile(&project.api, &outcome.overlay, before.options)?;
+    file.save(&after)?;
+
+    let covered: std::collections::HashSet<_> = outcome.covered.iter().collect();
+    let pairs = before
+        .verdicts()
+        .iter()
+        .zip(after.verdicts())
+        .filter(|(old, _)| covered.contains(&old.name));
+    let mut lines = vec![format!("{verb} {}", text::counted(covered.len(), "tool"))];
+    let mut groups: BTreeMap<String, Vec<&ToolName>> = BTreeMap::new();
+    for (old, new) in pairs {
+        groups.entry(standing(old, new)).or_default().push(&new.name);
+    }
+    lines.extend(
+        groups.iter().map(|(what, names)| format!("  {what}: {}", named(names, MAX_NAMED))),
+    );
+    let mut left: BTreeMap<Left, Vec<&ToolName>> = BTreeMap::new();
+    outcome.left.iter().for_each(|(name, why)| left.entry(*why).or_default().push(name));
+    for (why, names) in &left {
+        let shown = if *why < Left::FilteredOut { usize::MAX } else { MAX_NAMED };
+        lines.push(format!(
+            "left {}, {}: {}",
+            text::counted(names.len(), "tool"),
+            explanation(*why),
+            named(names, shown)
+        ));
+    }
+    let waiting = after.verdicts().iter().filter(|verdict| verdict.hold.is_some()).count();
+    lines.push(format!("{} withheld now", text::counted(waiting, "tool")));
+    lines.iter().for_each(|line| terminal::say(&text::one_line(line)));
+    Ok(Exit::Done)
+}
+
+fn standing(old: &Verdict, new: &Verdict) -> String {
+    let changed = if old.review == Review::Lapsed && new.review == Review::Approved {
+        ", changed since its last approval"
+    } else {
+        ""
+    };
+    let why =
+        new.reasons.last().filter(|_| new.hold.is_some()).map(|reason| format!(" ({reason})"));
+    format!("{}, {}{changed}{}", new.risk, new.status, why.unwrap_or_default())
+}
+
+fn named(names: &[&ToolName], most: usize) -> String {
+    let shown: Vec<_> = names.iter().take(most).map(|name| name.as_str()).collect();
+    let more = names.len() - shown.len();
+    if more == 0 { shown.join(", ") } else { format!("{} and {more} more", shown.join(", ")) }
+}
+
+fn explanation(left: Left) -> &'static str {
+    match left {
+        Left::Blocked => "blocked (`toolkiln validate` says why)",
+        Left::BrokenEdit => "whose edit does not fit (`toolkiln validate` says why)",
+        Left::Rejected => "rejected (delete the overlay's line to lift that)",
+        Left::Unclassified => "not classified (add --as RISK --reason TEXT)",
+        Left::FilteredOut => "filtered out",
+        Left::AlreadyDecided => "already so decided",
+        Left::PlainRead => "read-only and running already",
+    }
+}

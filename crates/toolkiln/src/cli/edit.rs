@@ -1,0 +1,118 @@
+use clap::Args;
+use toolkiln::base::{Budget, Diagnostic, ToolName};
+use toolkiln::compile::decide;
+use toolkiln::overlay::Edit;
+
+use super::Outcome;
+use super::args::Source;
+use super::decide::{Signing, record};
+
+#[derive(Args)]
+#[command(
+    after_help = "An approval covers these edits, so approve the tool after you change them."
+)]
+pub(super) struct EditTool {
+    /// The tool, or its operation
+    #[arg(long, value_name = "TOOL")]
+    name: String,
+    #[command(flatten)]
+    changes: Changes,
+    #[command(flatten)]
+    signing: Signing,
+    #[command(flatten)]
+    source: Source,
+}
+
+#[derive(Args)]
+#[group(required = true, multiple = true)]
+struct Changes {
+    /// Give it another name
+    #[arg(long, value_name = "NAME", value_parser = |name: &str| ToolName::try_from(name.to_owned()), help_heading = "Edits")]
+    rename: Option<ToolName>,
+    /// Replace the document's text about it
+    #[arg(long, value_name = "TEXT", help_heading = "Edits")]
+    description: Option<String>,
+    /// Always send this value, and hide the argument: owner=acme
+    #[arg(long, value_name = "PATH=VALUE", value_parser = assignment::<String>, help_heading = "Edits")]
+    pin: Vec<(String, String)>,
+    /// The highest number allowed: body.amount=5000
+    #[arg(long, value_name = "PATH=NUMBER", value_parser = assignment::<serde_json::Number>, help_heading = "Edits")]
+    max: Vec<(String, serde_json::Number)>,
+    /// The lowest number allowed
+    #[arg(long, value_name = "PATH=NUMBER", value_parser = assignment::<serde_json::Number>, help_heading = "Edits")]
+    min: Vec<(String, serde_json::Number)>,
+    /// The most characters of a text, or items of a list
+    #[arg(long, value_name = "PATH=COUNT", value_parser = assignment::<u64>, help_heading = "Edits")]
+    max_length: Vec<(String, u64)>,
+    /// The only values allowed: body.currency=eur,usd
+    #[arg(long, value_name = "PATH=A,B", value_parser = assignment::<String>, help_heading = "Edits")]
+    one_of: Vec<(String, String)>,
+    /// The most calls in any minute
+    #[arg(long, value_name = "CALLS", help_heading = "Edits")]
+    per_minute: Option<u32>,
+    /// The most calls in any 24 hours
+    #[arg(long, value_name = "CALLS", help_heading = "Edits")]
+    per_day: Option<u32>,
+    /// The most calls in flight
+    #[arg(long, value_name = "CALLS", help_heading = "Edits")]
+    concurrent: Option<u32>,
+    /// Show this field of replies although it looks like a secret
+    #[arg(long, value_name = "FIELD", help_heading = "Edits")]
+    reveal: Vec<String>,
+    /// Drop the tool's earlier edits first
+    #[arg(long, help_heading = "Edits")]
+    reset: bool,
+}
+
+fn assignment<T: std::str::FromStr<Err: std::fmt::Display>>(
+    text: &str,
+) -> Result<(String, T), String> {
+    let (path, value) = text.split_once('=').ok_or("write it as PATH=VALUE")?;
+    Ok((path.trim().to_owned(), value.parse().map_err(|error: T::Err| error.to_string())?))
+}
+
+pub(super) fn run(args: &EditTool) -> Outcome {
+    record(
+        &args.source,
+        &args.signing,
+        "edited",
+        |compilation, signature| -> Result<_, Diagnostic> {
+            let position = compilation.position(&args.name)?;
+            let typed =
+                |path: &str, text: &str| decide::value_for(compilation, position, path, text);
+            decide::edit(compilation, position, |edit| args.changes.apply(edit, typed), signature)
+        },
+    )
+}
+
+impl Changes {
+    fn apply(&self, edit: &mut Edit, typed: impl Fn(&str, &str) -> serde_json::Value) {
+        if self.reset {
+            *edit = Edit::default();
+        }
+        edit.name = self.rename.clone().or(edit.name.take());
+        edit.description = self.description.clone().or(edit.description.take());
+        edit.pin.extend(self.pin.iter().map(|(path, text)| (path.clone(), typed(path, text))));
+        edit.budget = Budget {
+            per_minute: self.per_minute,
+            per_day: self.per_day,
+            concurrent: self.concurrent,
+        }
+        .or(edit.budget);
+        edit.reveal.extend(self.reveal.iter().cloned());
+        let limits = &mut edit.limit;
+        for (path, number) in &self.max {
+            limits.entry(path.clone()).or_default().maximum = Some(number.clone());
+        }
+        for (path, number) in &self.min {
+            limits.entry(path.clone()).or_default().minimum = Some(number.clone());
+        }
+        for (path, length) in &self.max_length {
+            limits.entry(path.clone()).or_default().max_length = Some(*length);
+        }
+        for (path, list) in &self.one_of {
+            limits.entry(path.clone()).or_default().one_of =
+                Some(list.split(',').map(|text| typed(path, text.trim())).collect());
+        }
+    }
+}

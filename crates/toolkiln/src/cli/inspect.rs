@@ -1,0 +1,251 @@
+use std::collections::BTreeMap;
+
+use clap::builder::styling::{AnsiColor, Style};
+use clap::{Args, ValueEnum};
+use serde::Serialize;
+use toolkiln::Project;
+use toolkiln::base::{Risk, Severity, Status, text};
+use toolkiln::compile::{Compilation, Hold, Review, Verdict};
+use toolkiln::ir::Subject;
+
+use super::args::Source;
+use super::table::{self, Column};
+use super::{Outcome, terminal};
+
+const MAX_CAUSES: usize = 5;
+
+#[derive(Args)]
+pub(super) struct Inspect {
+    /// A table for people, its rows as JSON, or the IR
+    #[arg(long, value_enum, default_value_t)]
+    format: Format,
+    #[command(flatten)]
+    source: Source,
+}
+
+#[derive(Clone, Copy, Default, ValueEnum)]
+enum Format {
+    #[default]
+    Table,
+    Json,
+    Ir,
+}
+
+#[derive(Serialize)]
+struct Listing<'a> {
+    title: &'a str,
+    tools: &'a [Verdict],
+    totals: BTreeMap<Status, usize>,
+    /// What each variable must hold.
+    variables: BTreeMap<String, String>,
+}
+
+pub(super) fn run(args: &Inspect) -> Outcome {
+    let project = args.source.open()?;
+    if let Format::Ir = args.format {
+        return terminal::print_json(&project.api);
+    }
+    let compilation = project.compile()?;
+    let tools = compilation.verdicts();
+    let count = |status| tools.iter().filter(|verdict| verdict.status == status).count();
+    let listing = Listing {
+        title: &project.api.title.value,
+        tools,
+        totals: Status::ALL.into_iter().map(|status| (status, count(status))).collect(),
+        variables: compilation.variables(),
+    };
+    let outcome = match args.format {
+        Format::Json => terminal::print_json(&listing),
+        _ => terminal::print(&format!(
+            "{}\n{}",
+            rows(tools),
+            summary(&args.source, &project, &compilation, &listing)
+        )),
+    };
+    warn_of_gaps(&compilation);
+    outcome
+}
+
+/// What no row can show: operations that could not be read at all, and filters that do nothing.
+pub(super) fn warn_of_gaps(compilation: &Compilation<'_>) {
+    let api = compilation.api;
+    let missing: Vec<_> = api
+        .findings
+        .iter()
+        .filter(|f| f.code == "path::unresolved" && matches!(f.subject, Subject::Path(_)))
+        .collect();
+    if let Some(first) = missing.first() {
+        let mut diagnostic = first.diagnostic(&api.provenance);
+        diagnostic.severity = Severity::Warning;
+        diagnostic
+            .message
+            .extend((missing.len() > 1).then(|| format!(" (and of {} more)", missing.len() - 1)));
+        terminal::report(&diagnostic);
+    }
+    for pattern in compilation.options.filters.idle_patterns(&compilation.plan) {
+        terminal::say(&format!("warning: the config's pattern `{pattern}` matches no operation"));
+    }
+}
+
+fn rows(verdicts: &[Verdict]) -> String {
+    let columns = [
+        Column { heading: "STATUS", yields: None },
+        Column { heading: "RISK", yields: None },
+        Column { heading: "TOOL", yields: Some(2) },
+        Column { heading: "GROUP", yields: Some(0) },
+        Column { heading: "OPERATION", yields: Some(1) },
+    ];
+    let row = |verdict: &Verdict| {
+        let status = match verdict.status {
+            Status::Enabled => AnsiColor::Green.on_default(),
+            Status::Confirm => AnsiColor::Cyan.on_default(),
+            Status::Withheld => AnsiColor::Yellow.on_default(),
+            Status::Blocked => AnsiColor::Red.on_default(),
+            Status::Excluded => Style::new().dimmed(),
+        };
+        let risk = if verdict.risk > Risk::Write { Style::new().bold() } else { Style::new() };
+        let plain = [verdict.name.as_str(), &verdict.group, verdict.operation.as_str()]
+            .map(|cell| (cell.to_owned(), Style::new()));
+        [(verdict.status.to_string(), status), (verdict.risk.to_string(), risk)]
+            .into_iter()
+            .chain(plain)
+            .collect()
+    };
+    table::render(&columns, verdicts.iter().map(row).collect(), terminal::width())
+}
+
+fn summary(
+    source: &Source,
+    project: &Project,
+    compilation: &Compilation<'_>,
+    listing: &Listing<'_>,
+) -> String {
+    let (api, verdicts) = (&project.api, listing.tools);
+    let totals: Vec<_> = listing
+        .totals
+        .iter()
+        .filter(|(_, count)| **count > 0)
+        .map(|(status, count)| format!("{count} {status}"))
+        .collect();
+    let mut lines = vec![
+        format!("{} ({})", text::shorten(listing.title, 100), api.format.value),
+        format!(
+            "{}{}{}",
+            text::counted(verdicts.len(), "operation"),
+            if totals.is_empty() { "" } else { ": " },
+            totals.join(", ")
+        ),
+    ];
+    let tally =
+        |test: &dyn Fn(&Verdict) -> bool| verdicts.iter().filter(|verdict| test(verdict)).count();
+    let remarks = [
+        (
+            tally(&|v| v.proposed_risk.is_some() && v.status == Status::Withheld),
+            "withheld tool",
+            "may only read; `toolkiln accept` takes the proposals",
+        ),
+        (
+            compilation.plan.tools.iter().filter(|tool| !tool.flags.is_empty()).count(),
+            "tool",
+            "with text aimed at the model; `toolkiln review` quotes it",
+        ),
+        (
+            api.findings.iter().filter(|finding| finding.severity > Severity::Note).count(),
+            "finding",
+            "in the description; `toolkiln validate` shows where",
+        ),
+    ];
+    lines.extend(
+        remarks
+            .into_iter()
+            .filter(|(count, ..)| *count > 0)
+            .map(|(count, noun, rest)| format!("{} {rest}", text::counted(count, noun))),
+    );
+
+    let mut causes: BTreeMap<(Status, &str), Vec<&Verdict>> = BTreeMap::new();
+    let is_notable = |v: &&Verdict| {
+        v.status == Status::Blocked
+            || v.hold
+                .as_ref()
+                .is_some_and(|hold| *hold != Hold::NotApproved || v.review == Review::Lapsed)
+    };
+    for verdict in verdicts.iter().filter(is_notable) {
+        causes
+            .entry((verdict.status, verdict.reasons.last().map_or("", String::as_str)))
+            .or_default()
+            .push(verdict);
+    }
+    if !causes.is_empty() {
+        lines.push(String::new());
+    }
+    for ((status, cause), tools) in causes.iter().take(MAX_CAUSES) {
+        let who = if let [only] = tools[..] {
+            only.name.to_string()
+        } else {
+            text::counted(tools.len(), "tool")
+        };
+        lines.push(format!("{who} {status}: {}", text::shorten(cause, 300)));
+    }
+    lines
+        .extend((causes.len() > MAX_CAUSES).then(|| {
+            format!("{} more; --format json has every reason", causes.len() - MAX_CAUSES)
+        }));
+
+    lines.push(String::new());
+    if listing.variables.is_empty() {
+        lines.push(
+            "The description declares no credential. If the API needs one, pass --bearer-env VAR."
+                .to_owned(),
+        );
+    } else {
+        lines.push("Credentials are read from these variables:".to_owned());
+        for (name, expects) in &listing.variables {
+            let is_set = std::env::var_os(name).is_some_and(|value| !value.is_empty());
+            lines.extend([
+                format!("  {name} ({})", if is_set { "set" } else { "not set" }),
+                format!("    {expects}"),
+            ]);
+        }
+    }
+    if compilation.lacks_server() {
+        lines.push("It names no absolute server URL, so calls need --base-url URL, with the API's base path.".to_owned());
+    }
+    lines.extend([String::new(), "Next:".to_owned()]);
+    lines.extend(next_steps(source, project, verdicts, listing.variables.is_empty()));
+    lines.iter().map(|line| format!("{}\n", text::one_line(line))).collect()
+}
+
+fn next_steps(
+    source: &Source,
+    project: &Project,
+    verdicts: &[Verdict],
+    is_anonymous: bool,
+) -> Vec<String> {
+    let mut steps = Vec::new();
+    let mut step =
+        |why: &str, command: String| steps.extend([format!("  # {why}"), format!("  {command}")]);
+    if verdicts.iter().any(|verdict| verdict.status.is_runnable()) {
+        step("serve what runs now; --mock tries it without the API", source.command("serve", &[]));
+    }
+    let waiting = verdicts
+        .iter()
+        .filter(|verdict| verdict.hold == Some(Hold::NotApproved) && verdict.risk != Risk::Unknown);
+    if let Some(mildest) = waiting.min_by_key(|verdict| verdict.risk) {
+        let mut flags = if project.config.overlay.is_none() {
+            vec!["--overlay", "overlay.json"]
+        } else {
+            Vec::new()
+        };
+        flags.extend(["--name", mildest.name.as_str()]);
+        let why = if is_anonymous {
+            "; if the API needs no credential, add --anonymous"
+        } else {
+            "; a person then confirms each call"
+        };
+        step(&format!("approve a tool{why}"), source.command("approve", &flags));
+    }
+    if steps.is_empty() {
+        steps.push(format!("  {}", source.command("validate", &[])));
+    }
+    steps
+}

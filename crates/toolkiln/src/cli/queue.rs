@@ -1,0 +1,83 @@
+use clap::builder::styling::Style;
+use toolkiln::base::{Diagnostic, text};
+use toolkiln::runtime::{QueuedCall, State, StateError, Verdict};
+use toolkiln::{os_user, state_dir};
+
+use super::args::ListFormat;
+use super::table::{self, Column};
+use super::{Exit, Outcome, terminal};
+
+fn with_state<T>(work: impl FnOnce(&State) -> Result<T, StateError>) -> Result<T, Diagnostic> {
+    let state = State::new(state_dir());
+    work(&state).map_err(|error| {
+        Diagnostic::error(
+            "state::unusable",
+            format!("cannot use the state in `{}`: {error}", state.folder().display()),
+        )
+    })
+}
+
+fn not_waiting(id: &str) -> Diagnostic {
+    Diagnostic::error("queue::unknown_id", format!("no call `{id}` waits in `{}`", state_dir().display()))
+        .help("it may have run or expired; `toolkiln pending` lists the others, given the server's TOOLKILN_STATE_DIR")
+}
+
+pub(super) fn pending(format: ListFormat) -> Outcome {
+    let calls = with_state(State::waiting)?;
+    if let ListFormat::Json = format {
+        return terminal::print_json(&serde_json::json!({"pending": calls}));
+    }
+    if calls.is_empty() {
+        terminal::say("no call is waiting");
+        return Ok(Exit::Done);
+    }
+    let columns =
+        [("ID", None), ("RISK", None), ("TOOL", None), ("ASKED", Some(0)), ("REQUEST", Some(1))];
+    let row = |call: &QueuedCall| {
+        let asked = format!("{}Z", text::prefix(&call.asked_at, 19));
+        let cells = [
+            &call.id,
+            call.risk.as_str(),
+            call.tool.as_str(),
+            &asked,
+            call.request.lines().next().unwrap_or_default(),
+        ];
+        cells.map(|cell| (cell.to_owned(), Style::new())).into()
+    };
+    terminal::print(&table::render(
+        &columns.map(|(heading, yields)| Column { heading, yields }),
+        calls.iter().map(row).collect(),
+        terminal::width(),
+    ))
+}
+
+pub(super) fn confirm(id: &str) -> Outcome {
+    if !terminal::has_person() {
+        let error =
+            Diagnostic::error("queue::no_terminal", "a confirmation is taken only from a terminal");
+        return Err(error.help("run this command yourself, without a pipe or a redirection"));
+    }
+    let call = with_state(|state| state.find(id))?.ok_or_else(|| not_waiting(id))?;
+    let question = format!(
+        "{} asked at {} to run {} ({}) on {}:\n\n{}",
+        call.caller, call.asked_at, call.tool, call.risk, call.service, call.request
+    );
+    if terminal::ask(&question) {
+        decide(id, Verdict::Confirm, "confirmed: it runs once, when the agent repeats the call")
+    } else {
+        deny(id).map(|_| Exit::Failed)
+    }
+}
+
+pub(super) fn deny(id: &str) -> Outcome {
+    with_state(|state| state.find(id))?.ok_or_else(|| not_waiting(id))?;
+    decide(id, Verdict::Deny, "denied: the agent is told so if it repeats the call")
+}
+
+fn decide(id: &str, verdict: Verdict, done: &str) -> Outcome {
+    if !with_state(|state| state.decide(id, verdict, &format!("{} at the terminal", os_user())))? {
+        return Err(not_waiting(id));
+    }
+    terminal::say(done);
+    Ok(Exit::Done)
+}

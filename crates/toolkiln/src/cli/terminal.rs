@@ -1,0 +1,111 @@
+//! All reading from and writing to the person. Data goes to stdout and everything else to stderr.
+
+use std::io::{self, BufWriter, IsTerminal, Write};
+
+use annotate_snippets::{AnnotationKind, Group, Level, Renderer, Snippet};
+use serde::Serialize;
+use toolkiln::base::{Diagnostic, Severity, text};
+
+use super::{Exit, Outcome};
+
+fn finish(written: io::Result<()>) -> Outcome {
+    match written {
+        // A reader such as `head` has all that it wants.
+        Err(error) if error.kind() != io::ErrorKind::BrokenPipe => Err(Diagnostic::error(
+            "output::unwritable",
+            format!("cannot write the output: {error}"),
+        )),
+        _ => Ok(Exit::Done),
+    }
+}
+
+/// Prints text that may have colours, which are dropped unless a terminal shows them.
+pub(super) fn print(styled: &str) -> Outcome {
+    let mut out =
+        anstream::AutoStream::new(Vec::new(), anstream::AutoStream::choice(&io::stdout()));
+    finish(out.write_all(styled.as_bytes()).and_then(|()| write_out(&out.into_inner())))
+}
+
+/// Prints a line of data as it is, unless a terminal would act on what is in it.
+pub(super) fn print_data(data: &str) -> Outcome {
+    let shown = if io::stdout().is_terminal() {
+        text::escaped(&data.replace("\r\n", "\n")).into_owned()
+    } else {
+        data.to_owned()
+    };
+    finish(write_out(format!("{}\n", shown.strip_suffix('\n').unwrap_or(&shown)).as_bytes()))
+}
+
+pub(super) fn print_json(value: &impl Serialize) -> Outcome {
+    if io::stdout().is_terminal() {
+        return print_data(&serde_json::to_string_pretty(value).unwrap_or_default());
+    }
+    let mut out = BufWriter::with_capacity(1 << 16, io::stdout().lock());
+    let written = serde_json::to_writer_pretty(&mut out, value).map_err(io::Error::from);
+    finish(written.and_then(|()| out.write_all(b"\n")).and_then(|()| out.flush()))
+}
+
+fn write_out(bytes: &[u8]) -> io::Result<()> {
+    let mut out = io::stdout().lock();
+    out.write_all(bytes).and_then(|()| out.flush())
+}
+
+/// Tells the person something. If stderr is closed there is nobody to tell.
+pub(super) fn say(message: &str) {
+    let _ = writeln!(io::stderr(), "{}", text::escaped(message));
+}
+
+pub(super) fn report(diagnostic: &Diagnostic) {
+    let _ = writeln!(anstream::stderr(), "{}", render(diagnostic));
+}
+
+pub(super) fn render(diagnostic: &Diagnostic) -> String {
+    let level = match diagnostic.severity {
+        Severity::Error => Level::ERROR,
+        Severity::Warning => Level::WARNING,
+        Severity::Note => Level::NOTE,
+    };
+    let message = text::one_line(&text::shorten(&diagnostic.message, 600)).into_owned();
+    let mut group = Group::with_title(level.primary_title(message).id(diagnostic.code));
+    if let Some(excerpt) = &diagnostic.excerpt {
+        let part = |range| text::escaped(excerpt.text.get(range).unwrap_or_default());
+        let (before, marked, after) = (
+            part(0..excerpt.span.start),
+            part(excerpt.span.clone()),
+            part(excerpt.span.end..excerpt.text.len()),
+        );
+        let span = before.len()..before.len() + marked.len();
+        // The renderer counts columns in the text that it is given, which may be a window of the line.
+        let position = annotate_snippets::Origin::path(text::one_line(&excerpt.path))
+            .line(excerpt.line)
+            .char_column(excerpt.column);
+        let snippet = Snippet::source(format!("{before}{marked}{after}")).line_start(excerpt.line);
+        group =
+            group.element(position).element(snippet.annotation(AnnotationKind::Primary.span(span)));
+    }
+    if let Some(help) = &diagnostic.help {
+        group = group.element(Level::HELP.message(text::one_line(help)));
+    }
+    Renderer::styled().render(&[group])
+}
+
+/// How wide output may be; there is no limit when it goes to a file or a pipe.
+pub(super) fn width() -> Option<usize> {
+    let measured =
+        terminal_size::terminal_size_of(io::stdout()).map(|(width, _)| usize::from(width.0));
+    measured.or_else(|| std::env::var("COLUMNS").ok()?.parse().ok()).filter(|width| *width > 0)
+}
+
+/// Whether a person is there to answer. An agent can write to a pipe, so a pipe is nobody.
+pub(super) fn has_person() -> bool {
+    io::stdin().is_terminal() && io::stderr().is_terminal()
+}
+
+/// Shows `request` and asks. Anything but a yes is a no.
+pub(super) fn ask(request: &str) -> bool {
+    say(request);
+    let _ = write!(io::stderr(), "\nSend this request? [y/N] ");
+    let mut answer = String::new();
+    io::stdin().read_line(&mut answer).is_ok()
+        && ["y", "yes"].contains(&answer.trim().to_lowercase().as_str())
+}

@@ -1,0 +1,175 @@
+//! Deployment settings, from a YAML or JSON file and from flags.
+
+mod auth;
+mod values;
+
+use std::collections::BTreeMap;
+use std::path::{Path, PathBuf};
+use std::time::Duration;
+
+pub use auth::{Auth, Credential, KeyLocation};
+use schemars::JsonSchema;
+use serde::Deserialize;
+use toolkiln_base::{Budget, Diagnostic, Risk, Version, secret};
+use toolkiln_compile::{Filters, Options};
+use toolkiln_document::{Document, Source};
+use toolkiln_policy::{Deployment, FixedHeader};
+use toolkiln_runtime::{Header, HeaderValue, Settings};
+pub use values::{BaseUrl, HeaderName, HeaderSource, Seconds, Variable};
+
+/// Settings for one deployment. None of them enables a tool or lifts a reviewer's limit.
+#[derive(Clone, Debug, Default, Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields, default)]
+pub struct Config {
+    pub version: Version<1>,
+    /// For editors; toolkiln does not read it.
+    #[serde(rename = "$schema")]
+    pub json_schema: Option<String>,
+    /// The API description. Every path is relative to this file.
+    #[serde(alias = "description")]
+    pub spec: Option<PathBuf>,
+    pub overlay: Option<PathBuf>,
+    /// Folders whose files the description may refer to.
+    pub allow_dirs: Vec<PathBuf>,
+    /// Replaces the API's title in the names of variables and of the server.
+    pub service: Option<String>,
+    /// Replaces every server URL in the description, path included.
+    pub base_url: Option<BaseUrl>,
+    pub auth: Option<Auth>,
+    /// Added to every request.
+    pub headers: BTreeMap<HeaderName, HeaderSource>,
+    /// Keeps only operations with one of these tags.
+    pub tags: Vec<String>,
+    pub exclude_tags: Vec<String>,
+    /// Keeps only operations or tool names that match one of these, such as `GET /orders*`.
+    pub include: Vec<String>,
+    pub exclude: Vec<String>,
+    /// Leaves out everything but reads.
+    pub read_only: bool,
+    /// For a whole call, retries included. The default is 30.
+    pub timeout_seconds: Option<Seconds>,
+    /// Counted after decompression. The default is 10,000,000.
+    pub max_response_bytes: Option<u64>,
+    /// About how much of a reply the model is given. The default is 8,000.
+    pub result_tokens: Option<std::num::NonZeroU64>,
+    pub budgets: Budgets,
+    pub confirmation: Confirmation,
+    pub audit: Option<Audit>,
+}
+
+/// The budget of each tool of a class.
+#[derive(Clone, Copy, Debug, Default, Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields, default)]
+pub struct Budgets {
+    pub read: Budget,
+    pub write: Budget,
+    pub financial: Budget,
+    pub privileged: Budget,
+    pub destructive: Budget,
+}
+
+/// Who is asked to confirm a call.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Deserialize, JsonSchema)]
+#[serde(rename_all = "snake_case")]
+pub enum Confirmation {
+    /// The person at the client, if the client can ask; otherwise an operator.
+    #[default]
+    Client,
+    /// Always an operator, for clients that answer by themselves.
+    Operator,
+}
+
+#[derive(Clone, Debug, Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
+pub struct Audit {
+    pub path: PathBuf,
+}
+
+impl Config {
+    pub fn read(path: &Path) -> Result<Self, Diagnostic> {
+        let mut config: Self = match Source::read(path).and_then(Document::parse) {
+            Err(error) if error.code == "input::empty" => Self::default(),
+            parsed => parsed
+                .and_then(|document| document.deserialize("config::invalid"))
+                .map_err(without_secrets)?,
+        };
+        let folder = path.parent().unwrap_or(Path::new(""));
+        let audit = config.audit.as_mut().map(|audit| &mut audit.path);
+        for path in config
+            .spec
+            .iter_mut()
+            .chain(&mut config.overlay)
+            .chain(&mut config.allow_dirs)
+            .chain(audit)
+        {
+            *path = folder.join(&path);
+        }
+        Ok(config)
+    }
+
+    pub(crate) fn compile_options(&self) -> Result<Options, Diagnostic> {
+        let Budgets { read, write, financial, privileged, destructive } = self.budgets;
+        let deployment = Deployment {
+            service: self.service.clone(),
+            base_url: self.base_url.clone().map(|url| url.0),
+            auth: self.auth.as_ref().map(Auth::configured).transpose()?.unwrap_or_default(),
+            headers: self
+                .fixed_headers()
+                .map(|header| FixedHeader { is_secret: header.is_secret(), name: header.name })
+                .collect(),
+            budgets: Risk::ALL
+                .into_iter()
+                .zip([read, write, financial, privileged, destructive])
+                .collect(),
+        };
+        let Self { tags, exclude_tags, include, exclude, read_only, .. } = self.clone();
+        Ok(Options {
+            deployment,
+            filters: Filters { tags, exclude_tags, include, exclude, read_only },
+        })
+    }
+
+    pub(crate) fn settings(&self, state_dir: PathBuf, caller: String) -> Settings {
+        let default = Settings::new(state_dir, caller);
+        Settings {
+            timeout: self.timeout_seconds.map_or(default.timeout, Duration::from),
+            max_response_bytes: self.max_response_bytes.unwrap_or(default.max_response_bytes),
+            result_tokens: self.result_tokens.map_or(default.result_tokens, u64::from),
+            headers: self.fixed_headers().collect(),
+            operator_confirms: self.confirmation == Confirmation::Operator,
+            audit: self.audit.as_ref().map(|audit| audit.path.clone()),
+            ..default
+        }
+    }
+
+    fn fixed_headers(&self) -> impl Iterator<Item = Header> {
+        self.headers.iter().map(|(name, source)| Header {
+            name: name.as_str().to_owned(),
+            value: match source {
+                HeaderSource::Literal(text) => HeaderValue::Literal(text.clone()),
+                HeaderSource::Variable(variable) => {
+                    HeaderValue::Variable(variable.as_str().to_owned())
+                }
+            },
+        })
+    }
+}
+
+/// Clients keep a server's errors in their logs, so a line that may hold a secret is not quoted.
+fn without_secrets(mut error: Diagnostic) -> Diagnostic {
+    if let Some(excerpt) = &mut error.excerpt {
+        let is_suspect = |word: &str| {
+            secret::is_secret_name(word.trim_end_matches("_env"))
+                || word == "env"
+                || word.starts_with("key")
+        };
+        let words =
+            excerpt.text.split(|c: char| !c.is_ascii_alphanumeric() && !matches!(c, '_' | '-'));
+        if let Some(word) = words.into_iter().find(|word| is_suspect(word)) {
+            let end = word.as_ptr().addr() - excerpt.text.as_ptr().addr() + word.len();
+            excerpt.text.replace_range(end.., " …");
+            excerpt.span = excerpt.span.start.min(end)..excerpt.span.end.min(end);
+        }
+    }
+    error
+}

@@ -1,0 +1,145 @@
+//! Settings that are checked once, where they are read. No error here repeats its input, which
+//! may be a secret in the wrong place.
+
+use std::borrow::Cow;
+use std::time::Duration;
+
+use schemars::{JsonSchema, Schema, SchemaGenerator, json_schema};
+use serde::Deserialize;
+use serde_json::Value;
+use toolkiln_base::wire::{self, Server};
+
+/// The name of an environment variable.
+#[derive(Clone, Debug, Deserialize, JsonSchema)]
+#[serde(try_from = "String")]
+pub struct Variable(String);
+
+impl Variable {
+    pub fn as_str(&self) -> &str {
+        &self.0
+    }
+}
+
+impl TryFrom<String> for Variable {
+    type Error = &'static str;
+
+    fn try_from(name: String) -> Result<Self, Self::Error> {
+        let is_name = name.starts_with(|c: char| !c.is_ascii_digit())
+            && name.chars().all(|c| c.is_ascii_alphanumeric() || c == '_');
+        // Many tokens are valid names, but no name is this long and mixes cases with digits.
+        let has = |test: fn(&u8) -> bool| name.as_bytes().iter().any(test);
+        let is_token = name.len() >= 24 && has(u8::is_ascii_lowercase) && has(u8::is_ascii_digit);
+        if is_name && !is_token {
+            Ok(Self(name))
+        } else {
+            Err("give the name of an environment variable, such as API_TOKEN, and not its value")
+        }
+    }
+}
+
+#[derive(Clone, Debug, Deserialize, JsonSchema)]
+#[serde(try_from = "String")]
+pub struct BaseUrl(pub(super) Server);
+
+impl TryFrom<String> for BaseUrl {
+    type Error = String;
+
+    fn try_from(url: String) -> Result<Self, Self::Error> {
+        Server::parse(url.trim())
+            .map(Self)
+            .map_err(|why| format!("the base URL cannot be used: {why}"))
+    }
+}
+
+#[derive(Clone, Copy, Debug, Deserialize, JsonSchema)]
+#[serde(try_from = "f64")]
+pub struct Seconds(Duration);
+
+impl TryFrom<f64> for Seconds {
+    type Error = &'static str;
+
+    fn try_from(seconds: f64) -> Result<Self, Self::Error> {
+        let duration = Duration::try_from_secs_f64(seconds)
+            .ok()
+            .filter(|_| (0.001..=86_400.0).contains(&seconds));
+        duration.map(Self).ok_or("a timeout is more than 0 and at most 86400 seconds")
+    }
+}
+
+impl From<Seconds> for Duration {
+    fn from(seconds: Seconds) -> Self {
+        seconds.0
+    }
+}
+
+/// In lower case, so that one header cannot be given twice.
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Deserialize, JsonSchema)]
+#[serde(try_from = "String")]
+pub struct HeaderName(String);
+
+impl HeaderName {
+    pub fn as_str(&self) -> &str {
+        &self.0
+    }
+}
+
+impl TryFrom<String> for HeaderName {
+    type Error = &'static str;
+
+    fn try_from(name: String) -> Result<Self, Self::Error> {
+        match name.to_ascii_lowercase() {
+            name if !wire::is_token(&name) => Err("this is not a header name"),
+            name if wire::is_framing_header(&name) || name == "content-type" => {
+                Err("toolkiln sets this header itself")
+            }
+            name => Ok(Self(name)),
+        }
+    }
+}
+
+#[derive(Clone, Debug, Deserialize)]
+#[serde(try_from = "Value")]
+pub enum HeaderSource {
+    Literal(String),
+    Variable(Variable),
+}
+
+impl TryFrom<Value> for HeaderSource {
+    type Error = &'static str;
+
+    fn try_from(value: Value) -> Result<Self, Self::Error> {
+        match (value.get("env"), &value) {
+            (Some(Value::String(name)), Value::Object(members)) if members.len() == 1 => {
+                name.clone().try_into().map(Self::Variable)
+            }
+            (_, Value::String(text)) if text.contains(char::is_control) => {
+                Err("a header cannot hold a line break")
+            }
+            (_, Value::String(text)) => Ok(Self::Literal(text.clone())),
+            // `1.10` would be sent as `1.1`.
+            (_, Value::Number(number)) if number.is_f64() => {
+                Err("put this header's value in quotes")
+            }
+            (_, Value::Number(_) | Value::Bool(_)) => Ok(Self::Literal(value.to_string())),
+            _ => Err("a header is text, or `{env: VARIABLE}`"),
+        }
+    }
+}
+
+impl JsonSchema for HeaderSource {
+    fn schema_name() -> Cow<'static, str> {
+        "HeaderSource".into()
+    }
+
+    fn json_schema(generator: &mut SchemaGenerator) -> Schema {
+        json_schema!({"anyOf": [
+            {"type": ["string", "integer", "boolean"]},
+            {
+                "type": "object",
+                "properties": {"env": generator.subschema_for::<Variable>()},
+                "required": ["env"],
+                "additionalProperties": false
+            }
+        ]})
+    }
+}

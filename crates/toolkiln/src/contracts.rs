@@ -1,0 +1,42 @@
+//! The JSON Schema of each document that toolkiln reads or writes, generated from its type.
+
+use schemars::JsonSchema;
+use schemars::generate::SchemaSettings;
+use serde_json::Value;
+
+use crate::config::Config;
+
+pub struct Contract {
+    pub name: &'static str,
+    pub schema: fn() -> Value,
+}
+
+pub const ALL: &[Contract] = &[
+    Contract { name: "ir", schema: written::<toolkiln_ir::Api> },
+    Contract { name: "plan", schema: written::<toolkiln_plan::Plan> },
+    Contract { name: "policy", schema: written::<toolkiln_policy::Manifest<'static>> },
+    Contract { name: "surface", schema: written::<toolkiln_surface::Surface> },
+    Contract { name: "overlay", schema: read::<toolkiln_overlay::Overlay> },
+    Contract { name: "config", schema: read::<Config> },
+    Contract { name: "audit", schema: written::<toolkiln_runtime::AuditRecord> },
+];
+
+pub fn schema(name: &str) -> Option<Value> {
+    ALL.iter().find(|contract| contract.name == name).map(|contract| (contract.schema)())
+}
+
+fn written<T: JsonSchema>() -> Value {
+    SchemaSettings::draft2020_12()
+        .for_serialize()
+        .into_generator()
+        .into_root_schema_for::<T>()
+        .to_value()
+}
+
+fn read<T: JsonSchema>() -> Value {
+    SchemaSettings::draft2020_12()
+        .for_deserialize()
+        .into_generator()
+        .into_root_schema_for::<T>()
+        .to_value()
+}

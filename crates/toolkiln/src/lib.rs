@@ -1,0 +1,17 @@
+//! Compiles an API description into an MCP server that is safe to hand to an agent.
+//!
+//! [`Project`] reads a description with its overlay and config. The stages are re-exported for
+//! programs that need one alone.
+
+pub mod config;
+pub mod contracts;
+mod overlay_file;
+mod project;
+
+pub use overlay_file::OverlayFile;
+pub use project::{Project, os_user, state_dir};
+pub use {
+    toolkiln_base as base, toolkiln_compile as compile, toolkiln_ingest as ingest,
+    toolkiln_ir as ir, toolkiln_mcp as mcp, toolkiln_overlay as overlay, toolkiln_plan as plan,
+    toolkiln_policy as policy, toolkiln_runtime as runtime, toolkiln_surface as surface,
+};

@@ -1,0 +1,106 @@
+use std::path::PathBuf;
+
+use toolkiln_base::Diagnostic;
+use toolkiln_compile::{Compilation, Options};
+use toolkiln_eval::FakeApi;
+use toolkiln_ir::Api;
+use toolkiln_overlay::{Overlay, SourceChange};
+use toolkiln_runtime::Runtime;
+use toolkiln_surface::Surface;
+
+use crate::config::Config;
+use crate::{OverlayFile, overlay_file};
+
+/// A description, with the decisions and settings that go with it.
+pub struct Project {
+    pub config: Config,
+    pub api: Api,
+    pub overlay: Overlay,
+    options: Options,
+}
+
+impl Project {
+    /// Reads the files that `config` names.
+    pub fn open(config: Config) -> Result<Self, Diagnostic> {
+        let overlay =
+            config.overlay.as_deref().map(overlay_file::read).transpose()?.unwrap_or_default();
+        Ok(Self { overlay, ..Self::without_overlay(config)? })
+    }
+
+    /// Like [`open`](Self::open), for a command that changes the overlay, which need not exist yet.
+    pub fn open_to_decide(config: Config) -> Result<(Self, OverlayFile), Diagnostic> {
+        let path = config.overlay.clone().ok_or_else(|| {
+            Diagnostic::error("usage::overlay", "decisions need a file to go in")
+                .help("add --overlay FILE; it is created if need be")
+        })?;
+        let project = Self::without_overlay(config)?;
+        let (file, overlay) = OverlayFile::open(&path)?;
+        Ok((Self { overlay, ..project }, file))
+    }
+
+    fn without_overlay(config: Config) -> Result<Self, Diagnostic> {
+        let Some(path) = &config.spec else {
+            let error = Diagnostic::error("usage::spec", "no API description was given");
+            return Err(
+                error.help("name an OpenAPI or Swagger file, or a --config that has `spec`")
+            );
+        };
+        if path
+            .to_str()
+            .is_some_and(|path| path.starts_with("http://") || path.starts_with("https://"))
+        {
+            return Err(Diagnostic::error(
+                "usage::spec",
+                "a description is read from a file, not a URL",
+            )
+            .help("download it, and name the file"));
+        }
+        let options = config.compile_options()?;
+        let api = toolkiln_ingest::read(path, &config.allow_dirs)?;
+        Ok(Self { config, api, overlay: Overlay::default(), options })
+    }
+
+    pub fn compile(&self) -> Result<Compilation<'_>, Diagnostic> {
+        toolkiln_compile::compile(&self.api, &self.overlay, &self.options)
+    }
+
+    /// How the description's files differ from those that the overlay was reviewed against.
+    pub fn source_changes(&self) -> Result<Vec<SourceChange>, Diagnostic> {
+        if self.config.overlay.is_none() {
+            return Err(Diagnostic::error("usage::overlay", "--locked compares with an overlay")
+                .help("add --overlay FILE"));
+        }
+        Ok(self.overlay.source_changes(self.api.provenance.digests()))
+    }
+
+    /// A runtime for `surface`. With `mock`, the description itself answers its calls.
+    pub fn into_runtime(self, surface: Surface, mock: bool) -> Result<Runtime, Diagnostic> {
+        let mut settings = self.config.settings(state_dir(), os_user());
+        if mock {
+            settings.fake = Some(Box::new(FakeApi::new(self.api)));
+        } else {
+            // Freeing a large description takes milliseconds that the first answer need not wait for.
+            let _ = std::thread::Builder::new().spawn(move || drop(self.api));
+        }
+        let audit = settings.audit.clone().unwrap_or_default();
+        Runtime::new(surface, settings).map_err(|error| {
+            Diagnostic::error(
+                "usage::audit",
+                format!("cannot open the audit file `{}`: {error}", audit.display()),
+            )
+        })
+    }
+}
+
+/// `TOOLKILN_STATE_DIR`, or else the user's state folder.
+pub fn state_dir() -> PathBuf {
+    let chosen = std::env::var_os("TOOLKILN_STATE_DIR").filter(|folder| !folder.is_empty());
+    let usual =
+        || dirs::state_dir().or_else(dirs::data_local_dir).map(|folder| folder.join("toolkiln"));
+    chosen.map(PathBuf::from).or_else(usual).unwrap_or_else(|| ".toolkiln-state".into())
+}
+
+/// The name of the account that runs this process.
+pub fn os_user() -> String {
+    whoami::fallible::username().unwrap_or_else(|_| "unknown".to_owned())
+}
