@@ -67,12 +67,9 @@ pub struct Excerpt {
 impl Excerpt {
     const CONTEXT: usize = 80;
 
-    /// The token that starts at byte `offset` of `source`.
-    pub fn new(path: &str, source: &str, offset: usize) -> Self {
-        let offset = crate::text::prefix(source, offset).len();
-        let (before, after) = source.split_at(offset);
-        let line_start = memchr::memrchr(b'\n', before.as_bytes()).map_or(0, |at| at + 1);
-        let lead = &before[line_start..];
+    /// The token that starts at byte `offset` of `source`, which is the text from the start of `line` on.
+    pub fn new(path: &str, line: usize, source: &str, offset: usize) -> Self {
+        let (lead, after) = source.split_at(crate::text::prefix(source, offset).len());
         let skipped = crate::text::prefix(lead, lead.len().saturating_sub(Self::CONTEXT)).len();
         let window = crate::text::prefix(after, Self::CONTEXT);
         let rest = window.split(['\r', '\n']).next().unwrap_or_default();
@@ -83,7 +80,7 @@ impl Excerpt {
         let start = lead.len() - skipped;
         Self {
             path: path.to_owned(),
-            line: memchr::memchr_iter(b'\n', before.as_bytes()).count() + 1,
+            line,
             column: lead.chars().count() + 1,
             text: format!("{}{rest}", &lead[skipped..]),
             span: start..start + token,
@@ -103,7 +100,7 @@ mod tests {
 
     #[test]
     fn an_excerpt_counts_characters_and_underlines_the_token() {
-        let excerpt = Excerpt::new("a.yaml", "x: 1\r\né: {key: 2}\r\n", 11);
+        let excerpt = Excerpt::new("a.yaml", 2, "é: {key: 2}\r\n", 5);
         assert_eq!(excerpt.to_string(), "a.yaml:2:5");
         assert_eq!(&excerpt.text[excerpt.span], "key");
     }
@@ -111,7 +108,7 @@ mod tests {
     #[test]
     fn an_excerpt_of_a_huge_line_is_a_window() {
         let source = "é".repeat(100_000);
-        assert!(Excerpt::new("a", &source, 100_001).text.len() < 200);
-        assert_eq!(Excerpt::new("a", &source, usize::MAX).column, 100_001);
+        assert!(Excerpt::new("a", 1, &source, 100_001).text.len() < 200);
+        assert_eq!(Excerpt::new("a", 1, &source, usize::MAX).column, 100_001);
     }
 }

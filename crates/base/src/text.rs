@@ -39,7 +39,13 @@ pub fn is_invisible(c: char) -> bool {
 
 /// `text` without invisible characters.
 pub fn visible(text: &str) -> Cow<'_, str> {
-    if text.contains(is_invisible) { text.replace(is_invisible, "").into() } else { text.into() }
+    // A fold has no branch to take on each byte, so it runs many bytes at a time.
+    let is_plain = text.bytes().fold(true, |plain, b| plain & matches!(b, b' '..=b'~' | b'\n'));
+    if !is_plain && text.contains(is_invisible) {
+        text.replace(is_invisible, "").into()
+    } else {
+        text.into()
+    }
 }
 
 /// `text` with invisible characters spelled out, so that a person sees all of it.
@@ -70,11 +76,14 @@ fn escape_where(text: &str, hidden: impl Fn(char) -> bool) -> Cow<'_, str> {
 /// `text` with each run of white space as one space.
 pub fn squeeze(text: &str) -> String {
     let mut squeezed = String::with_capacity(text.len());
-    for word in text.split_ascii_whitespace() {
-        if !squeezed.is_empty() {
-            squeezed.push(' ');
-        }
-        squeezed.push_str(word);
+    for line in text.split('\n').map(str::trim_ascii).filter(|line| !line.is_empty()) {
+        let has_run = line
+            .bytes()
+            .zip(line.bytes().skip(1))
+            .fold(false, |run, (a, b)| run | (a < b' ') | ((a == b' ') & (b == b' ')));
+        let mut push =
+            |words: &str| squeezed.extend([if squeezed.is_empty() { "" } else { " " }, words]);
+        if has_run { line.split_ascii_whitespace().for_each(push) } else { push(line) }
     }
     squeezed
 }
@@ -123,6 +132,11 @@ mod tests {
         assert_eq!(shorten("One thing here. Another thing there.", 28), "One thing here.");
         assert_eq!(shorten("alpha beta gamma delta", 18), "alpha beta…");
         assert_eq!(shorten("ééééé", 8), "éé…");
+    }
+
+    #[test]
+    fn any_white_space_squeezes_to_one_space() {
+        assert_eq!(squeeze(" a b\r\n\n\tc  d\te \n"), "a b c d e");
     }
 
     #[test]

@@ -1,6 +1,7 @@
 use std::fs::File;
 use std::io::{self, Read};
 use std::path::Path;
+use std::sync::OnceLock;
 
 use encoding_rs::{Encoding, UTF_8};
 use toolkiln_base::{Diagnostic, Digest, Excerpt};
@@ -13,8 +14,9 @@ pub struct Source {
     /// The path as the user would type it.
     pub path: String,
     pub text: String,
-    /// Of the bytes as they were stored.
-    pub digest: Digest,
+    /// Of the bytes as they were stored. Where those are `text` itself, it waits until it is wanted.
+    digest: OnceLock<Digest>,
+    line_ends: OnceLock<Vec<usize>>,
 }
 
 impl Source {
@@ -39,17 +41,18 @@ impl Source {
 
     /// Decodes UTF-8, or UTF-16 that starts with a byte-order mark.
     pub fn decode(path: String, bytes: Vec<u8>) -> Result<Self, Diagnostic> {
-        let digest = Digest::of(&bytes);
+        let mut digest = OnceLock::new();
         // Plain UTF-8 keeps its buffer, which halves the memory of a large file.
         let (text, malformed) = match (Encoding::for_bom(&bytes), String::from_utf8(bytes)) {
             (None, Ok(text)) => (text, false),
             (_, other) => {
                 let bytes = other.map_or_else(|error| error.into_bytes(), String::into_bytes);
+                digest = Digest::of(&bytes).into();
                 let (text, _, malformed) = UTF_8.decode(&bytes);
                 (text.into_owned(), malformed)
             }
         };
-        let source = Self { path, text, digest };
+        let source = Self { path, text, digest, line_ends: OnceLock::new() };
         let start = toolkiln_base::text::prefix(&source.text, 64);
         if malformed || start.contains('\0') {
             let offset = source.text.find(['\0', char::REPLACEMENT_CHARACTER]).unwrap_or(0);
@@ -60,8 +63,17 @@ impl Source {
         Ok(source)
     }
 
+    pub fn digest(&self) -> Digest {
+        *self.digest.get_or_init(|| Digest::of(&self.text))
+    }
+
     pub fn excerpt(&self, offset: usize) -> Excerpt {
-        Excerpt::new(&self.path, &self.text, offset)
+        let ends = self
+            .line_ends
+            .get_or_init(|| memchr::memchr_iter(b'\n', self.text.as_bytes()).collect());
+        let earlier = ends.partition_point(|end| *end < offset);
+        let start = ends[..earlier].last().map_or(0, |end| end + 1);
+        Excerpt::new(&self.path, earlier + 1, &self.text[start..], offset - start)
     }
 }
 

@@ -155,7 +155,7 @@ impl<'a> Node<'a> {
     pub fn get(self, key: &str) -> Option<Self> {
         let has_key =
             |child: &Self| child.entry().key.len as usize == key.len() && child.key() == key;
-        self.children().find(has_key).filter(|_| self.kind() == Kind::Map)
+        Some(self).filter(|map| map.kind() == Kind::Map)?.children().find(has_key)
     }
 
     pub fn parent(self) -> Option<Self> {

@@ -87,6 +87,8 @@ pub struct Origin {
 
 /// Answers questions about a parsed file on demand, so that an origin stays a few bytes.
 pub trait Locator: Send + Sync {
+    /// Of the file's bytes.
+    fn digest(&self) -> Digest;
     /// The node's address in its file, such as a JSON pointer.
     fn pointer(&self, node: u32) -> String;
     fn excerpt(&self, node: u32) -> Option<Excerpt>;
@@ -95,12 +97,9 @@ pub trait Locator: Send + Sync {
 }
 
 /// A file that the description was read from.
-#[derive(Serialize, JsonSchema)]
 pub struct SourceFile {
     /// Relative to the folder of the entry file, with `/` between folders.
     pub path: String,
-    pub digest: Digest,
-    #[serde(skip)]
     pub locator: Box<dyn Locator>,
 }
 
@@ -123,7 +122,7 @@ impl Provenance {
 
     /// Each file's path and digest, entry file first.
     pub fn digests(&self) -> impl Iterator<Item = (&str, Digest)> {
-        self.files.iter().map(|file| (file.path.as_str(), file.digest))
+        self.files.iter().map(|file| (file.path.as_str(), file.locator.digest()))
     }
 
     fn locate(&self, id: OriginId) -> Option<(&SourceFile, u32)> {
@@ -148,8 +147,14 @@ impl Provenance {
 /// The source files, and each origin by its id.
 #[derive(Serialize, JsonSchema)]
 struct Written<'a> {
-    files: &'a [SourceFile],
+    files: Vec<WrittenFile<'a>>,
     origins: std::collections::BTreeMap<u32, WrittenOrigin<'a>>,
+}
+
+#[derive(Serialize, JsonSchema)]
+struct WrittenFile<'a> {
+    path: &'a str,
+    digest: Digest,
 }
 
 #[derive(Serialize, JsonSchema)]
@@ -167,7 +172,8 @@ impl Serialize for Provenance {
             let pointer = file.locator.pointer(node);
             Some((id, WrittenOrigin { file: &file.path, pointer, derivation: origin.derivation }))
         });
-        Written { files: &self.files, origins: origins.collect() }.serialize(serializer)
+        let files = self.digests().map(|(path, digest)| WrittenFile { path, digest }).collect();
+        Written { files, origins: origins.collect() }.serialize(serializer)
     }
 }
 

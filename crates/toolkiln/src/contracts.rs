@@ -17,6 +17,7 @@ pub const ALL: &[Contract] = &[
     Contract { name: "policy", schema: written::<toolkiln_policy::Manifest<'static>> },
     Contract { name: "surface", schema: written::<toolkiln_surface::Surface> },
     Contract { name: "overlay", schema: read::<toolkiln_overlay::Overlay> },
+    Contract { name: "contracts", schema: read::<toolkiln_review::Snapshot> },
     Contract { name: "config", schema: read::<Config> },
     Contract { name: "audit", schema: written::<toolkiln_runtime::AuditRecord> },
 ];

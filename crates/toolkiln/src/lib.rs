@@ -3,13 +3,16 @@
 //! [`Project`] reads a description with its overlay and config. The stages are re-exported for
 //! programs that need one alone.
 
+mod atomic;
 pub mod config;
 pub mod contracts;
 mod overlay_file;
 mod project;
 
-pub use overlay_file::OverlayFile;
+pub use atomic::write_once;
+pub use overlay_file::{OverlayFile, reviewed_contracts};
 pub use project::{Project, os_user, state_dir};
+pub use toolkiln_review as review;
 pub use {
     toolkiln_base as base, toolkiln_compile as compile, toolkiln_ingest as ingest,
     toolkiln_ir as ir, toolkiln_mcp as mcp, toolkiln_overlay as overlay, toolkiln_plan as plan,

@@ -1,11 +1,14 @@
 use std::fs::{self, File};
-use std::io::{self, Write as _};
+use std::io;
 use std::path::{Path, PathBuf};
 
 use toolkiln_base::Diagnostic;
 use toolkiln_compile::Compilation;
 use toolkiln_document::{Document, Source};
 use toolkiln_overlay::{Overlay, one_entry_a_line};
+use toolkiln_review::Snapshot;
+
+use crate::atomic::{folder_of, stage, unwritable};
 
 /// An overlay that is about to be changed. While this lives, other reviewers' commands wait.
 pub struct OverlayFile {
@@ -25,10 +28,6 @@ pub(crate) fn read(path: &Path) -> Result<Overlay, Diagnostic> {
     Document::parse(Source::read(path)?)?.deserialize("overlay::invalid")
 }
 
-fn folder_of(path: &Path) -> &Path {
-    path.parent().filter(|folder| !folder.as_os_str().is_empty()).unwrap_or(Path::new("."))
-}
-
 impl OverlayFile {
     /// The overlay at `path`, or a new one if there is none yet.
     pub fn open(path: &Path) -> Result<(Self, Overlay), Diagnostic> {
@@ -43,37 +42,33 @@ impl OverlayFile {
         Ok((Self { path: real, _turn: turn }, overlay))
     }
 
-    /// Replaces the file whole, or leaves it as it was.
+    /// Replaces the overlay whole, and the reviewed contracts beside it, or leaves both as they were.
     pub fn save(&self, compilation: &Compilation<'_>) -> Result<(), Diagnostic> {
-        replace(&self.path, one_entry_a_line(compilation.overlay))
+        let contracts_path = contracts_path(&self.path);
+        let contracts = Snapshot::to_keep(compilation, &reviewed_contracts(&self.path)?);
+        let overlay = stage(&self.path, one_entry_a_line(compilation.overlay))?;
+        let contracts = stage(&contracts_path, one_entry_a_line(&contracts))?;
+        // The overlay goes last: it alone decides anything.
+        for (staged, path) in [(contracts, &contracts_path), (overlay, &self.path)] {
+            staged.persist(path).map_err(|failure| unwritable(path, &failure.error))?;
+        }
+        Ok(())
     }
 }
 
-/// Writes `content` beside `path` and renames it into place.
-pub(crate) fn replace(path: &Path, content: serde_json::Result<String>) -> Result<(), Diagnostic> {
-    let write = || -> io::Result<()> {
-        let existing = fs::metadata(path).ok().map(|file| file.permissions());
-        if existing.as_ref().is_some_and(fs::Permissions::readonly) {
-            return Err(io::Error::other("it is read-only"));
-        }
-        let mut builder = tempfile::Builder::new();
-        #[cfg(unix)]
-        builder.permissions(std::os::unix::fs::PermissionsExt::from_mode(0o666));
-        let mut file = builder.prefix(".toolkiln-").tempfile_in(folder_of(path))?;
-        file.write_all(content?.as_bytes())?;
-        existing.map_or(Ok(()), |permissions| file.as_file().set_permissions(permissions))?;
-        file.as_file().sync_all()?;
-        file.persist(path).map(drop).map_err(|failure| failure.error)
-    };
-    write().map_err(|error| {
-        let cause = error.to_string();
-        Diagnostic::error(
-            "output::unwritable",
-            format!(
-                "cannot write `{}`: {}",
-                path.display(),
-                cause.split(" at path").next().unwrap_or_default()
-            ),
-        )
-    })
+/// `overlay.json` has its contracts in `overlay.contracts.json`.
+fn contracts_path(overlay: &Path) -> PathBuf {
+    overlay.canonicalize().unwrap_or_else(|_| overlay.to_owned()).with_extension("contracts.json")
+}
+
+/// The tools as they were when the overlay at `overlay` was decided. There are none if the file is gone.
+pub fn reviewed_contracts(overlay: &Path) -> Result<Snapshot, Diagnostic> {
+    let path = contracts_path(overlay);
+    if !path.exists() {
+        return Ok(Snapshot::default());
+    }
+    let read = Source::read(&path)
+        .and_then(Document::parse)
+        .and_then(|document| document.deserialize("contracts::invalid"));
+    read.map_err(|error| error.help("toolkiln writes this file for `diff`; restore it, or delete it and lose only that history"))
 }

@@ -4,7 +4,7 @@ use std::cell::Cell;
 use std::path::PathBuf;
 
 use serde_json::Value;
-use toolkiln_base::Excerpt;
+use toolkiln_base::{Digest, Excerpt};
 use toolkiln_document::{Document, Kind, Node};
 use toolkiln_ir::{Locator, Place, SourceFile};
 
@@ -40,7 +40,7 @@ impl File {
     pub(super) fn into_source_file(self, access: &Access) -> SourceFile {
         SourceFile {
             path: access.relative(&self.real_path),
-            digest: self.document.source().digest,
+
             locator: Box::new(Tree(self.document)),
         }
     }
@@ -49,6 +49,10 @@ impl File {
 struct Tree(Document);
 
 impl Locator for Tree {
+    fn digest(&self) -> Digest {
+        self.0.source().digest()
+    }
+
     fn pointer(&self, node: u32) -> String {
         self.0.node(node).map(Node::pointer).unwrap_or_default()
     }

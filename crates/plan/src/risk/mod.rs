@@ -208,19 +208,23 @@ impl Wording<'_> {
 
     /// Where the URL names a procedure, the method says nothing, and only a known verb makes a read.
     fn unknown_action(&self) -> Option<Reason> {
-        let action = self
-            .phrases
-            .iter()
-            .find(|phrase| phrase.source == Source::Action && phrase.verb().is_none())?;
+        let action = self.phrases.iter().find(|phrase| phrase.source == Source::Action)?;
+        // `VerifyEmail` sends one, and `TestWebhook` calls one.
+        let surely_reads =
+            |verb: Verb| verb.reads() && (verb.rule.effect == Effect::Reads || !verb.is_nounlike);
+        let says_so = |phrase: &Phrase| {
+            phrase
+                .verb()
+                .is_some_and(|verb| surely_reads(verb) && !self.echoes_method(verb, phrase))
+        };
+        let is_known = action.verb().is_some_and(Verb::changes) || self.phrases.iter().any(says_so);
         let text = format!(
             "it runs the action `{}`, which is not known to only read",
             action.words.join(" ")
         );
-        let reason =
-            Reason::inferred("action.unknown", PLAUSIBLE, Risk::Write, text, action.origin);
-        self.reading()
-            .is_none_or(|(verb, phrase)| self.echoes_method(verb, phrase))
-            .then_some(reason)
+        (!is_known).then(|| {
+            Reason::inferred("action.unknown", PLAUSIBLE, Risk::Write, text, action.origin)
+        })
     }
 
     fn weighty_nouns(&self) -> Vec<Reason> {

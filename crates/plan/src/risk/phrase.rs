@@ -8,8 +8,7 @@ use super::lexicon::{self, Verb, among};
 use crate::group::{is_boilerplate, literal_segments};
 
 /// Query keys, or their last word, by which one URL serves many procedures.
-pub(super) const ACTION_KEYS: &str =
-    "act action cmd command do function method op operation target";
+const ACTION_KEYS: &str = "act action cmd command do function method op operation target";
 /// Words that may stand before a sentence's verb.
 const PREAMBLE: &str = "action allow allows api async batch beta bulk call can deprecated endpoint \
     experimental force hard lets method operation soft the this to use used user will you";
@@ -220,12 +219,23 @@ pub(super) fn of(operation: &Operation) -> Vec<Phrase> {
         let name = segment.trim_end_matches(".json").trim_end_matches(".php");
         phrases.push(match name.split_once(':') {
             Some((_, custom)) if ends_path => Phrase::action(key.origin, custom),
+            _ if is_dotted_procedure(operation, name) => {
+                Phrase::identifier(Source::Action, key.origin, name)
+            }
             _ => Phrase::identifier(Source::Path, key.origin, name),
         });
     }
     phrases
 }
 
-pub(super) fn is_action_key(name: &str) -> bool {
+/// Whether the whole path is a name such as `chat.delete`, and not a file such as `robots.txt`.
+fn is_dotted_procedure(operation: &Operation, name: &str) -> bool {
+    let is_procedure = |(_, last): (&str, &str)| last.len() > 4 || lexicon::verb(last).is_some();
+    let is_alone =
+        literal_segments(operation).filter(|segment| !is_boilerplate(segment)).count() == 1;
+    is_alone && name.trim_start_matches('.').rsplit_once('.').is_some_and(is_procedure)
+}
+
+fn is_action_key(name: &str) -> bool {
     words::split(name).last().is_some_and(|word| among(ACTION_KEYS, &word.to_ascii_lowercase()))
 }

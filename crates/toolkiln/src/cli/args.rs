@@ -6,7 +6,7 @@ use toolkiln::base::Diagnostic;
 use toolkiln::config::{Audit, Auth, Config, Credential, HeaderSource};
 use toolkiln::contracts;
 
-use super::{call, decide, edit, inspect, serve, validate};
+use super::{call, decide, edit, inspect, serve, understand, validate};
 
 /// Compiles an API description into an MCP server that is safe to hand to an agent.
 #[derive(Parser)]
@@ -20,6 +20,14 @@ pub(super) struct Cli {
 pub(super) enum Command {
     /// Show each operation's tool, risk and status
     Inspect(inspect::Inspect),
+    /// Show why each of a tool's values is what it is, with the source lines
+    Explain(understand::Explain),
+    /// Print what a person must decide, riskiest first, as Markdown
+    Review(understand::Review),
+    /// Write the same as one HTML page, with search and tick boxes
+    Report(understand::Report),
+    /// Show what changed since the review, or since an older description
+    Diff(understand::Diff),
     /// Let tools run, as they are now
     Approve(decide::Approve),
     /// Keep tools out, however they change
@@ -148,6 +156,25 @@ impl Source {
                 .insert(name.trim().to_owned().try_into().map_err(invalid("--header"))?, value);
         }
         Ok(config)
+    }
+
+    /// SPEC and the words after it. With a config that names the description, SPEC may be left out.
+    pub(super) fn and_words(
+        &self,
+        words: &[&Option<String>],
+    ) -> Result<(Self, Vec<String>), Diagnostic> {
+        let mut source = self.clone();
+        let mut words: Vec<_> = words.iter().copied().flatten().cloned().collect();
+        let is_word =
+            |first: &mut PathBuf| self.config.is_some() && (words.is_empty() || !first.exists());
+        if let Some(first) = source.spec.take_if(is_word) {
+            words.insert(0, first.display().to_string());
+        }
+        if words.is_empty() {
+            return Err(Diagnostic::error("usage::tool", "no tool was named")
+                .help("name one after SPEC, as `toolkiln inspect` shows it"));
+        }
+        Ok((source, words))
     }
 
     /// A command line for `verb` with the same sources and filters. Headers may be secret, and are left out.

@@ -30,11 +30,11 @@ pub(super) struct Call {
 }
 
 pub(super) fn run(args: &Call) -> Outcome {
-    let (source, tool) = args.source_and_tool()?;
+    let (source, words) = args.source.and_words(&[&args.tool])?;
     let arguments = arguments(&args.args)?;
     let project = Project::open(args.running.config(&source)?)?;
     let compilation = project.compile()?;
-    let name = compilation.verdicts()[compilation.position(&tool)?].name.to_string();
+    let name = compilation.verdicts()[compilation.position(&words[0])?].name.to_string();
     let surface = compilation.surface();
     drop(compilation);
     let runtime = project.into_runtime(surface, args.running.mock)?;
@@ -63,23 +63,6 @@ async fn converse(
             () = interrupted() => false,
         };
         consent = Consent::Answer { ticket, yes, channel: Channel::Terminal };
-    }
-}
-
-impl Call {
-    /// With a config that names the description, the one word given is the tool.
-    fn source_and_tool(&self) -> Result<(Source, String), Diagnostic> {
-        let mut source = self.source.clone();
-        let is_alone = self.tool.is_none() && source.config.is_some();
-        let tool = self
-            .tool
-            .clone()
-            .or_else(|| source.spec.take_if(|_| is_alone).map(|word| word.display().to_string()));
-        let missing = || {
-            Diagnostic::error("usage::tool", "no tool was named")
-                .help("write `toolkiln call SPEC TOOL --args JSON`")
-        };
-        Ok((source, tool.ok_or_else(missing)?))
     }
 }
 

@@ -9,6 +9,7 @@ mod queue;
 mod serve;
 mod table;
 mod terminal;
+mod understand;
 mod validate;
 
 use std::process::ExitCode;
@@ -50,6 +51,10 @@ fn dispatch(command: Command) -> Outcome {
         }
         Command::Generate(source) => terminal::print_json(&source.open()?.compile()?.surface()),
         Command::Validate(args) => validate::run(&args),
+        Command::Explain(args) => understand::explain(&args),
+        Command::Review(args) => understand::review(&args),
+        Command::Report(args) => understand::report(&args),
+        Command::Diff(args) => understand::diff(&args),
         Command::Approve(args) => decide::approve(&args),
         Command::Reject(args) => decide::reject(&args),
         Command::Accept(args) => decide::accept(&args),

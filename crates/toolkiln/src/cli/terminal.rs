@@ -4,7 +4,7 @@ use std::io::{self, BufWriter, IsTerminal, Write};
 
 use annotate_snippets::{AnnotationKind, Group, Level, Renderer, Snippet};
 use serde::Serialize;
-use toolkiln::base::{Diagnostic, Severity, text};
+use toolkiln::base::{Diagnostic, Excerpt, Severity, text};
 
 use super::{Exit, Outcome};
 
@@ -66,27 +66,36 @@ pub(super) fn render(diagnostic: &Diagnostic) -> String {
         Severity::Note => Level::NOTE,
     };
     let message = text::one_line(&text::shorten(&diagnostic.message, 600)).into_owned();
-    let mut group = Group::with_title(level.primary_title(message).id(diagnostic.code));
-    if let Some(excerpt) = &diagnostic.excerpt {
-        let part = |range| text::escaped(excerpt.text.get(range).unwrap_or_default());
-        let (before, marked, after) = (
-            part(0..excerpt.span.start),
-            part(excerpt.span.clone()),
-            part(excerpt.span.end..excerpt.text.len()),
-        );
-        let span = before.len()..before.len() + marked.len();
-        // The renderer counts columns in the text that it is given, which may be a window of the line.
-        let position = annotate_snippets::Origin::path(text::one_line(&excerpt.path))
-            .line(excerpt.line)
-            .char_column(excerpt.column);
-        let snippet = Snippet::source(format!("{before}{marked}{after}")).line_start(excerpt.line);
-        group =
-            group.element(position).element(snippet.annotation(AnnotationKind::Primary.span(span)));
-    }
+    let mut group = with_excerpt(
+        Group::with_title(level.primary_title(message).id(diagnostic.code)),
+        diagnostic.excerpt.as_deref(),
+    );
     if let Some(help) = &diagnostic.help {
         group = group.element(Level::HELP.message(text::one_line(help)));
     }
     Renderer::styled().render(&[group])
+}
+
+/// The source line alone, with no title.
+pub(super) fn render_excerpt(excerpt: &Excerpt) -> String {
+    Renderer::styled().render(&[with_excerpt(Group::with_level(Level::NOTE), Some(excerpt))])
+}
+
+fn with_excerpt<'a>(group: Group<'a>, excerpt: Option<&'a Excerpt>) -> Group<'a> {
+    let Some(excerpt) = excerpt else { return group };
+    let part = |range| text::escaped(excerpt.text.get(range).unwrap_or_default());
+    let (before, marked, after) = (
+        part(0..excerpt.span.start),
+        part(excerpt.span.clone()),
+        part(excerpt.span.end..excerpt.text.len()),
+    );
+    let span = before.len()..before.len() + marked.len();
+    // The renderer would count columns in the text that it is given, which may be a window of the line.
+    let position = annotate_snippets::Origin::path(text::one_line(&excerpt.path))
+        .line(excerpt.line)
+        .char_column(excerpt.column);
+    let snippet = Snippet::source(format!("{before}{marked}{after}")).line_start(excerpt.line);
+    group.element(position).element(snippet.annotation(AnnotationKind::Primary.span(span)))
 }
 
 /// How wide output may be; there is no limit when it goes to a file or a pipe.

@@ -1,0 +1,22 @@
+//! What a reviewer reads: diffs, explanations, and the Markdown and HTML reports.
+
+mod diff;
+mod escape;
+mod explain;
+mod markdown;
+mod report;
+mod snapshot;
+
+pub use diff::{Change, Changes, Kind, ToolChange};
+pub use explain::{Entry, Ground, explain};
+pub use markdown::markdown;
+pub use report::html;
+pub use snapshot::Snapshot;
+
+/// The command lines that a report offers, quoted for a shell, without a selection.
+pub struct Commands {
+    pub approve: String,
+    pub reject: String,
+    pub accept: String,
+    pub review: String,
+}

@@ -1,0 +1,161 @@
+//! The commands that help a reviewer: `explain`, `review`, `report` and `diff`.
+
+use std::path::PathBuf;
+
+use clap::builder::styling::Style;
+use clap::{Args, ValueEnum};
+use toolkiln::base::{Diagnostic, Digest, text};
+use toolkiln::compile::{Compilation, compile};
+use toolkiln::review::{self, Changes, Commands};
+use toolkiln::{Project, ingest, reviewed_contracts, write_once};
+
+use super::args::Source;
+use super::{Exit, Outcome, terminal};
+
+#[derive(Args)]
+#[command(override_usage = "toolkiln explain [OPTIONS] [SPEC] <TOOL> [FIELD]")]
+pub(super) struct Explain {
+    #[command(flatten)]
+    source: Source,
+    /// The tool, or its operation
+    tool: Option<String>,
+    /// One value, such as risk or name, or an argument, such as body.amount
+    field: Option<String>,
+}
+
+#[derive(Args)]
+pub(super) struct Review {
+    #[command(flatten)]
+    source: Source,
+}
+
+#[derive(Args)]
+pub(super) struct Report {
+    /// The folder to write the page in
+    #[arg(long, value_name = "DIR", default_value = ".")]
+    out: PathBuf,
+    #[command(flatten)]
+    source: Source,
+}
+
+#[derive(Args)]
+pub(super) struct Diff {
+    /// Compare with this older description, and not with what was reviewed
+    #[arg(long, value_name = "OLD")]
+    against: Option<PathBuf>,
+    #[arg(long, value_enum, default_value_t)]
+    format: Format,
+    #[command(flatten)]
+    source: Source,
+}
+
+#[derive(Clone, Copy, Default, ValueEnum)]
+enum Format {
+    #[default]
+    Text,
+    Markdown,
+    Json,
+}
+
+pub(super) fn explain(args: &Explain) -> Outcome {
+    let (source, words) = args.source.and_words(&[&args.tool, &args.field])?;
+    let project = source.open()?;
+    let compilation = project.compile()?;
+    let bold = Style::new().bold();
+    let mut lines = Vec::new();
+    for entry in review::explain(
+        &compilation,
+        compilation.position(&words[0])?,
+        words.get(1).map(String::as_str),
+    )? {
+        lines.push(format!(
+            "{bold}{}{bold:#}: {}",
+            text::one_line(&entry.field),
+            text::one_line(&entry.value)
+        ));
+        for ground in &entry.grounds {
+            lines.push(format!("  {}", text::one_line(&ground.why)));
+            lines.extend(
+                ground
+                    .origin
+                    .and_then(|origin| project.api.provenance.excerpt(origin))
+                    .as_ref()
+                    .map(terminal::render_excerpt),
+            );
+        }
+        lines.push(String::new());
+    }
+    terminal::print(&lines.join("\n"))
+}
+
+pub(super) fn review(args: &Review) -> Outcome {
+    let project = args.source.open()?;
+    let compilation = project.compile()?;
+    terminal::print_data(&review::markdown(
+        &compilation,
+        &since_review(&project, &compilation)?,
+        &commands(&args.source, &project),
+    ))
+}
+
+pub(super) fn report(args: &Report) -> Outcome {
+    let project = args.source.open()?;
+    let compilation = project.compile()?;
+    let page = review::html(
+        &compilation,
+        &since_review(&project, &compilation)?,
+        &commands(&args.source, &project),
+    );
+    let path = args.out.join(format!("toolkiln-report-{}.html", Digest::of(&page).short(16)));
+    write_once(&path, page)?;
+    terminal::print_data(&path.display().to_string())
+}
+
+pub(super) fn diff(args: &Diff) -> Outcome {
+    let project = args.source.open()?;
+    let compilation = project.compile()?;
+    let (changes, fails) = match (&args.against, &project.config.overlay) {
+        (Some(path), _) => {
+            let old = ingest::read(path, &project.config.allow_dirs)?;
+            // A tag or a scheme that the settings name may be new.
+            let changes = Changes::between(
+                &compile(&old, &project.overlay, &Default::default())?,
+                &compilation,
+            );
+            let fails = !changes.tools.is_empty();
+            (changes, fails)
+        }
+        (None, Some(_)) => {
+            let changes = since_review(&project, &compilation)?;
+            let fails = changes.tools.iter().any(|tool| tool.was_approved);
+            (changes, fails)
+        }
+        (None, None) => {
+            return Err(Diagnostic::error("usage::diff", "there is nothing to compare with")
+                .help("add --overlay FILE or --against OLD"));
+        }
+    };
+    match args.format {
+        Format::Text => terminal::print_data(&changes.text()),
+        Format::Markdown => terminal::print_data(&changes.markdown()),
+        Format::Json => terminal::print_json(&changes),
+    }?;
+    Ok(if fails { Exit::Failed } else { Exit::Done })
+}
+
+fn since_review(project: &Project, compilation: &Compilation<'_>) -> Result<Changes, Diagnostic> {
+    let reviewed = project.config.overlay.as_deref().map(reviewed_contracts).transpose()?;
+    Ok(Changes::since_review(&reviewed.unwrap_or_default(), compilation))
+}
+
+fn commands(source: &Source, project: &Project) -> Commands {
+    let overlay: &[&str] =
+        if project.config.overlay.is_none() { &["--overlay", "overlay.json"] } else { &[] };
+    let deciding = |verb| source.command(verb, overlay);
+    Commands {
+        approve: deciding("approve"),
+        reject: deciding("reject"),
+        accept: deciding("accept"),
+        review: source.command("review", &[]),
+    }
+}
