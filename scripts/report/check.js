@@ -140,7 +140,7 @@ await check("hostile text stays text, and hidden characters are spelled out", as
   await tick(page, "create_odd");
   assert.equal(await textOf(page, "h1"), `Notes ${SPELLED}`);
   assertHas(await textOf(page, "#files"), "<img src=x onerror=alert(1)>", "\\u{202e}.json");
-  assertHas(await textOf(page, "main"), `POST /odd/${SPELLED}`, `body.${SPELLED}`);
+  assertHas(await textOf(page, "main"), `POST /odd/${SPELLED}`, `body.${SPELLED}`, "<img onerror=alert(2)>");
   assert.equal(await page.locator("img, [onerror], [src]").count(), 0);
   assert.equal(await page.locator("script").count(), 2);
   const everything = [await page.title(), await page.locator("#report").textContent(), await page.inputValue("#command")];

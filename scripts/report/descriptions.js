@@ -53,7 +53,7 @@ export function notes(edition) {
     "/notes/search": { post: operation("searchNotes", "notes", "Finds notes") },
     ...(edition === "first" && { "/archive": { post: operation("archiveNote", "notes", "Files a note") } }),
     "/refunds": { post: operation("createRefund", "billing", "Refunds a payment") },
-    "/roles": { post: operation("grantRole", "access", "Grants a role") },
+    "/roles": { post: operation("grantRole", "access", `Grants a role &lt;img onerror=alert(2)&gt; ${MARKUP}`) },
     "/labels": { post: operation("createLabel", "stationery", "Adds a label", { security: [] }) },
     "/broken": { post: operation("createBroken", "notes", "Lacks a schema", body({ $ref: "#/missing" })) },
     [`/odd/${HOSTILE}`]: {
