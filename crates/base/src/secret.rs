@@ -50,7 +50,8 @@ const SECRET_KEYS: &[&str] = &[
     "subscription",
 ];
 /// Endings that only say which form of the secret this is, as in `password_hash`.
-const FORMS: &[&str] = &["base64", "data", "hash", "pem", "plain", "plaintext", "string", "value"];
+const FORMS: &[&str] =
+    &["base64", "data", "hash", "header", "pem", "plain", "plaintext", "string", "value"];
 /// A token after one of these is a position or a receipt, which the next call needs.
 const HARMLESS_TOKENS: &[&str] = &[
     "after",
@@ -139,6 +140,7 @@ mod tests {
             "connectionString",
             "recovery_codes",
             "password2",
+            "authorization_header",
             "next_access_token",
         ] {
             assert!(is_secret_name(name), "{name}");

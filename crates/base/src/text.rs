@@ -110,9 +110,20 @@ pub fn nearest<'a>(given: &str, candidates: impl IntoIterator<Item = &'a str>) -
             .flat_map(char::to_lowercase)
             .collect()
     };
-    let given = letters(given);
-    let likeness = |candidate: &str| {
-        let candidate = letters(candidate);
+    let sorted_words = |text: &str| {
+        let mut words = crate::words::lower(prefix(text, 128));
+        words.sort_unstable();
+        words
+    };
+    let (given_words, given) = (sorted_words(given), letters(given));
+    let likeness = |written: &str| {
+        let candidate = letters(written);
+        if candidate != given
+            && candidate.len() == given.len()
+            && sorted_words(written) == given_words
+        {
+            return 0.99;
+        }
         let spelling = strsim::normalized_damerau_levenshtein(&given, &candidate);
         let is_part = given.len().min(candidate.len()) >= 2
             && (candidate.contains(&given) || given.contains(&candidate));
@@ -153,5 +164,6 @@ mod tests {
         assert_eq!(nearest("timeout", names), Some("timeout_seconds"));
         assert_eq!(nearest("limti", names), Some("limit"));
         assert_eq!(nearest("colour", names), None);
+        assert_eq!(nearest("get_repo", ["get_repo_runner", "repo_get"]), Some("repo_get"));
     }
 }

@@ -47,11 +47,7 @@ pub(crate) fn types_at(
     tool: &PlannedTool,
     path: &str,
 ) -> Option<Types> {
-    Some(either_type(&api.schemas, &locate(api, operation, tool, path, true).ok()?))
-}
-
-fn either_type(graph: &Graph, ids: &[SchemaId]) -> Types {
-    ids.iter().fold(Types::NONE, |types, id| types | graph.meant_types(*id))
+    Some(api.schemas.either_type(&locate(api, operation, tool, path, true).ok()?))
 }
 
 /// Why `edit` cannot be applied, if it cannot. The tool is then withheld rather than run unguarded.
@@ -70,7 +66,7 @@ pub(crate) fn fault(
                 .and_then(Value::as_array)
                 .is_none_or(|all| all.contains(value))
         };
-        either_type(graph, ids).allows(Types::of(value)) && ids.iter().any(is_listed)
+        graph.either_type(ids).allows(Types::of(value)) && ids.iter().any(is_listed)
     };
     let pins = edit.pin.iter().map(|(path, value)| {
         let ids = locate(api, operation, tool, path, false)?;
@@ -86,7 +82,7 @@ pub(crate) fn fault(
         let ids = locate(api, operation, tool, path, true)?;
         match limit.one_of.iter().flatten().find(|value| !accepts(&ids, value)) {
             Some(value) => Err(format!("`{path}` cannot be {value}")),
-            None if either_type(graph, &ids) & as_schema(limit).types == Types::NONE => {
+            None if graph.either_type(&ids) & as_schema(limit).types == Types::NONE => {
                 Err(format!("this kind of limit does not apply to `{path}`"))
             }
             None => Ok(()),

@@ -13,7 +13,7 @@ pub use contract::Contract;
 pub use filters::Filters;
 use foldhash::HashSet;
 pub use gate::{Hold, Review, Verdict};
-use toolkiln_base::{Diagnostic, OperationKey, Status};
+use toolkiln_base::{Diagnostic, OperationKey, Status, prose};
 use toolkiln_ir::{Api, Operation};
 use toolkiln_overlay::{Decisions, Overlay};
 use toolkiln_plan::Plan;
@@ -85,7 +85,19 @@ impl Compilation<'_> {
                 (user, "the user name".to_owned()),
                 (credential.variable, "the password".to_owned()),
             ],
-            None => vec![(credential.variable, credential.carrier.expects())],
+            None => {
+                let scheme = self
+                    .credentials
+                    .scheme_of(&credential.variable)
+                    .and_then(|name| self.api.schemes.get(name));
+                let advice = scheme
+                    .and_then(|scheme| scheme.value.description.as_ref())
+                    .map(|words| format!(". {}", prose::plain(words, 110)));
+                vec![(
+                    credential.variable,
+                    format!("{}{}", credential.carrier.expects(), advice.unwrap_or_default()),
+                )]
+            }
         });
         described.collect()
     }

@@ -35,6 +35,8 @@ pub struct Api {
 pub struct Scheme {
     /// None when toolkiln cannot send this kind of credential.
     pub carrier: Option<Carrier>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub description: Option<String>,
 }
 
 #[derive(Clone, Debug, Serialize, JsonSchema)]

@@ -4,7 +4,7 @@ use std::fmt;
 use schemars::{JsonSchema, Schema, SchemaGenerator};
 use serde::{Serialize, Serializer};
 use serde_json::Value;
-use toolkiln_base::{Digest, Excerpt};
+use toolkiln_base::{Digest, Excerpt, Hasher};
 
 /// A value, and where it came from.
 #[derive(Clone, Debug, PartialEq, Serialize, JsonSchema)]
@@ -123,6 +123,13 @@ impl Provenance {
     /// Each file's path and digest, entry file first.
     pub fn digests(&self) -> impl Iterator<Item = (&str, Digest)> {
         self.files.iter().map(|file| (file.path.as_str(), file.locator.digest()))
+    }
+
+    /// One digest of every file.
+    pub fn digest(&self) -> Digest {
+        self.digests()
+            .fold(&mut Hasher::default(), |hasher, (_, digest)| hasher.digest(&digest))
+            .finish()
     }
 
     fn locate(&self, id: OriginId) -> Option<(&SourceFile, u32)> {

@@ -13,7 +13,7 @@ pub(crate) fn result(outcome: Result<Output, CallError>) -> Result<CallToolResul
             let blocks = [ContentBlock::text(envelope)].into_iter().chain(attachment.map(block));
             Ok(CallToolResult::success(blocks.collect()))
         }
-        Err(error) if error.code == Code::UnknownTool => {
+        Err(error) if matches!(error.code, Code::UnknownTool | Code::NotOffered) => {
             Err(ErrorData::invalid_params(format!("{}. {}", error.message, error.next), None))
         }
         Err(error) => Ok(CallToolResult::error(vec![ContentBlock::text(error.to_string())])),

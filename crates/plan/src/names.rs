@@ -6,8 +6,8 @@ use toolkiln_base::{Digest, ToolName, words};
 use toolkiln_ir::{Api, Derivation, Operation};
 use toolkiln_overlay::Decisions;
 
-use crate::Decision;
 use crate::group::is_boilerplate;
+use crate::{Decision, risk};
 
 /// The names of a server's own tools.
 const RESERVED: [&str; 4] = ["search_tools", "describe_tool", "call_read_tool", "call_write_tool"];
@@ -70,12 +70,19 @@ pub(crate) fn assign(api: &Api, decisions: &Decisions<'_>) -> Vec<Decision<ToolN
     let mut taken: HashSet<_> = RESERVED.map(ToolName::nearest).into_iter().collect();
     order.retain(|index| !taken.insert(names[*index].value.clone()));
     for index in order {
-        let (name, digest) =
-            (&mut names[index], Digest::of(api.operations[index].key.value.as_str()));
-        let candidates =
-            (TAG_DIGITS..=32).map(|digits| name.value.with_suffix(&digest.short(digits)));
-        if let Some(free) = candidates.into_iter().find(|candidate| taken.insert(candidate.clone()))
-        {
+        let (name, key) = (&mut names[index], api.operations[index].key.value.as_str());
+        let by_last = key
+            .strip_suffix('}')
+            .and_then(|key| key.rsplit_once('{'))
+            .map(|(_, last)| format!("by_{}", words::snake(last)));
+        let by_last = by_last.filter(|suffix| {
+            name.value.as_str().len() + suffix.len() < ToolName::MAX_LEN
+                && !name.value.as_str().ends_with(suffix)
+        });
+        let tags = (TAG_DIGITS..=32).map(|digits| Digest::of(key).short(digits));
+        let mut candidates =
+            by_last.into_iter().chain(tags).map(|suffix| name.value.with_suffix(&suffix));
+        if let Some(free) = candidates.find(|candidate| taken.insert(candidate.clone())) {
             name.value = free;
             name.derivation = Derivation::Normalized { rule: "name.collision" };
         }
@@ -133,9 +140,11 @@ fn fit(mut words: Vec<String>, source: &str) -> ToolName {
     words.retain(|word| {
         !FILLERS.contains(&word.as_str()) && !is_boilerplate(word) && seen.insert(word.clone())
     });
-    // The start holds the verb and the end holds the object, so the middle goes.
-    while words.len() > 2 && length(&words) > ToolName::MAX_LEN - TAG_DIGITS - 1 {
-        words.remove(words.len() / 2);
+    // Modifiers come before the nouns that they modify, so the earliest go first. A verb never does.
+    while length(&words) > ToolName::MAX_LEN - TAG_DIGITS - 1
+        && let Some(at) = (1..words.len().saturating_sub(1)).find(|at| !risk::is_verb(&words[*at]))
+    {
+        words.remove(at);
     }
     ToolName::nearest(&words.join("_")).with_suffix(&Digest::of(source).short(TAG_DIGITS))
 }

@@ -33,6 +33,8 @@ pub enum Kind {
 /// Words in a scheme's or a scope's name that mean more power than most calls need.
 const POWERFUL: &[&str] =
     &["admin", "all", "full", "manage", "master", "owner", "root", "sudo", "superuser"];
+/// A second factor that is listed as an alternative cannot really stand alone.
+const SECOND_FACTORS: &[&str] = &["mfa", "otp", "totp"];
 const READING: &[&str] = &["read", "readonly", "view"];
 
 /// The credentials of one API in one deployment.
@@ -112,6 +114,14 @@ impl<'a> Credentials<'a> {
         alternatives
     }
 
+    /// The scheme whose credential `variable` holds.
+    pub fn scheme_of(&self, variable: &str) -> Option<&str> {
+        self.by_scheme
+            .iter()
+            .find(|(_, credential)| credential.variable == variable)
+            .map(|(name, _)| *name)
+    }
+
     /// Whether a fixed header says who is calling, as `--header 'Authorization: …'` does.
     pub fn header_authenticates(&self) -> bool {
         let is_declared = |name: &str| {
@@ -170,7 +180,7 @@ fn privilege(grants: &[Grant], credentials: &[Credential]) -> [usize; 5] {
             .iter()
             .map(|grant| &grant.scheme)
             .chain(scopes())
-            .filter(|name| mentions(name, POWERFUL))
+            .filter(|name| mentions(name, POWERFUL) || mentions(name, SECOND_FACTORS))
             .count(),
         grants.iter().filter(|grant| grant.scopes.is_empty()).count(),
         scopes().filter(|scope| !mentions(scope, READING)).count(),

@@ -263,7 +263,7 @@ pub(crate) fn guard_texts(edit: Option<&Edit>) -> impl Iterator<Item = (&str, St
 /// A value's type and own constraints, in a few words.
 pub(crate) fn outline(graph: &Graph, ids: &[SchemaId]) -> String {
     let view = graph.certain(ids);
-    let types = ids.iter().fold(Types::NONE, |types, id| types | graph.meant_types(*id));
+    let types = graph.either_type(ids);
     let mut parts = vec![match types {
         _ if view.has(Keyword::File) => "file".to_owned(),
         Types::ANY => "any".to_owned(),

@@ -130,7 +130,7 @@ impl Runtime {
             Some(tool) => {
                 let message = format!("`{shown}` is {}: {}", tool.status, tool.reasons.join("; "));
                 CallError::new(
-                    Code::UnknownTool,
+                    Code::NotOffered,
                     message,
                     "Tell the user: only a reviewer can change this.",
                 )

@@ -66,7 +66,8 @@ impl Additions {
         let names = |credentials: &Vec<Credential>| {
             credentials.iter().flat_map(Credential::variables).collect::<Vec<_>>().join(" and ")
         };
-        let wanted = || access.alternatives.iter().map(names).collect::<Vec<_>>().join(", or ");
+        let wanted =
+            || access.alternatives.iter().take(3).map(names).collect::<Vec<_>>().join(", or ");
         let chosen = access.alternatives.iter().find(|all| {
             all.iter().flat_map(Credential::variables).all(|name| variable(name).is_some())
         });
@@ -82,7 +83,10 @@ impl Additions {
             )));
         }
         let advice = match chosen {
-            Some(credentials) => format!("The credential in {} was sent; it may have lapsed or lack permission.", names(credentials)),
+            Some(credentials) => {
+                let form = credentials.iter().map(|credential| credential.carrier.expects()).collect::<Vec<_>>().join(", and ");
+                format!("The credential in {} was sent. It may have lapsed or lack permission, and it must be {form}.", names(credentials))
+            }
             None if has_secret => "The configured header was sent; it may have lapsed or lack permission.".to_owned(),
             None if access.alternatives.is_empty() => "No credential was sent. The server can be started with --bearer-env VAR, or `auth` in its config.".to_owned(),
             None => format!("No credential was sent. The person who runs this server can set {}.", wanted()),

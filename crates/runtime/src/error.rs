@@ -8,6 +8,8 @@ use serde_json::{Map, Value};
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Code {
     UnknownTool,
+    /// The operation exists, and the gate keeps it from running.
+    NotOffered,
     InvalidArguments,
     MissingCredential,
     /// The deployment lacks something, such as a server or a state folder that can be written.
@@ -26,6 +28,7 @@ impl Code {
     pub fn as_str(self) -> &'static str {
         match self {
             Self::UnknownTool => "unknown_tool",
+            Self::NotOffered => "not_offered",
             Self::InvalidArguments => "invalid_arguments",
             Self::MissingCredential => "missing_credential",
             Self::NotConfigured => "not_configured",

@@ -139,6 +139,9 @@ impl Shaper<'_> {
                 "The redirect was not followed: only a read follows one, a few times and within the API's own origin."
             }
             401 | 403 => self.advice,
+            404 if self.tool.arguments.iter().all(|argument| !argument.required) => {
+                "Tell the user: the base URL may lack the API's base path."
+            }
             404 => {
                 "Check the identifiers in the arguments. Some APIs also answer so when a credential lacks permission."
             }

@@ -114,6 +114,12 @@ keywords! {
 }
 
 impl Keyword {
+    /// Whether its subschemas describe the value itself, and not something inside it.
+    pub(crate) fn applies_in_place(self) -> bool {
+        use Keyword::{AllOf, AnyOf, DependentSchemas, Else, If, Not, OneOf, Then};
+        matches!(self, AllOf | AnyOf | OneOf | Not | If | Then | Else | DependentSchemas)
+    }
+
     /// Whether it limits which values are valid.
     pub fn is_constraint(self) -> bool {
         self.role() == Role::Constraint

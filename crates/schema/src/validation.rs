@@ -30,6 +30,48 @@ impl Graph {
         })
     }
 
+    /// Whether holding `value` against every way through `id` takes at most `steps` steps.
+    pub fn unfolds_within(&self, id: SchemaId, value: &Value, steps: usize) -> bool {
+        // Each entry has the schemas that led to it at the same value, where a cycle stops.
+        let mut waiting = vec![(id, value, Vec::new())];
+        let mut taken = 0;
+        while let Some((id, value, mut way)) = waiting.pop() {
+            way.push(id);
+            taken += way.len();
+            if taken + waiting.len() > steps {
+                return false;
+            }
+            for (keyword, operand) in self[id].entries() {
+                let inside = value
+                    .as_array()
+                    .into_iter()
+                    .flatten()
+                    .chain(value.as_object().into_iter().flat_map(Map::values));
+                match (keyword, operand) {
+                    (Keyword::Properties, Operand::Named(members)) => {
+                        waiting.extend(members.iter().filter_map(|(name, id)| {
+                            Some((*id, value.get(name.as_ref())?, Vec::new()))
+                        }));
+                    }
+                    _ if keyword.applies_in_place() => {
+                        waiting.extend(
+                            operand
+                                .children()
+                                .filter(|id| !way.contains(id))
+                                .map(|id| (id, value, way.clone())),
+                        );
+                    }
+                    _ => {
+                        waiting.extend(operand.children().flat_map(|id| {
+                            inside.clone().map(move |inner| (id, inner, Vec::new()))
+                        }))
+                    }
+                }
+            }
+        }
+        true
+    }
+
     /// What each schema must allow because of the schemas that it is combined with.
     fn allowances(&self, ids: &[SchemaId]) -> HashMap<SchemaId, Allowance<'_>> {
         let mut allowances: HashMap<_, Allowance<'_>> = HashMap::default();

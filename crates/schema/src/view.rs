@@ -33,6 +33,14 @@ impl Graph {
         self.meant_types_within(id, &mut HashMap::default(), 0)
     }
 
+    /// The types that any of `ids` is meant to allow; every type if there are none.
+    pub fn either_type(&self, ids: &[SchemaId]) -> Types {
+        ids.iter()
+            .map(|id| self.meant_types(*id))
+            .reduce(|all, one| all | one)
+            .unwrap_or(Types::ANY)
+    }
+
     fn meant_types_within(
         &self,
         id: SchemaId,

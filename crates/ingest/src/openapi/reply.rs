@@ -60,6 +60,12 @@ impl<'a> Reader<'a> {
             Some(media) => {
                 (media.take("schema").or_else(|| media.take("itemSchema")), self.example(media))
             }
+            // A reference that skips the response and names its schema is clear enough.
+            None if item.peek("type").or(item.peek("allOf")).is_some()
+                && item.peek("schema").is_none() =>
+            {
+                (Some(item), None)
+            }
             None => (
                 item.take("schema"),
                 item.take_members("examples").next().map(|value| self.record.origin(value)),

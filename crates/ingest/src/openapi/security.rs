@@ -21,14 +21,20 @@ impl<'a> Reader<'a> {
         });
         for site in section.into_iter().flat_map(Item::members) {
             self.record.subject = Subject::Scheme(site.key().to_owned());
-            let carrier = self.follow(site).ok().and_then(carrier);
+            let item = self.follow(site).ok();
+            let (carrier, description) = (
+                item.and_then(carrier),
+                item.and_then(|item| item.take_text("description")).map(str::to_owned),
+            );
             if carrier.is_none() {
                 let message =
                     format!("toolkiln cannot send a credential of the scheme `{}`", site.key());
                 self.record.warn("security::unsupported", site, message);
             }
-            self.schemes
-                .insert(site.key().to_owned(), self.record.source(Scheme { carrier }, site));
+            self.schemes.insert(
+                site.key().to_owned(),
+                self.record.source(Scheme { carrier, description }, site),
+            );
         }
         self.record.subject = Subject::Document;
     }
@@ -61,8 +67,10 @@ impl<'a> Reader<'a> {
                     item,
                     format!("the scheme `{scheme}` is not defined"),
                 );
-                self.schemes
-                    .insert(scheme.clone(), self.record.source(Scheme { carrier: None }, item));
+                self.schemes.insert(
+                    scheme.clone(),
+                    self.record.source(Scheme { carrier: None, description: None }, item),
+                );
             }
             let mut scopes: Vec<_> =
                 item.children().filter_map(Item::text).map(str::to_owned).collect();

@@ -109,8 +109,8 @@ pub(super) fn report_unconsumed(files: &[&File], record: &mut Record) {
         let finding = &mut record.findings[id.0];
         finding.count = count;
         if code == "sweep::unknown_key" {
-            let meant =
-                text::nearest(key, SIGNIFICANT.iter().copied()).filter(|meant| *meant != key);
+            let meant = text::nearest(key, SIGNIFICANT.iter().copied())
+                .filter(|meant| *meant != key && key != "type");
             finding.help = meant.map(|meant| format!("did you mean `{meant}`?"));
         }
     }

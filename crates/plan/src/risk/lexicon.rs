@@ -36,7 +36,7 @@ pub(super) const VERB_RULES: &[VerbRule] = &[
             estimate exists fetch find get inspect list lookup obtain preview query retrieve return \
             search show simulate suggest summarize",
         nounlike: "analyze classify detect display download explain filter head info look parse \
-            predict read recognize recommend translate view",
+            predict read recognize recommend render translate view",
     },
     VerbRule {
         id: "verb.examines",
@@ -56,18 +56,18 @@ pub(super) const VERB_RULES: &[VerbRule] = &[
         id: "verb.changes",
         effect: Effect::Changes(Risk::Write),
         says: "changes state",
-        verbs: "accept acknowledge activate add allocate amend append apply approve assign associate \
+        verbs: "acknowledge activate add allocate amend append apply approve assign associate \
             attach confirm configure create deactivate decline decrement dequeue deselect disable \
             disconnect dismiss edit enable enqueue enroll execute increment initialize initiate \
-            insert invoke modify move notify pause persist publish reactivate reassign reboot \
+            insert invoke modify move pause persist publish reactivate reassign reboot \
             rebuild redeliver redeploy register reindex reject rename reopen reorder replace \
             reprocess rerun reschedule resend reset restart restore resubmit retry revert rollback \
             save send submit subscribe unarchive unassign undelete undo unfollow unlike unlink \
             unlock unmute unpause unpin unpublish unstar unsubscribe untag unwatch upsert",
-        nounlike: "archive book bookmark cast change checkin claim clone close commit complete \
+        nounlike: "accept archive book bookmark cast change checkin claim clone close commit complete \
             connect convert copy deploy dispatch duplicate enter exchange exit finalize finish flag \
             follow fork generate hide import install join launch leave like link lock make mark \
-            merge migrate mute open patch pin play post process provision push put receive record \
+            merge migrate mute notify open patch pin play post process provision push put receive record \
             refresh reload renew reply report request reserve resize resolve resume run scale \
             schedule set skip snooze star start stop store swap switch sync synchronize tag toggle \
             trigger turn update upgrade upload vote write",
@@ -77,7 +77,7 @@ pub(super) const VERB_RULES: &[VerbRule] = &[
         effect: Effect::Changes(Risk::Financial),
         says: "moves money",
         verbs: "buy disburse redeem reimburse sell withdraw",
-        nounlike: "charge checkout debit deposit donate pay payout purchase refund remit topup",
+        nounlike: "charge checkout debit deposit donate pay payout purchase refund remit topup transfer",
     },
     VerbRule {
         id: "verb.alters_access",
@@ -85,7 +85,7 @@ pub(super) const VERB_RULES: &[VerbRule] = &[
         says: "alters access",
         verbs: "assume authenticate authorize deauthorize demote elevate impersonate logoff logout \
             regenerate signout unban unblock unshare unsuspend",
-        nounlike: "ban grant invite kick login logon promote restrict rotate share signin signup \
+        nounlike: "ban block grant invite kick login logon promote restrict rotate share signin signup \
             sudo suspend",
     },
     VerbRule {
@@ -104,7 +104,7 @@ pub(super) const VERB_RULES: &[VerbRule] = &[
 pub(super) struct NounRule {
     pub(super) id: &'static str,
     pub(super) at_least: Risk,
-    /// Completes "it changes …".
+    /// Completes "it touches …".
     pub(super) says: &'static str,
     pub(super) nouns: &'static str,
     /// Nouns that count only as the very thing changed: `createUser`, but not `createUserNote`.
@@ -119,16 +119,16 @@ pub(super) const NOUN_RULES: &[NounRule] = &[
         nouns: "bank billing cashout charge chargeback checkout debit deposit disbursement donation \
             fund funding invoice loan money overpayment payment payout payroll prepayment purchase \
             refund reimbursement remittance topup withdrawal",
-        as_object: "balance bid bill credit fee order trade wallet",
+        as_object: "balance bid bill credit fee order trade transfer wallet",
     },
     NounRule {
         id: "noun.permissions",
         at_least: Risk::Privileged,
         says: "permissions",
-        nouns: "acl admin administrator allowlist authorization authorizer collaborator entitlement \
-            firewall grant iam ownership permission policy privilege protection rbac role ruleset \
+        nouns: "access acl admin administrator allowlist authorization authorizer collaborator entitlement \
+            firewall grant iam ownership permission policy privilege protection rbac role ruleset security \
             sharing whitelist",
-        as_object: "access bypass owner restriction scope share visibility",
+        as_object: "bypass owner restriction scope share visibility",
     },
     NounRule {
         id: "noun.identity",
@@ -136,7 +136,7 @@ pub(super) const NOUN_RULES: &[NounRule] = &[
         says: "who belongs",
         nouns: "federation impersonation invitation invite ldap login membership oidc openid principal \
             saml scim sso",
-        as_object: "identity member user",
+        as_object: "identity member team user",
     },
     NounRule {
         id: "noun.secrets",
@@ -146,12 +146,29 @@ pub(super) const NOUN_RULES: &[NounRule] = &[
             passphrase password secret ssh totp webauthn",
         as_object: "key token",
     },
+    NounRule {
+        id: "noun.data_flow",
+        at_least: Risk::Privileged,
+        says: "where data is sent",
+        nouns: "",
+        as_object: "hook mirror webhook",
+    },
 ];
 
+/// Nounlike words that are verbs all the same when an identifier starts with them.
+pub(super) const LEADING_VERBS: &str = "accept clear close flush resume set stop update upload";
+/// Verbs that change their object itself.
+pub(super) const MANAGES: &str = "accept activate add approve assign associate change create deactivate disable \
+    edit enable generate import insert lock make modify patch post provision put refresh register renew \
+    replace request reset set submit unlock update upload upsert";
+/// What changes owner when it is transferred.
+pub(super) const OWNED: &str =
+    "app domain organization owner project repo repository site workspace";
 /// Nouns that are about money only when the request has an amount.
-pub(super) const MAYBE_MONEY: &str = "capture reversal subscription transaction transfer";
-/// The last word of an input that holds a sum, or says what it is paid with.
-pub(super) const MONEY_INPUTS: &str = "amount currency iban price";
+pub(super) const MAYBE_MONEY: &str =
+    "capture card credit dispute reversal subscription transaction";
+/// A word in the name of an input that holds a sum, or says what it is paid with.
+pub(super) const MONEY_INPUTS: &str = "amount bank billing currency iban payment price";
 /// What a read hands out when it hands out everything.
 pub(super) const BULK: &str = "backup dump export takeout";
 /// A query in one of these can change anything.
@@ -211,4 +228,33 @@ pub(super) fn noun(word: &str) -> Option<(&'static NounRule, bool)> {
 pub(super) fn stems(word: &str) -> impl Iterator<Item = std::borrow::Cow<'_, str>> {
     let plain = word.strip_suffix('s').into_iter().chain(word.strip_suffix("es")).map(Into::into);
     plain.chain(word.strip_suffix("ies").map(|stem| format!("{stem}y").into()))
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn no_word_is_in_two_rows() {
+        let verbs =
+            VERB_RULES.iter().flat_map(|rule| [rule.verbs, rule.nounlike]).collect::<Vec<_>>();
+        let nouns =
+            NOUN_RULES.iter().flat_map(|rule| [rule.nouns, rule.as_object]).collect::<Vec<_>>();
+        for lists in [verbs, nouns] {
+            let mut seen = foldhash::HashSet::default();
+            let repeated: Vec<_> = lists
+                .iter()
+                .flat_map(|list| list.split_ascii_whitespace())
+                .filter(|word| !seen.insert(*word))
+                .collect();
+            assert_eq!(repeated, [""; 0]);
+        }
+    }
+
+    #[test]
+    fn lists_of_verbs_name_known_verbs() {
+        for word in [LEADING_VERBS, MANAGES].iter().flat_map(|list| list.split_ascii_whitespace()) {
+            assert!(verb(word).is_some_and(Verb::changes), "{word}");
+        }
+    }
 }

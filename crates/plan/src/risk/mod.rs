@@ -74,6 +74,11 @@ impl Assessment {
     }
 }
 
+/// Whether `word` says what an operation does, and so must stay in its name.
+pub(crate) fn is_verb(word: &str) -> bool {
+    lexicon::verb(word).is_some_and(|verb| !verb.is_nounlike) || among(lexicon::MANAGES, word)
+}
+
 pub(crate) fn assess(api: &Api, operation: &Operation) -> Assessment {
     let Binding::Http(route) = &operation.binding.value;
     let floor = method_floor(&route.method, operation.key.origin);
@@ -96,6 +101,7 @@ pub(crate) fn assess(api: &Api, operation: &Operation) -> Assessment {
     let mut reasons = changes;
     if assessment.changes_state && (reading.is_none() || route.method.is_idempotent()) {
         reasons.extend(wording.weighty_nouns());
+        reasons.extend(wording.handover());
         reasons.extend(request::money(api, operation, &wording.phrases));
         reasons.extend(request::powerful_scopes(operation));
     } else {
@@ -112,7 +118,8 @@ pub(crate) fn assess(api: &Api, operation: &Operation) -> Assessment {
         && route.method.as_str() != "PATCH"
         && !wording.mentions(lexicon::LANGUAGES)
     {
-        let by_verb = reading.filter(|(verb, _)| verb.rule.effect == Effect::Reads);
+        let by_verb =
+            reading.filter(|(verb, phrase)| wording.can_propose(*verb, phrase, operation));
         let by_verb = by_verb.map(|(verb, phrase)| Reason::of_verb(verb, phrase, Risk::Read));
         assessment.proposal = by_verb.or_else(|| request::read_scopes(operation));
     }
@@ -162,6 +169,27 @@ impl Wording<'_> {
             .or_else(|| reading.next())
     }
 
+    /// Whether a verb that reads is evidence enough against a method that changes.
+    fn can_propose(&self, verb: Verb, phrase: &Phrase, operation: &Operation) -> bool {
+        match (verb.rule.effect, phrase.source) {
+            // Work that is only accepted is a job, and `POST /spinner/show` shows one to somebody else.
+            _ if operation.is_asynchronous() || among("display show", verb.word) => false,
+            // A description may start with what comes back, or with a first step. A title does neither.
+            (Effect::Reads, Source::Summary) => {
+                verb.word != "return" && (operation.summary.is_some() || operation.id.is_none())
+            }
+            (Effect::Reads, _) => true,
+            // Checking a code or a password tends to spend it, and `check in` is no check.
+            _ => {
+                !verb.is_nounlike
+                    && !phrase
+                        .words
+                        .iter()
+                        .any(|word| lexicon::noun(word).is_some() || among("code email", word))
+            }
+        }
+    }
+
     fn changing_verbs(&self) -> Vec<Reason> {
         let reading = self.reading();
         // An id that repeats the method may be generated, so it cannot vouch for the path.
@@ -180,7 +208,7 @@ impl Wording<'_> {
                     Source::Path if self.method.is_safe() => !vouched && phrase.is_clear,
                     Source::Path => !vouched && (phrase.is_clear || is_last),
                     // `cancel_reasons_list` lists, if the summary agrees.
-                    Source::Id if phrase.is_clear => {
+                    Source::Id if phrase.is_clear && self.method.is_safe() => {
                         !(vouched
                             && phrase
                                 .words
@@ -188,6 +216,7 @@ impl Wording<'_> {
                                 .and_then(|last| lexicon::verb(last))
                                 .is_some_and(Verb::reads))
                     }
+                    Source::Summary if !self.method.is_safe() => true,
                     _ => phrase.is_clear || reading.is_none(),
                 };
                 if counts {
@@ -236,12 +265,31 @@ impl Wording<'_> {
             } else {
                 usize::MAX
             }) {
-                let is_object = || phrase.object().last() == Some(word);
+                // Following a user changes no user.
+                let is_object = || {
+                    phrase.object().last() == Some(word)
+                        && phrase.verb().is_none_or(|verb| among(lexicon::MANAGES, verb.word))
+                };
+                // A group on its own is one of people, and the order of things is no purchase.
+                let noun = match word.as_str() {
+                    "group" | "groups"
+                        if phrase
+                            .object()
+                            .iter()
+                            .filter(|word| !among("a new user", word))
+                            .count()
+                            == 1 =>
+                    {
+                        lexicon::noun("team")
+                    }
+                    "order" if phrase.words.iter().any(|word| among("of sort", word)) => None,
+                    _ => lexicon::noun(word),
+                };
                 if let Some((rule, _)) =
-                    lexicon::noun(word).filter(|(_, only_as_object)| !only_as_object || is_object())
+                    noun.filter(|(_, only_as_object)| !only_as_object || is_object())
                 {
                     let text = format!(
-                        "`{word}` in its {} says that it changes {}",
+                        "`{word}` in its {} says that it touches {}",
                         phrase.source.name(),
                         rule.says
                     );
@@ -256,6 +304,31 @@ impl Wording<'_> {
             }
         }
         reasons
+    }
+
+    /// A change that gives something to a new owner, or to everyone in a team.
+    fn handover(&self) -> Option<Reason> {
+        self.phrases.iter().find_map(|phrase| {
+            let has = |list| phrase.words.iter().any(|word| among(list, word));
+            let mut recipients = phrase.words.iter().skip_while(|word| *word != "to").take(3);
+            let is_handover = (has("transfer") && has(lexicon::OWNED))
+                || (has("add assign") && recipients.any(|word| among("group team", word)));
+            let text = || {
+                format!(
+                    "its {} says that it changes who owns or can reach something",
+                    phrase.source.name()
+                )
+            };
+            is_handover.then(|| {
+                Reason::inferred(
+                    "wording.handover",
+                    PLAUSIBLE,
+                    Risk::Privileged,
+                    text(),
+                    phrase.origin,
+                )
+            })
+        })
     }
 
     /// A read that hands out credentials, or everything.

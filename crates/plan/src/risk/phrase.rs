@@ -14,7 +14,8 @@ const PREAMBLE: &str = "action allow allows api async batch beta bulk call can d
     experimental force hard lets method operation soft the this to use used user will you";
 const PREPOSITIONS: &str = "as at by for from in into of on that to using via when which with";
 /// Words after the object that do not name it.
-const TRAILERS: &str = "async details id json list post put get patch delete xml";
+const TRAILERS: &str =
+    "async config delete details endpoint endpoints get id json list patch post put xml";
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(super) enum Source {
@@ -79,7 +80,8 @@ impl Phrase {
         if let Some((at, verb)) = main {
             let has_article =
                 |at: usize| words.get(at + 1).is_some_and(|next| among("a an all the", next));
-            is_clear = !verb.is_nounlike || has_article(at) || source == Source::Action;
+            let leads = source == Source::Id && leads(&words, at, verb);
+            is_clear = !verb.is_nounlike || leads || has_article(at) || source == Source::Action;
             for next in at + 2..words.len().min(at + 7) {
                 let joined =
                     inflected_verb(&words[next]).filter(|_| among("and or then", &words[next - 1]));
@@ -111,9 +113,10 @@ impl Phrase {
             .map(|part| joined_particles(words::lower(part)).len());
         let last_part =
             last_part.and_then(|count| verbs().find(|(at, _)| at + count == words.len()));
-        let leading = verbs()
-            .next()
-            .filter(|(at, verb)| *at == 0 && !verb.is_nounlike && !name.contains(['.', '/', ':']));
+        let leading = verbs().next().filter(|(at, verb)| {
+            ((*at == 0 && !verb.is_nounlike) || leads(&words, *at, *verb))
+                && !name.contains(['.', '/', ':'])
+        });
         let main = leading
             .or(last_part)
             .or_else(|| verbs().find(|(_, verb)| !verb.is_nounlike))
@@ -137,7 +140,9 @@ impl Phrase {
 
     fn sentence(origin: OriginId, text: &str) -> Self {
         let text = prose::plain(toolkiln_base::text::prefix(text, 300), 120);
-        let words = joined_particles(words::lower(text.split(". ").next().unwrap_or_default()));
+        let words = joined_particles(words::lower(
+            &text.split(". ").next().unwrap_or_default().replace("'s ", " "),
+        ));
         let at = words.iter().position(|word| {
             !among(PREAMBLE, word) && (!word.ends_with("ly") || lexicon::verb(word).is_some())
         });
@@ -149,6 +154,11 @@ impl Phrase {
         let main = main.filter(|main| !is_noun(main));
         Self::new(Source::Summary, origin, words, main)
     }
+}
+
+fn leads(words: &[String], at: usize, verb: Verb) -> bool {
+    among(lexicon::LEADING_VERBS, verb.word)
+        && words[..at].iter().all(|word| among("batch bulk", word))
 }
 
 fn inflected_verb(word: &str) -> Option<Verb> {
@@ -198,7 +208,17 @@ pub(super) fn of(operation: &Operation) -> Vec<Phrase> {
             .and_then(|rest| rest.strip_prefix(['_', '-', ' ']))
             .unwrap_or(&id.value);
         let name = name.split("Using").next().unwrap_or(name);
-        phrases.push(Phrase::identifier(Source::Id, id.origin, name));
+        let mut phrase = Phrase::identifier(Source::Id, id.origin, name);
+        // An id that was made from the path ends in its placeholder, which is not the object.
+        let placeholder = route.path.placeholders().last().map(words::lower).unwrap_or_default();
+        let kept = phrase.words.len().saturating_sub(placeholder.len());
+        if kept > 1
+            && phrase.words.ends_with(&placeholder)
+            && phrase.verbs.iter().all(|(at, _)| *at < kept)
+        {
+            phrase.words.truncate(kept);
+        }
+        phrases.push(phrase);
     }
     let summary = operation.summary.as_ref().or(operation.description.as_ref());
     phrases.extend(summary.map(|text| Phrase::sentence(text.origin, &text.value)));

@@ -82,8 +82,10 @@ pub(super) fn money(api: &Api, operation: &Operation, phrases: &[Phrase]) -> Opt
         lexicon::stems(word).chain([word.into()]).any(|stem| among(lexicon::MAYBE_MONEY, &stem))
     };
     let (_, name, origin) = found.first()?;
-    let text = format!("it takes `{name}`, a sum of money or its currency");
+    let text = format!("it takes `{name}`, which is about money");
     let moves_money = (has("amount") && has("currency"))
+        || has("bank")
+        || has("iban")
         || phrases.iter().flat_map(|phrase| &phrase.words).any(is_about_money);
     moves_money.then(|| Reason::inferred("input.money", PLAUSIBLE, Risk::Financial, text, *origin))
 }

@@ -31,12 +31,12 @@ struct Tool<'a> {
     risk: Risk,
     proposed_risk: Option<Risk>,
     status: Status,
-    /// A plain `approve --name` would decide it.
+    /// `approve --name` can decide it without a new class.
     approvable: bool,
     description: &'a str,
     digest: Digest,
     reasons: Vec<String>,
-    flags: Vec<&'a str>,
+    flags: Vec<String>,
     inputs: Vec<Input>,
     has_more_inputs: bool,
     provenance: Vec<Value>,
@@ -158,12 +158,26 @@ impl<'a> Tool<'a> {
             risk: verdict.risk,
             proposed_risk: verdict.proposed_risk,
             status: verdict.status,
-            approvable: matches!(verdict.hold, Some(Hold::NotApproved | Hold::NewOrigin(_)))
-                && verdict.risk != Risk::Unknown,
+            approvable: matches!(
+                verdict.hold,
+                Some(Hold::NotApproved | Hold::NoCredential | Hold::NewOrigin(_))
+            ) && verdict.risk != Risk::Unknown,
             description: &planned.purpose.value,
             digest: verdict.digest,
             reasons: verdict.reasons.iter().map(|reason| shown(reason)).collect(),
-            flags: planned.flags.iter().map(|flag| flag.quote.as_str()).collect(),
+            flags: planned
+                .flags
+                .iter()
+                .map(|flag| {
+                    format!(
+                        "{} ({})",
+                        flag.quote,
+                        shown(
+                            &compilation.api.provenance.position(flag.origin).unwrap_or_default()
+                        )
+                    )
+                })
+                .collect(),
             inputs,
             has_more_inputs,
             provenance: provenance.collect(),

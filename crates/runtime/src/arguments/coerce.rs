@@ -39,14 +39,10 @@ pub(super) fn arguments(
             fields.retain(|field, value| {
                 !value.is_null()
                     || form.requires(field)
-                    || is_nullable(either_type(graph, &form.member(field)))
+                    || is_nullable(graph.either_type(&form.member(field)))
             });
         }
     }
-}
-
-fn either_type(graph: &Graph, ids: &[SchemaId]) -> Types {
-    ids.iter().map(|id| graph.meant_types(*id)).reduce(|all, one| all | one).unwrap_or(Types::ANY)
 }
 
 fn is_suspect(value: &Value) -> bool {
@@ -65,7 +61,7 @@ fn coerce(graph: &Graph, ids: &[SchemaId], value: &mut Value) -> Result<(), &'st
     if !is_suspect(value) {
         return Ok(());
     }
-    let types = either_type(graph, ids);
+    let types = graph.either_type(ids);
     if let Some(text) = value.as_str().filter(|_| !types.allows(Types::STRING))
         && let Some(parsed) =
             serde_json::from_str(text).ok().filter(|parsed| types.allows(Types::of(parsed)))

@@ -2,8 +2,8 @@
 //!
 //! A value is never repeated, since it may be a secret.
 
-use jsonschema::ValidationError;
 use jsonschema::error::{TypeKind, ValidationErrorKind as Kind};
+use jsonschema::{ValidationError, Validator};
 use serde_json::Value;
 use toolkiln_base::text;
 use toolkiln_schema::{Graph, Keyword, SchemaId, Types};
@@ -11,6 +11,7 @@ use toolkiln_surface::Tool;
 
 pub(super) const MAX_PROBLEMS: usize = 8;
 const MAX_CHOICES: usize = 20;
+const MAX_STEPS: usize = 100_000;
 
 pub(super) fn some_of<T: std::fmt::Display>(choices: impl ExactSizeIterator<Item = T>) -> String {
     let more = choices.len().saturating_sub(MAX_CHOICES);
@@ -18,14 +19,29 @@ pub(super) fn some_of<T: std::fmt::Display>(choices: impl ExactSizeIterator<Item
     if more == 0 { shown.join(", ") } else { format!("{} and {more} more", shown.join(", ")) }
 }
 
-pub(super) fn problems<'e>(
+pub(super) fn problems(
     tool: &Tool,
     graph: &Graph,
-    errors: impl Iterator<Item = ValidationError<'e>>,
+    validator: &Validator,
     arguments: &Value,
 ) -> Vec<String> {
     let mut explainer = Explainer { tool, graph, arguments, problems: Vec::new() };
-    errors.take(MAX_PROBLEMS * 4).for_each(|error| explainer.explain(&error));
+    let given = || {
+        tool.arguments
+            .iter()
+            .filter_map(|argument| Some((argument, arguments.get(argument.name.as_str())?)))
+    };
+    // Deciding is fast, but listing every error retries each alternative at each level of nesting.
+    if given().all(|(argument, value)| graph.unfolds_within(argument.schema, value, MAX_STEPS)) {
+        validator
+            .iter_errors(arguments)
+            .take(MAX_PROBLEMS * 4)
+            .for_each(|error| explainer.explain(&error));
+    } else {
+        given().for_each(|(argument, value)| {
+            explainer.wrong_types(argument.name.as_str(), &[argument.schema], value)
+        });
+    }
     explainer.problems.truncate(MAX_PROBLEMS);
     if explainer.problems.is_empty() {
         explainer.problems.push("the arguments do not satisfy the tool's schema".to_owned());
@@ -123,6 +139,28 @@ impl Explainer<'_> {
             _ => error.masked_with(format!("`{path}`")).to_string(),
         };
         self.add(text::visible(&problem).into_owned());
+    }
+
+    /// Finds the values whose type no alternative allows, in one pass.
+    fn wrong_types(&mut self, path: &str, schemas: &[SchemaId], value: &Value) {
+        let (types, view) = (self.graph.either_type(schemas), self.graph.possible(schemas));
+        match value {
+            _ if self.problems.len() >= MAX_PROBLEMS => {}
+            _ if !types.allows(Types::of(value)) => {
+                self.add(format!(
+                    "`{path}` must be of type {}, not {}",
+                    types.names().collect::<Vec<_>>().join(" or "),
+                    type_of(value)
+                ));
+            }
+            Value::Object(members) => members.iter().for_each(|(name, inner)| {
+                self.wrong_types(&member(path, name), &view.member(name), inner)
+            }),
+            Value::Array(items) => (0..).zip(items).for_each(|(at, item)| {
+                self.wrong_types(&format!("{path}[{at}]"), &view.each(Keyword::Items), item)
+            }),
+            _ => {}
+        }
     }
 
     fn add(&mut self, problem: String) {

@@ -36,8 +36,7 @@ pub(crate) fn accept(
             )
         })?;
         if !validator.is_valid(&arguments) {
-            problems =
-                explain::problems(tool, graph, validator.iter_errors(&arguments), &arguments);
+            problems = explain::problems(tool, graph, validator, &arguments);
         }
     }
     if problems.is_empty() { Ok(arguments) } else { Err(CallError::invalid_arguments(problems)) }

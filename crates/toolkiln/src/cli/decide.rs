@@ -34,6 +34,14 @@ pub(super) struct Signing {
     /// Who decides [default: the system's user name]
     #[arg(long, value_name = "NAME")]
     by: Option<String>,
+    /// Refuse unless the description is the one that a review or report showed
+    #[arg(long, value_name = "DIGEST")]
+    reviewed: Option<String>,
+}
+
+/// What `--reviewed` must be for this description.
+pub(super) fn review_mark(project: &Project) -> String {
+    project.api.provenance.digest().short(24)
 }
 
 #[derive(Args)]
@@ -125,6 +133,13 @@ pub(super) fn record(
     decide: impl FnOnce(&Compilation<'_>, &Signature) -> Result<decide::Outcome, Diagnostic>,
 ) -> Outcome {
     let (project, file) = Project::open_to_decide(source.config()?)?;
+    if signing.reviewed.as_ref().is_some_and(|mark| *mark != review_mark(&project)) {
+        let error = Diagnostic::error(
+            "usage::reviewed",
+            "the description has changed since this command was written",
+        );
+        return Err(error.help("make a new review or report, and decide from that"));
+    }
     let at = format!("{:.0}", jiff::Timestamp::now());
     let signature = Signature {
         by: signing.by.clone().unwrap_or_else(os_user),

@@ -211,31 +211,41 @@ fn summary(
         lines.push("It names no absolute server URL, so calls need --base-url URL, with the API's base path.".to_owned());
     }
     lines.extend([String::new(), "Next:".to_owned()]);
-    lines.extend(next_steps(source, project, verdicts, listing.variables.is_empty()));
+    lines.extend(next_steps(
+        source,
+        compilation,
+        project.config.overlay.is_some(),
+        listing.variables.is_empty(),
+    ));
     lines.iter().map(|line| format!("{}\n", text::one_line(line))).collect()
 }
 
 fn next_steps(
     source: &Source,
-    project: &Project,
-    verdicts: &[Verdict],
+    compilation: &Compilation<'_>,
+    has_overlay: bool,
     is_anonymous: bool,
 ) -> Vec<String> {
+    let verdicts = compilation.verdicts();
     let mut steps = Vec::new();
     let mut step =
         |why: &str, command: String| steps.extend([format!("  # {why}"), format!("  {command}")]);
     if verdicts.iter().any(|verdict| verdict.status.is_runnable()) {
-        step("serve what runs now; --mock tries it without the API", source.command("serve", &[]));
+        step(
+            "serve what runs now; --mock tries it without the API",
+            source.command(
+                "serve",
+                if compilation.lacks_server() { &["--base-url", "URL"] } else { &[] },
+            ),
+        );
     }
     let waiting = verdicts
         .iter()
         .filter(|verdict| verdict.hold == Some(Hold::NotApproved) && verdict.risk != Risk::Unknown);
-    if let Some(mildest) = waiting.min_by_key(|verdict| verdict.risk) {
-        let mut flags = if project.config.overlay.is_none() {
-            vec!["--overlay", "overlay.json"]
-        } else {
-            Vec::new()
-        };
+    if let Some(mildest) = waiting.min_by_key(|verdict| {
+        (verdict.risk, !verdict.name.as_str().contains("create"), verdict.name.as_str().len())
+    }) {
+        let mut flags = if has_overlay { Vec::new() } else { vec!["--overlay", "overlay.json"] };
         flags.extend(["--name", mildest.name.as_str()]);
         let why = if is_anonymous {
             "; if the API needs no credential, add --anonymous"

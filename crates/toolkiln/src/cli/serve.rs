@@ -7,6 +7,8 @@ use toolkiln::base::{Diagnostic, text};
 use super::args::{Running, Source};
 use super::{Exit, Outcome, inspect, terminal, validate};
 
+const MOST_FOR_CLIENTS: usize = 128;
+
 #[derive(Args)]
 pub(super) struct Serve {
     /// How tools are offered
@@ -54,6 +56,11 @@ pub(super) fn run(args: &Serve) -> Outcome {
         surface.service.title,
         surface.withheld.len()
     ));
+    if surface.tools.len() > MOST_FOR_CLIENTS {
+        terminal::say(&format!(
+            "warning: some clients take at most {MOST_FOR_CLIENTS} tools; narrow the list with --tag"
+        ));
+    }
     if std::io::stdin().is_terminal() {
         terminal::say(
             "This speaks MCP on standard input, and is meant to be started by a client. Ctrl-C stops it.",

@@ -2,7 +2,7 @@
 
 use std::io::{self, BufWriter, IsTerminal, Write};
 
-use annotate_snippets::{AnnotationKind, Group, Level, Renderer, Snippet};
+use annotate_snippets::{AnnotationKind, Group, Level, Message, Renderer, Snippet};
 use serde::Serialize;
 use toolkiln::base::{Diagnostic, Excerpt, Severity, text};
 
@@ -66,36 +66,36 @@ pub(super) fn render(diagnostic: &Diagnostic) -> String {
         Severity::Note => Level::NOTE,
     };
     let message = text::one_line(&text::shorten(&diagnostic.message, 600)).into_owned();
-    let mut group = with_excerpt(
+    let help = diagnostic.help.as_ref().map(|help| Level::HELP.message(text::one_line(help)));
+    draw(
         Group::with_title(level.primary_title(message).id(diagnostic.code)),
         diagnostic.excerpt.as_deref(),
-    );
-    if let Some(help) = &diagnostic.help {
-        group = group.element(Level::HELP.message(text::one_line(help)));
-    }
-    Renderer::styled().render(&[group])
+        help,
+    )
 }
 
 /// The source line alone, with no title.
 pub(super) fn render_excerpt(excerpt: &Excerpt) -> String {
-    Renderer::styled().render(&[with_excerpt(Group::with_level(Level::NOTE), Some(excerpt))])
+    draw(Group::with_level(Level::NOTE), Some(excerpt), None)
 }
 
-fn with_excerpt<'a>(group: Group<'a>, excerpt: Option<&'a Excerpt>) -> Group<'a> {
-    let Some(excerpt) = excerpt else { return group };
+fn draw<'a>(group: Group<'a>, excerpt: Option<&'a Excerpt>, help: Option<Message<'a>>) -> String {
+    let Some(excerpt) = excerpt else { return Renderer::styled().render(&[group.elements(help)]) };
     let part = |range| text::escaped(excerpt.text.get(range).unwrap_or_default());
     let (before, marked, after) = (
         part(0..excerpt.span.start),
         part(excerpt.span.clone()),
         part(excerpt.span.end..excerpt.text.len()),
     );
-    let span = before.len()..before.len() + marked.len();
-    // The renderer would count columns in the text that it is given, which may be a window of the line.
-    let position = annotate_snippets::Origin::path(text::one_line(&excerpt.path))
-        .line(excerpt.line)
-        .char_column(excerpt.column);
-    let snippet = Snippet::source(format!("{before}{marked}{after}")).line_start(excerpt.line);
-    group.element(position).element(snippet.annotation(AnnotationKind::Primary.span(span)))
+    let mark = AnnotationKind::Primary.span(before.len()..before.len() + marked.len());
+    let snippet = Snippet::source(format!("{before}{marked}{after}"))
+        .path(text::one_line(&excerpt.path))
+        .line_start(excerpt.line);
+    let drawn =
+        Renderer::styled().render(&[group.element(snippet.annotation(mark)).elements(help)]);
+    // The renderer counts columns in the text that it is given, which may be a window of the line.
+    let position = |column: usize| format!(":{}:{column}\n", excerpt.line);
+    drawn.replacen(&position(before.chars().count() + 1), &position(excerpt.column), 1)
 }
 
 /// How wide output may be; there is no limit when it goes to a file or a pipe.

@@ -10,6 +10,7 @@ use toolkiln::review::{self, Changes, Commands};
 use toolkiln::{Project, ingest, reviewed_contracts, write_once};
 
 use super::args::Source;
+use super::decide::review_mark;
 use super::{Exit, Outcome, terminal};
 
 #[derive(Args)]
@@ -149,9 +150,10 @@ fn since_review(project: &Project, compilation: &Compilation<'_>) -> Result<Chan
 }
 
 fn commands(source: &Source, project: &Project) -> Commands {
+    let mark = review_mark(project);
     let overlay: &[&str] =
         if project.config.overlay.is_none() { &["--overlay", "overlay.json"] } else { &[] };
-    let deciding = |verb| source.command(verb, overlay);
+    let deciding = |verb| source.command(verb, &[overlay, &["--reviewed", &mark]].concat());
     Commands {
         approve: deciding("approve"),
         reject: deciding("reject"),

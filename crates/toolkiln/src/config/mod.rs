@@ -160,7 +160,7 @@ fn without_secrets(mut error: Diagnostic) -> Diagnostic {
     if let Some(excerpt) = &mut error.excerpt {
         let is_suspect = |word: &str| {
             secret::is_secret_name(word.trim_end_matches("_env"))
-                || word == "env"
+                || ["env", "base_url"].contains(&word)
                 || word.starts_with("key")
         };
         let words =

@@ -1,0 +1,100 @@
+//! `golden/` and `schemas/` must be what the code makes today. `scripts/regenerate` rewrites them.
+
+use std::collections::BTreeMap;
+use std::fs;
+use std::path::Path;
+
+use serde_json::{Value, json};
+
+use crate::support::{Client, Era, Person, Project, Ran, repository};
+
+const STAGES: [(&str, &str); 7] = [
+    ("inspect.txt", "inspect"),
+    ("validate.txt", "validate --locked --notes"),
+    ("review.md", "review"),
+    ("ir.json", "inspect --format ir"),
+    ("plan.json", "plan"),
+    ("policy.json", "policy"),
+    ("surface.json", "generate"),
+];
+
+/// JSON with each value that fits on a line on one line, so that a golden file reads as a diff.
+fn readable(value: &Value, indent: usize) -> String {
+    let inner = |text: String| format!("{}{text}", " ".repeat(indent + 2));
+    let (open, lines, close): (_, Vec<_>, _) = match value {
+        _ if value.to_string().len() <= 100 => return value.to_string(),
+        Value::Array(items) => {
+            ('[', items.iter().map(|item| inner(readable(item, indent + 2))).collect(), ']')
+        }
+        Value::Object(members) => (
+            '{',
+            members
+                .iter()
+                .map(|(key, member)| {
+                    inner(format!("{}: {}", json!(key), readable(member, indent + 2)))
+                })
+                .collect(),
+            '}',
+        ),
+        _ => return value.to_string(),
+    };
+    format!("{open}\n{}\n{}{close}", lines.join(",\n"), " ".repeat(indent))
+}
+
+fn check_folder(folder: &Path, wanted: BTreeMap<String, String>) {
+    if std::env::var_os("TOOLKILN_REGENERATE").is_some() {
+        let _ = fs::remove_dir_all(folder);
+        fs::create_dir_all(folder).unwrap();
+        wanted.iter().for_each(|(name, content)| fs::write(folder.join(name), content).unwrap());
+    }
+    let files = fs::read_dir(folder).unwrap().map(Result::unwrap);
+    let found: BTreeMap<_, _> = files
+        .map(|file| {
+            (file.file_name().into_string().unwrap(), fs::read_to_string(file.path()).unwrap())
+        })
+        .collect();
+    let drifted: Vec<_> = wanted
+        .keys()
+        .chain(found.keys())
+        .filter(|name| wanted.get(*name) != found.get(*name))
+        .collect();
+    assert!(
+        drifted.is_empty(),
+        "{drifted:?} in {} drifted; run scripts/regenerate and read the diff",
+        folder.display()
+    );
+}
+
+#[test]
+fn each_stage_of_each_example_is_as_committed() {
+    let project = Project::new(&json!({}));
+    for example in fs::read_dir(repository().join("examples")).unwrap().map(Result::unwrap) {
+        let command = |line: &str| {
+            let mut command =
+                project.bare(&format!("{line} openapi.yaml --overlay overlay.json --allow-dir ."));
+            command.current_dir(example.path());
+            command
+        };
+        let mut wanted = BTreeMap::new();
+        for (name, line) in STAGES {
+            let ran = Ran::of(&mut command(line)).exits(0);
+            wanted.insert(
+                name.to_owned(),
+                if name.ends_with(".json") { readable(&ran.json(), 0) + "\n" } else { ran.out },
+            );
+        }
+        let tools = Client::start(command("serve"), Era::Legacy, Person::Absent).tools();
+        wanted.insert("tools.json".to_owned(), readable(&tools.into(), 0) + "\n");
+        check_folder(&repository().join("golden").join(example.file_name()), wanted);
+        // The examples' overlays are never regenerated, so this fails if a digest ever changes.
+        Ran::of(&mut command("diff")).exits(0).says("No tool changed.");
+    }
+}
+
+#[test]
+fn each_contract_has_its_schema_committed() {
+    let schemas = toolkiln::contracts::ALL.iter().map(|contract| {
+        (format!("{}.schema.json", contract.name), readable(&(contract.schema)(), 0) + "\n")
+    });
+    check_folder(&repository().join("schemas"), schemas.collect());
+}

@@ -1,0 +1,20 @@
+//! The product from outside. One binary holds every test, which keeps the build short.
+#![cfg(test)]
+
+mod approvals;
+mod calls;
+mod cli;
+mod confirmation;
+mod credentials;
+mod edits;
+mod golden;
+mod ingestion;
+mod oas3_check;
+mod planning;
+mod properties;
+mod redaction;
+mod requests;
+mod review;
+mod risk;
+mod schemas;
+mod support;

@@ -1,0 +1,249 @@
+mod client;
+mod upstream;
+
+use std::path::{Path, PathBuf};
+use std::process::{Command, Stdio};
+
+pub(crate) use client::{Client, Era, Person};
+use serde_json::{Value, json};
+use toolkiln::ir::Api;
+use toolkiln_document::Source;
+pub(crate) use upstream::{Reply, Request, Upstream};
+
+pub(crate) const TOKEN: &str = "made-up-token-61c7";
+
+/// An OpenAPI 3.1 document with these paths. `more` adds or replaces top-level keys.
+pub(crate) fn document(paths: Value, more: Value) -> Value {
+    let mut document = json!({
+        "openapi": "3.1.0",
+        "info": {"title": "Test", "version": "1"},
+        "servers": [{"url": "https://api.example.com"}],
+        "paths": paths,
+    });
+    document.as_object_mut().unwrap().extend(more.as_object().cloned().unwrap_or_default());
+    document.as_object_mut().unwrap().retain(|_, value| !value.is_null());
+    document
+}
+
+/// A document with one operation, whose tool is called `it`.
+pub(crate) fn single(key: &str, mut operation: Value) -> Value {
+    let (method, path) = key.split_once(' ').unwrap();
+    operation["operationId"] = "it".into();
+    document(json!({path: {method.to_lowercase(): operation}}), json!({}))
+}
+
+pub(crate) fn body(media_type: &str, schema: Value) -> Value {
+    json!({"requestBody": {"required": true, "content": {media_type: {"schema": schema}}}})
+}
+
+/// A small API behind a bearer token, with a read, a write and a destructive tool.
+pub(crate) fn notes() -> Value {
+    let mut create = body(
+        "application/json",
+        json!({"type": "object", "properties": {"text": {"type": "string"}}}),
+    );
+    create["operationId"] = "createNote".into();
+    create["summary"] = "Create a note".into();
+    let id = json!([{"name": "id", "in": "path", "required": true, "schema": {"type": "string"}}]);
+    document(
+        json!({
+            "/notes": {"get": {"operationId": "listNotes"}, "post": create},
+            "/notes/{id}": {"delete": {"operationId": "deleteNote", "parameters": id}},
+        }),
+        json!({"security": [{"token": []}], "components": {"securitySchemes": {"token": {"type": "http", "scheme": "bearer"}}}}),
+    )
+}
+
+pub(crate) fn ingest(document: &Value) -> Api {
+    toolkiln::ingest::from_source(
+        Source::decode("api.json".into(), document.to_string().into()).unwrap(),
+        &[],
+    )
+    .unwrap()
+}
+
+pub(crate) fn repository() -> PathBuf {
+    Path::new(env!("CARGO_MANIFEST_DIR")).join("../..")
+}
+
+#[derive(Debug)]
+pub(crate) struct Ran {
+    pub(crate) code: i32,
+    pub(crate) out: String,
+    pub(crate) err: String,
+}
+
+impl Ran {
+    pub(crate) fn of(command: &mut Command) -> Self {
+        let output = command.stdin(Stdio::null()).output().unwrap();
+        let text = |bytes| String::from_utf8(bytes).unwrap();
+        Self {
+            code: output.status.code().unwrap_or(-1),
+            out: text(output.stdout),
+            err: text(output.stderr),
+        }
+    }
+
+    #[track_caller]
+    pub(crate) fn exits(self, code: i32) -> Self {
+        assert_eq!(self.code, code, "{self:#?}");
+        self
+    }
+
+    /// Asserts that it printed `words`, on either stream.
+    #[track_caller]
+    pub(crate) fn says(self, words: &str) -> Self {
+        assert!(
+            self.out.contains(words) || self.err.contains(words),
+            "no {words:?} in:\n{}{}",
+            self.out,
+            self.err
+        );
+        self
+    }
+
+    pub(crate) fn json(&self) -> Value {
+        serde_json::from_str(&self.out).unwrap()
+    }
+}
+
+/// A folder with `api.json`, its overlay and the server's state.
+pub(crate) struct Project {
+    folder: tempfile::TempDir,
+    pub(crate) env: Vec<(&'static str, String)>,
+}
+
+impl Project {
+    pub(crate) fn new(document: &Value) -> Self {
+        let project = Self {
+            folder: tempfile::tempdir().unwrap(),
+            env: vec![("TOOLKILN_TEST_TOKEN", TOKEN.into())],
+        };
+        project.describe(document);
+        project
+    }
+
+    pub(crate) fn path(&self, name: &str) -> PathBuf {
+        self.folder.path().join(name)
+    }
+
+    pub(crate) fn write(&self, name: &str, content: impl AsRef<[u8]>) {
+        std::fs::create_dir_all(self.path(name).parent().unwrap()).unwrap();
+        std::fs::write(self.path(name), content).unwrap();
+    }
+
+    pub(crate) fn read(&self, name: &str) -> String {
+        std::fs::read_to_string(self.path(name)).unwrap()
+    }
+
+    pub(crate) fn describe(&self, document: &Value) {
+        self.write("api.json", format!("{document:#}"));
+    }
+
+    pub(crate) fn edit_overlay(&self, change: impl FnOnce(&mut Value)) {
+        let mut overlay = serde_json::from_str(&self.read("overlay.json")).unwrap();
+        change(&mut overlay);
+        self.write("overlay.json", overlay.to_string());
+    }
+
+    /// `toolkiln` with exactly these words.
+    pub(crate) fn bare(&self, line: &str) -> Command {
+        let mut command = Command::new(env!("CARGO_BIN_EXE_toolkiln"));
+        command.args(shlex::split(line).unwrap()).current_dir(self.folder.path()).env_clear();
+        command.env("TOOLKILN_STATE_DIR", self.path("state")).envs(self.env.iter().cloned());
+        command
+    }
+
+    /// A verb and its flags. The description is added, and so are the overlay and config if there are any.
+    pub(crate) fn command(&self, line: &str) -> Command {
+        let (verb, rest) = line.split_once(' ').unwrap_or((line, ""));
+        let decides = ["approve", "reject", "accept", "edit"].contains(&verb);
+        let overlay = if decides || self.path("overlay.json").exists() {
+            "--overlay overlay.json"
+        } else {
+            ""
+        };
+        let config = if self.path("config.yaml").exists() { "--config config.yaml" } else { "" };
+        self.bare(&format!("{verb} api.json {overlay} {config} {rest}"))
+    }
+
+    pub(crate) fn run(&self, line: &str) -> Ran {
+        Ran::of(&mut self.command(line))
+    }
+
+    #[track_caller]
+    pub(crate) fn ok(&self, line: &str) -> Ran {
+        self.run(line).exits(0)
+    }
+
+    #[track_caller]
+    pub(crate) fn row(&self, name: &str) -> Value {
+        let listing = self.ok("inspect --format json").json();
+        listing["tools"]
+            .as_array()
+            .unwrap()
+            .iter()
+            .find(|row| row["name"] == name)
+            .unwrap_or_else(|| panic!("no {name} in {listing}"))
+            .clone()
+    }
+
+    #[track_caller]
+    pub(crate) fn status(&self, name: &str) -> String {
+        self.row(name)["status"].as_str().unwrap().to_owned()
+    }
+
+    pub(crate) fn serve(&self, api: &Upstream) -> Client {
+        self.serve_with(api, "", Era::Legacy, Person::Accepts)
+    }
+
+    pub(crate) fn serve_with(
+        &self,
+        api: &Upstream,
+        flags: &str,
+        era: Era,
+        person: Person,
+    ) -> Client {
+        Client::start(self.command(&format!("serve --base-url {} {flags}", api.url)), era, person)
+    }
+}
+
+/// A running server for a document whose one tool is `it`, approved, in front of a recording API.
+pub(crate) struct Served {
+    pub(crate) client: Client,
+    pub(crate) api: Upstream,
+    _project: Project,
+}
+
+impl Served {
+    pub(crate) fn new(document: &Value) -> Self {
+        Self::replying(document, vec![Reply::json(200, "{}")])
+    }
+
+    pub(crate) fn replying(document: &Value, replies: Vec<Reply>) -> Self {
+        let (project, api) = (Project::new(document), Upstream::new(replies));
+        project.ok("approve --name it --anonymous");
+        Self { client: project.serve(&api), api, _project: project }
+    }
+
+    /// The one request that these arguments cause.
+    #[track_caller]
+    pub(crate) fn sent(&mut self, arguments: Value) -> Request {
+        let result = self.client.call("it", arguments);
+        let mut requests = self.api.take();
+        assert!(result.get("error").is_none() && requests.len() == 1, "{result} {requests:?}");
+        requests.remove(0)
+    }
+
+    /// Why these arguments are refused, before anything is sent.
+    #[track_caller]
+    pub(crate) fn refusal(&mut self, arguments: Value) -> String {
+        let result = self.client.call("it", arguments);
+        assert!(result["error"] == "invalid_arguments" && self.api.take().is_empty(), "{result}");
+        result["message"].as_str().unwrap().to_owned()
+    }
+
+    pub(crate) fn listed(&mut self) -> Value {
+        self.client.tools()[0]["inputSchema"].clone()
+    }
+}

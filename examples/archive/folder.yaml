@@ -1,0 +1,7 @@
+type: object
+required: [name]
+properties:
+  name: {type: string}
+  folders:
+    type: array
+    items: {$ref: "#"}
