@@ -1,13 +1,16 @@
 //! Builds the surface from the gate's verdicts.
 
-use toolkiln_base::wire::Location;
-use toolkiln_base::{Status, Version, prose, text, words};
+use toolkiln_base::wire::soap::SoapPart;
+use toolkiln_base::wire::{Binding, Location, Placement};
+use toolkiln_base::{Status, Version, prose, secret, text, words};
 use toolkiln_ir::Operation;
 use toolkiln_overlay::{Decisions, Edit};
 use toolkiln_plan::PlannedTool;
 use toolkiln_policy as policy;
-use toolkiln_schema::Extract;
-use toolkiln_surface::{Access, Argument, Policy, Retry, Service, Surface, Tool, Withheld};
+use toolkiln_schema::{Extract, Keyword};
+use toolkiln_surface::{
+    Access, Argument, Guard, Policy, Retry, Service, SoapReply, Surface, Tool, Withheld,
+};
 
 use crate::{Compilation, Verdict, gate, guards};
 
@@ -18,10 +21,15 @@ pub(crate) fn surface(compilation: &Compilation<'_>) -> Surface {
     let Compilation { api, plan, verdicts, .. } = compilation;
     let rows = api.operations.iter().zip(&plan.tools).zip(verdicts);
     let runnable = rows.filter(|(_, verdict)| verdict.status.is_runnable());
-    let roots = runnable
-        .clone()
-        .flat_map(|((operation, _), _)| &operation.inputs)
-        .map(|input| input.schema);
+    let roots = runnable.clone().flat_map(|((operation, _), _)| {
+        let typed_replies =
+            operation.replies.iter().filter(|_| operation.binding.value.soap().is_some());
+        operation
+            .inputs
+            .iter()
+            .map(|input| input.schema)
+            .chain(typed_replies.filter_map(|reply| reply.schema))
+    });
     let mut assembler = Assembler {
         compilation,
         decisions: Decisions::new(compilation.overlay),
@@ -71,6 +79,48 @@ struct Assembler<'a> {
 }
 
 impl Assembler<'_> {
+    fn soap_reply(&self, operation: &Operation) -> SoapReply {
+        let reply =
+            |is_success| operation.replies.iter().find(|reply| reply.is_success() == is_success);
+        let schema = |is_success| reply(is_success)?.schema.map(|id| self.inputs.id_of(id));
+        SoapReply {
+            result: schema(true),
+            is_wrapped: reply(true).is_some_and(|reply| reply.is_wrapped),
+            fault: schema(false),
+        }
+    }
+
+    /// Whether it is a SOAP header that the config fills, or one that a model must never be asked for.
+    fn is_supplied_header(&self, argument: &Argument, guards: &[Guard]) -> bool {
+        let Placement::Soap(SoapPart { key, in_header: true }) = &argument.placement else {
+            return false;
+        };
+        let graph = &self.inputs.graph;
+        let members = graph
+            .reachable_inputs([argument.schema])
+            .into_iter()
+            .flat_map(|id| graph[id].named(Keyword::Properties));
+        let is_secret = |name: &str| {
+            secret::is_secret_name(name)
+                || words::lower(name)
+                    .iter()
+                    .any(|word| ["pass", "session", "ticket"].contains(&word.as_str()))
+        };
+        let is_configured = self
+            .compilation
+            .options
+            .deployment
+            .soap_headers
+            .iter()
+            .any(|header| header.name == *key);
+        let is_guarded = guards
+            .iter()
+            .any(|guard| guard.path.first().is_some_and(|name| name == argument.name.as_str()));
+        is_secret(key)
+            || members.into_iter().any(|(name, _)| is_secret(name))
+            || (is_configured && !is_guarded)
+    }
+
     fn tool(&mut self, operation: &Operation, planned: &PlannedTool, verdict: &Verdict) -> Tool {
         let deployment = &self.compilation.options.deployment;
         let unedited = Edit::default();
@@ -120,7 +170,16 @@ impl Assembler<'_> {
                     guard.path.first().is_some_and(|name| name == argument.name.as_str())
                 })
         });
+        let supplied = arguments
+            .extract_if(.., |argument| self.is_supplied_header(argument, &guards))
+            .collect();
+        let mut binding = operation.binding.value.clone();
+        if let Binding::Soap(soap) = &mut binding {
+            soap.mtom |= deployment.mtom;
+        }
         Tool {
+            supplied,
+            soap_reply: binding.soap().map(|_| self.soap_reply(operation)),
             name: verdict.name.clone(),
             operation: verdict.operation.clone(),
             group: verdict.group.clone(),
@@ -129,7 +188,7 @@ impl Assembler<'_> {
             digest: verdict.digest,
             hints: policy::hints(operation, verdict.risk),
             server,
-            binding: operation.binding.value.clone(),
+            binding,
             arguments,
             guards,
             policy,

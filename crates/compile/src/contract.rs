@@ -6,6 +6,7 @@
 use std::collections::{BTreeMap, BTreeSet};
 
 use serde::Serialize;
+use toolkiln_base::wire::soap::Soap;
 use toolkiln_base::wire::{Carrier, Placement};
 use toolkiln_base::{Digest, Hasher, OperationKey, Risk, is_default, text};
 use toolkiln_ir::{Api, Operation, Security, Traced};
@@ -31,6 +32,9 @@ pub struct Contract<'a> {
     inputs: BTreeMap<String, Input<'a>>,
     #[serde(skip_serializing_if = "Option::is_none")]
     edit: Option<Edit>,
+    /// An HTTP operation's key is its whole route. A SOAP operation's is only a name.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    soap: Option<&'a Soap>,
 }
 
 #[derive(Serialize, PartialEq, Eq, PartialOrd, Ord)]
@@ -88,6 +92,7 @@ impl<'a> Contract<'a> {
             auth: (*security != Security::Unstated).then(|| alternatives.collect()),
             inputs: inputs.collect(),
             edit: edit.and_then(Edit::substance),
+            soap: operation.binding.value.soap(),
         }
     }
 
@@ -95,6 +100,7 @@ impl<'a> Contract<'a> {
     pub fn input_key(placement: &Placement) -> String {
         match placement {
             Placement::Body(_) => "body".to_owned(),
+            Placement::Soap(part) => format!("{}.{}", placement.name_and_part().1, part.key),
             Placement::QueryString { .. } => "querystring".to_owned(),
             Placement::Parameter(parameter) => {
                 format!("{}.{}", parameter.location.as_str(), parameter.name)

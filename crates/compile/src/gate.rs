@@ -60,6 +60,7 @@ pub enum Hold {
 
 pub(crate) struct Gate<'a> {
     api: &'a Api,
+    overlay: &'a Overlay,
     decisions: &'a Decisions<'a>,
     options: &'a Options,
     credentials: &'a Credentials<'a>,
@@ -86,7 +87,7 @@ pub(crate) fn trusted_origins(api: &Api, overlay: &Overlay) -> BTreeSet<String> 
 impl<'a> Gate<'a> {
     pub(crate) fn new(
         api: &'a Api,
-        overlay: &Overlay,
+        overlay: &'a Overlay,
         decisions: &'a Decisions<'a>,
         options: &'a Options,
         credentials: &'a Credentials<'a>,
@@ -94,6 +95,7 @@ impl<'a> Gate<'a> {
     ) -> Self {
         Self {
             api,
+            overlay,
             decisions,
             options,
             credentials,
@@ -111,11 +113,17 @@ impl<'a> Gate<'a> {
             self.schemas,
         ));
         let standing = self.decisions.standing(key, |risk| Contract::tool_digest(contract, risk));
+        let classification = self.overlay.classifications.get(key).filter(|class| {
+            planned.risk == Risk::Unknown
+                && class.risk != Risk::Read
+                && class.digest == Contract::tool_digest(contract, class.risk)
+        });
+        let unapproved = classification.map_or(planned.risk, |class| class.risk);
         let (risk, review, approval) = match standing {
             Standing::Approved(approval) => (approval.risk, Review::Approved, Some(approval)),
             // A class that a reviewer raised outlasts the approval. One that they lowered does not.
-            Standing::Lapsed(old) => (planned.risk.max(old.risk), Review::Lapsed, None),
-            Standing::Undecided => (planned.risk, Review::Undecided, None),
+            Standing::Lapsed(old) => (unapproved.max(old.risk), Review::Lapsed, None),
+            Standing::Undecided => (unapproved, Review::Undecided, None),
         };
         let mut reasons: Vec<_> =
             planned.reasons.iter().map(|reason| reason.text.clone()).collect();
@@ -125,6 +133,12 @@ impl<'a> Gate<'a> {
             let why = by.reason.as_ref().map(|reason| format!(": {reason}")).unwrap_or_default();
             reasons.push(format!("classed as {risk}, not {}, by {}{why}", planned.risk, by.by));
         }
+        reasons.extend(
+            classification
+                .filter(|_| approval.is_none())
+                .map(|class| format!("classed as {} by {}", class.risk, class.by)),
+        );
+        reasons.splice(0..0, operation.caveats.iter().filter_map(|id| self.finding(*id)));
         reasons.splice(
             0..0,
             tool.flags
@@ -136,7 +150,7 @@ impl<'a> Gate<'a> {
             risk != Risk::Read && (risk != Risk::Privileged || planned.changes_state);
         let anonymous = !changes_state
             || approval.is_some_and(|approval| approval.anonymous)
-            || self.credentials.header_authenticates();
+            || self.credentials.header_authenticates(operation);
         let mut verdict = Verdict {
             name: tool.name.value.clone(),
             operation: key.clone(),
@@ -172,7 +186,7 @@ impl<'a> Gate<'a> {
         } else if let Some(reason) = self.options.filters.exclusion(operation, tool, verdict.risk) {
             (Status::Excluded, Some(reason))
         } else if !operation.blockers.is_empty() {
-            verdict.reasons.extend(operation.blockers.iter().filter_map(|id| self.blocker(*id)));
+            verdict.reasons.extend(operation.blockers.iter().filter_map(|id| self.finding(*id)));
             (Status::Blocked, None)
         } else if let Some(hold) = self.hold(operation, tool, verdict) {
             let reason = hold_reason(&hold, verdict);
@@ -214,11 +228,17 @@ impl<'a> Gate<'a> {
         let deployment = &self.options.deployment;
         let server = usable(operation.server.as_ref().filter(|_| deployment.base_url.is_none()))?;
         let is_new = !self.trusted_origins.contains(server.origin());
-        (is_new && (has_credential() || deployment.headers.iter().any(|header| header.is_secret)))
-            .then(|| Hold::NewOrigin(server.origin().to_owned()))
+        (is_new
+            && (has_credential()
+                || deployment
+                    .headers
+                    .iter()
+                    .chain(&deployment.soap_headers)
+                    .any(|header| header.is_secret)))
+        .then(|| Hold::NewOrigin(server.origin().to_owned()))
     }
 
-    fn blocker(&self, id: FindingId) -> Option<String> {
+    fn finding(&self, id: FindingId) -> Option<String> {
         let finding = self.api.findings.get(id.0)?;
         let position = self.api.provenance.position(finding.origin)?;
         Some(format!("{} ({position})", finding.message))
@@ -231,7 +251,7 @@ fn hold_reason(hold: &Hold, verdict: &Verdict) -> String {
             "changed after it was approved; see `toolkiln diff`".to_owned()
         }
         Hold::NotApproved if verdict.risk == Risk::Unknown => {
-            "not classified; approve it with --as RISK --reason TEXT".to_owned()
+            "not classified; `toolkiln accept` takes a proposal, or approve it with --as RISK --reason TEXT".to_owned()
         }
         Hold::NotApproved => "not approved".to_owned(),
         Hold::BrokenEdit(fault) => format!("the overlay's edit does not fit: {fault}"),

@@ -5,6 +5,7 @@ mod json;
 mod source;
 mod tree;
 mod typed;
+pub mod xml;
 mod yaml;
 
 pub use source::Source;

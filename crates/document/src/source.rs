@@ -39,16 +39,18 @@ impl Source {
         }
     }
 
-    /// Decodes UTF-8, or UTF-16 that starts with a byte-order mark.
+    /// Decodes UTF-8, UTF-16 that starts with a byte-order mark, or XML in the encoding that it declares.
     pub fn decode(path: String, bytes: Vec<u8>) -> Result<Self, Diagnostic> {
+        let encoding =
+            if bytes.starts_with(b"<?xml") { crate::xml::declared_encoding(&bytes) } else { UTF_8 };
         let mut digest = OnceLock::new();
         // Plain UTF-8 keeps its buffer, which halves the memory of a large file.
         let (text, malformed) = match (Encoding::for_bom(&bytes), String::from_utf8(bytes)) {
-            (None, Ok(text)) => (text, false),
+            (None, Ok(text)) if encoding == UTF_8 => (text, false),
             (_, other) => {
                 let bytes = other.map_or_else(|error| error.into_bytes(), String::into_bytes);
                 digest = Digest::of(&bytes).into();
-                let (text, _, malformed) = UTF_8.decode(&bytes);
+                let (text, _, malformed) = encoding.decode(&bytes);
                 (text.into_owned(), malformed)
             }
         };

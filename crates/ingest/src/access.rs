@@ -26,7 +26,7 @@ impl Unresolved {
         Self { code: "reference::dangling", cause: cause.into(), help: None }
     }
 
-    pub(crate) fn remote() -> Self {
+    fn remote() -> Self {
         Self {
             code: "reference::remote",
             cause:
@@ -67,7 +67,12 @@ impl Access {
 
     /// The real path of `target` as the file `from` names it, if that may be read.
     pub(crate) fn locate(&self, from: &Path, target: &str) -> Result<PathBuf, Unresolved> {
-        let joined = from.with_file_name(target.replace('\\', "/"));
+        if target.starts_with("//") || url::Url::parse(target).is_ok() {
+            return Err(Unresolved::remote());
+        }
+        let joined = from.with_file_name(
+            percent_encoding::percent_decode_str(target).decode_utf8_lossy().replace('\\', "/"),
+        );
         let is_allowed = |real: &Path| self.allowed.iter().any(|folder| real.starts_with(folder));
         match joined.canonicalize() {
             Ok(real) if real == self.entry => Ok(real),
@@ -88,6 +93,16 @@ impl Access {
     /// Reads a file that [`locate`](Self::locate) gave.
     pub(crate) fn read(&self, real: &Path) -> Result<Source, Diagnostic> {
         Source::read_as(real, self.typed_folder.join(self.relative(real)).display().to_string())
+    }
+
+    /// Why a file that was read is of no use.
+    pub(crate) fn unusable(&self, real: &Path, error: Diagnostic) -> Unresolved {
+        let (name, line) = (self.relative(real), error.excerpt.map_or(1, |at| at.line));
+        Unresolved {
+            code: "reference::unusable_file",
+            cause: format!("cannot be used: {name}:{line}: {}", error.message),
+            help: None,
+        }
     }
 
     /// A real path as artifacts name it: from the entry file's folder, and the same on every machine.

@@ -5,14 +5,14 @@ use toolkiln_document::{Document, Kind, Source};
 
 use crate::openapi::Dialect;
 
-const SUPPORTED: &str = "toolkiln reads OpenAPI 3.0, 3.1 and 3.2, and Swagger 2.0";
+const SUPPORTED: &str = "toolkiln reads OpenAPI 3.0, 3.1 and 3.2, Swagger 2.0 and WSDL 1.1";
 
 fn wrong_kind(message: impl Into<String>) -> Diagnostic {
     Diagnostic::error("input::format", message).help(SUPPORTED)
 }
 
-/// Refuses text that is neither JSON nor YAML before a parser gives a misleading error.
-pub(crate) fn refuse_other_syntax(source: &Source) -> Result<(), Diagnostic> {
+/// Tells XML from JSON and YAML, and refuses other text before a parser gives a misleading error.
+pub(crate) fn is_xml(source: &Source) -> Result<bool, Diagnostic> {
     let content = source.text.trim_start();
     let start = text::prefix(content, 4096).to_ascii_lowercase();
     let error = if start.starts_with("version https://git-lfs") {
@@ -22,18 +22,27 @@ pub(crate) fn refuse_other_syntax(source: &Source) -> Result<(), Diagnostic> {
     } else if start.starts_with("```") {
         wrong_kind("this is Markdown").help("remove the ``` lines around the description")
     } else if !start.starts_with('<') || start.starts_with("<<") {
-        return Ok(());
-    } else if start.contains("<html") || start.contains("<!doctype html") {
+        return Ok(false);
+    } else if (start.contains("<html") || start.contains("<!doctype html"))
+        && !start.contains("definitions")
+    {
         wrong_kind("this is an HTML page, not an API description")
-            .help("save the JSON or YAML file that the page shows; it is often at /openapi.json")
-    } else if start.contains("<!doctype") {
-        wrong_kind("this is XML with a DTD, which is never read")
-    } else if start.contains("schemas.xmlsoap.org/wsdl") {
-        wrong_kind("this is a WSDL document")
+            .help("save the description that the page shows; it is often at /openapi.json or ?wsdl")
     } else {
-        wrong_kind("this is XML, not an API description")
+        return Ok(true);
     };
     Err(error.at(source.excerpt(source.text.len() - content.len())))
+}
+
+/// Checks the root element of an XML file.
+pub(crate) fn require_wsdl(namespace: &str, local: &str) -> Result<(), Diagnostic> {
+    Err(wrong_kind(match (namespace, local) {
+        ("http://schemas.xmlsoap.org/wsdl/", "definitions") => return Ok(()),
+        ("http://www.w3.org/ns/wsdl", _) => "this is WSDL 2.0",
+        (_, "schema") => "this is an XML schema; name the WSDL that imports it",
+        (_, "Envelope") => "this is a SOAP message, not the WSDL",
+        _ => "this is XML, but not a WSDL document",
+    }))
 }
 
 pub(crate) fn dialect(document: &Document) -> Result<Dialect, Diagnostic> {

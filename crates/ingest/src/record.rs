@@ -93,16 +93,24 @@ impl Record {
         FindingId(self.findings.len() - 1)
     }
 
-    fn remark(&mut self, severity: Severity, code: &'static str, at: Place, message: String) {
+    pub(crate) fn remark(
+        &mut self,
+        severity: Severity,
+        code: &'static str,
+        at: Place,
+        message: String,
+    ) -> FindingId {
         if let Some(id) = self.remarks.get(&message) {
             let finding = &mut self.findings[id.0];
             finding.count += 1;
             if finding.subject != self.subject {
                 finding.subject = Subject::Document;
             }
+            *id
         } else {
             let id = self.add(severity, code, at, message.clone());
             self.remarks.insert(message, id);
+            id
         }
     }
 }

@@ -66,6 +66,9 @@ pub struct Operation {
     /// Why no faithful request can be made for it.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub blockers: Vec<FindingId>,
+    /// What the service demands and toolkiln cannot give. It may refuse the call.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub caveats: Vec<FindingId>,
 }
 
 impl Operation {
@@ -128,6 +131,9 @@ pub struct Reply {
     pub media_type: Option<String>,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub schema: Option<SchemaId>,
+    /// The schema describes the one element in a SOAP body, and not the body itself.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub is_wrapped: bool,
     /// Where the document shows such an answer.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub example: Option<OriginId>,

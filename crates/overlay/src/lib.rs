@@ -33,6 +33,8 @@ pub struct Overlay {
     #[serde(default)]
     pub approvals: BTreeMap<OperationKey, Approval>,
     #[serde(default, skip_serializing_if = "BTreeMap::is_empty")]
+    pub classifications: BTreeMap<OperationKey, Classification>,
+    #[serde(default, skip_serializing_if = "BTreeMap::is_empty")]
     pub rejections: BTreeMap<OperationKey, Rejection>,
     #[serde(default, skip_serializing_if = "BTreeMap::is_empty")]
     pub edits: BTreeMap<OperationKey, Edit>,
@@ -54,6 +56,16 @@ pub struct Approval {
     pub anonymous: bool,
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub reason: Option<String>,
+    pub by: String,
+    pub at: String,
+    pub digest: Digest,
+}
+
+/// Says what an unknown tool does, for as long as it is the tool that the reviewer saw. It lets nothing run.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
+pub struct Classification {
+    pub risk: Risk,
     pub by: String,
     pub at: String,
     pub digest: Digest,

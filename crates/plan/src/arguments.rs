@@ -2,7 +2,6 @@ use std::sync::Arc;
 
 use foldhash::{HashMap, HashSet};
 use toolkiln_base::ArgumentName;
-use toolkiln_base::wire::Placement;
 use toolkiln_ir::Input;
 
 /// A distinct, portable name for each input, whatever order they were declared in.
@@ -18,7 +17,7 @@ pub(crate) fn names(inputs: &[Arc<Input>]) -> Vec<ArgumentName> {
         parts.entry(name.clone()).or_default().insert(spelled(index).1);
     }
     for (index, name) in names.iter_mut().enumerate() {
-        if parts[name].len() > 1 && !matches!(inputs[index].placement, Placement::Body(_)) {
+        if parts[name].len() > 1 && spelled(index).1 != "body" {
             *name = ArgumentName::nearest(&format!("{}_{name}", spelled(index).1));
         }
     }

@@ -73,6 +73,12 @@ pub fn describe(operation: &Operation, tool: &PlannedTool, risk: Risk, confirm: 
             PagingKind::Page | PagingKind::Offset => format!("Paged: raise `{name}` for more."),
         })
     });
+    let choices = operation
+        .binding
+        .value
+        .soap()
+        .map(|soap| soap.body.choices_note())
+        .filter(|note| !note.is_empty());
     let sentences = [
         operation.deprecated.map(|_| "Deprecated."),
         Some(tool.purpose.value.as_str()).filter(|purpose| !purpose.is_empty()),
@@ -80,6 +86,7 @@ pub fn describe(operation: &Operation, tool: &PlannedTool, risk: Risk, confirm: 
         confirm.then_some("A person confirms each call."),
         operation.is_asynchronous().then_some("Status 202 means accepted, not done."),
         paging.as_deref(),
+        choices.as_deref(),
     ];
     sentences.into_iter().flatten().collect::<Vec<_>>().join(" ")
 }

@@ -1,4 +1,4 @@
-use toolkiln_base::wire::{Binding, Piece};
+use toolkiln_base::wire::Piece;
 use toolkiln_base::words;
 use toolkiln_ir::Operation;
 
@@ -17,11 +17,13 @@ pub(crate) fn of(operation: &Operation) -> Decision<String> {
 }
 
 pub(crate) fn literal_segments(operation: &Operation) -> impl DoubleEndedIterator<Item = &str> {
-    let Binding::Http(route) = &operation.binding.value;
-    let literals = route.path.0.iter().filter_map(|piece| match piece {
-        Piece::Literal(text) => Some(text),
-        Piece::Placeholder(_) => None,
-    });
+    let literals =
+        operation.binding.value.route().into_iter().flat_map(|route| &route.path.0).filter_map(
+            |piece| match piece {
+                Piece::Literal(text) => Some(text),
+                Piece::Placeholder(_) => None,
+            },
+        );
     literals.flat_map(|text| text.split('/')).filter(|segment| !segment.is_empty())
 }
 

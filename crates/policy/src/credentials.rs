@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 
 use toolkiln_base::wire::{Carrier, Location};
 use toolkiln_base::{Diagnostic, secret, text, words};
-use toolkiln_ir::{Api, Grant, Security};
+use toolkiln_ir::{Api, Grant, Operation, Security};
 use toolkiln_surface::Credential;
 
 use crate::Deployment;
@@ -82,6 +82,17 @@ impl<'a> Credentials<'a> {
             };
             by_scheme.insert(name, credential);
         }
+        let is_token = |configured: &&ConfiguredCredential| {
+            matches!(configured.kind, Kind::Carried(Carrier::UsernameToken { .. }))
+        };
+        if auth.everywhere.iter().chain(auth.by_scheme.values()).any(|one| is_token(&one))
+            && api.operations.iter().any(|operation| operation.binding.value.soap().is_none())
+        {
+            return Err(Diagnostic::error(
+                "config::auth",
+                "a WS-Security token can only be sent to a SOAP service",
+            ));
+        }
         let mut keys = by_scheme
             .values()
             .map(|credential| &credential.carrier)
@@ -123,7 +134,17 @@ impl<'a> Credentials<'a> {
     }
 
     /// Whether a fixed header says who is calling, as `--header 'Authorization: …'` does.
-    pub fn header_authenticates(&self) -> bool {
+    pub fn header_authenticates(&self, operation: &Operation) -> bool {
+        let mut declared =
+            operation.binding.value.soap().into_iter().flat_map(|soap| &soap.headers);
+        if declared.any(|member| {
+            self.deployment
+                .soap_headers
+                .iter()
+                .any(|header| header.is_secret && header.name == member.key)
+        }) {
+            return true;
+        }
         let is_declared = |name: &str| {
             let mut slots = self.by_scheme.values().map(|credential| credential.carrier.slot());
             slots.any(|(location, slot)| {
@@ -158,7 +179,7 @@ impl ConfiguredCredential {
 }
 
 fn is_key(carrier: &Carrier) -> bool {
-    !matches!(carrier, Carrier::Authorization { .. } | Carrier::Basic)
+    matches!(carrier, Carrier::Header { .. } | Carrier::Query { .. } | Carrier::Cookie { .. })
 }
 
 /// Lower is less privileged: no powerful name, then limited by scopes, then a token before a
@@ -173,7 +194,7 @@ fn privilege(grants: &[Grant], credentials: &[Credential]) -> [usize; 5] {
         Carrier::Header { .. } => 2,
         Carrier::Cookie { .. } => 3,
         Carrier::Query { .. } => 4,
-        Carrier::Basic => 5,
+        Carrier::Basic | Carrier::UsernameToken { .. } => 5,
     };
     [
         grants

@@ -22,6 +22,10 @@ pub struct Deployment {
     pub auth: ConfiguredAuth,
     /// The headers that are added to every request.
     pub headers: Vec<FixedHeader>,
+    /// The declared SOAP headers that the deployment fills.
+    pub soap_headers: Vec<FixedHeader>,
+    /// Sends binary values with MTOM even where no policy asks for it.
+    pub mtom: bool,
     pub budgets: BTreeMap<Risk, Budget>,
 }
 

@@ -1,6 +1,6 @@
 use std::collections::BTreeSet;
 
-use toolkiln_base::wire::{Binding, Location};
+use toolkiln_base::wire::Location;
 use toolkiln_base::{ArgumentName, Budget, Risk};
 use toolkiln_ir::Operation;
 use toolkiln_schema::{Extract, SchemaId};
@@ -30,8 +30,9 @@ pub fn budget(risk: Risk, reviewed: Budget, deployment: &Deployment) -> Budget {
 
 /// `arguments` names the operation's inputs, in their order.
 pub fn retry(operation: &Operation, arguments: &[ArgumentName], risk: Risk) -> Retry {
-    let Binding::Http(route) = &operation.binding.value;
-    if risk == Risk::Read && route.method.is_safe() {
+    if risk == Risk::Read
+        && operation.binding.value.route().is_some_and(|route| route.method.is_safe())
+    {
         return Retry::Safe;
     }
     let is_key =
@@ -47,14 +48,15 @@ pub fn retry(operation: &Operation, arguments: &[ArgumentName], risk: Risk) -> R
 }
 
 pub fn hints(operation: &Operation, risk: Risk) -> Hints {
-    let Binding::Http(route) = &operation.binding.value;
-    let method = &route.method;
+    let method = operation.binding.value.route().map(|route| &route.method);
     Hints {
         read_only: risk == Risk::Read,
-        // To a client, "not destructive" promises that a call only adds. PUT and PATCH overwrite.
+        // To a client, "not destructive" promises that a call only adds. PUT and PATCH overwrite, and SOAP may.
         destructive: risk > Risk::Write
-            || (risk == Risk::Write && matches!(method.as_str(), "PUT" | "PATCH")),
-        idempotent: risk == Risk::Read || (method.is_idempotent() && !method.is_safe()),
+            || (risk == Risk::Write
+                && method.is_none_or(|method| matches!(method.as_str(), "PUT" | "PATCH"))),
+        idempotent: risk == Risk::Read
+            || method.is_some_and(|method| method.is_idempotent() && !method.is_safe()),
         open_world: true,
     }
 }

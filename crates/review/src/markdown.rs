@@ -125,7 +125,11 @@ impl<'a> Page<'a> {
     }
 
     fn undecided(&mut self) {
-        let waiting = self.select(|verdict| verdict.hold == Some(Hold::NotApproved));
+        // An unknown tool with a proposal is listed once, among the proposals.
+        let waiting = self.select(|verdict| {
+            verdict.hold == Some(Hold::NotApproved)
+                && (verdict.risk != Risk::Unknown || verdict.proposed_risk.is_none())
+        });
         if waiting.is_empty() {
             return;
         }
@@ -151,7 +155,7 @@ impl<'a> Page<'a> {
     }
 
     fn proposals(&mut self) {
-        let rows = self.select(|verdict| {
+        let mut rows = self.select(|verdict| {
             verdict.proposed_risk.is_some()
                 && verdict.review != Review::Approved
                 && verdict.status != Status::Blocked
@@ -159,6 +163,7 @@ impl<'a> Page<'a> {
         if rows.is_empty() {
             return;
         }
+        rows.sort_by_key(|(verdict, _)| verdict.proposed_risk);
         let cells = rows.iter().map(|row| {
             let why = row
                 .1
@@ -168,18 +173,21 @@ impl<'a> Page<'a> {
                 .map(|proposal| reason(&proposal.text))
                 .unwrap_or_default();
             let id = decide::proposal_id(row.0).unwrap_or_default();
-            [format!("`{id}`")]
-                .into_iter()
-                .chain(identity(row).into_iter().skip(1))
-                .chain([why])
-                .collect()
+            [
+                format!("`{id}`"),
+                row.0.proposed_risk.map(|risk| risk.to_string()).unwrap_or_default(),
+            ]
+            .into_iter()
+            .chain(identity(row).into_iter().skip(1))
+            .chain([why])
+            .collect()
         });
         let how = format!("{0} --kind risk  # all of them\n{0} --id ID", self.commands.accept);
         self.blocks.extend([
-            format!("## Proposed as reads: {}", rows.len()),
-            "These seem only to read. One that you accept runs with no confirmation.".to_owned(),
+            format!("## Proposed classes: {}", rows.len()),
+            "One that you accept as a read runs with no confirmation. Any other still needs approving.".to_owned(),
             escape::shell(&how),
-            table(&["Id", "Operation", "Does", "Why"], cells),
+            table(&["Id", "Class", "Operation", "Does", "Why"], cells),
         ]);
     }
 

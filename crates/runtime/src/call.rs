@@ -5,7 +5,7 @@ use std::sync::atomic::{AtomicBool, Ordering};
 use std::time::Instant;
 
 use serde_json::{Map, Value};
-use toolkiln_base::wire::Binding;
+use toolkiln_base::wire::{Binding, Server};
 use toolkiln_base::{Digest, Hasher, Risk, Version, text};
 use toolkiln_surface::{Retry, Tool};
 
@@ -15,8 +15,11 @@ use crate::http::Request;
 use crate::redact::Redactor;
 use crate::reply::Shaper;
 use crate::send::Exchange;
-use crate::state::{Admission, Claim, Proof, random_id};
-use crate::{CallError, Code, Live, Output, QueuedCall, Runtime, arguments, budget, http, preview};
+use crate::state::{Admission, Claim, Proof};
+use crate::{
+    CallError, Code, Live, Output, QueuedCall, Runtime, arguments, budget, http, preview, random,
+    soap,
+};
 
 /// What the caller can offer toward a confirmation. A model must have no way to choose it.
 #[derive(Clone, Debug)]
@@ -59,7 +62,7 @@ impl<E: Into<CallError>> From<E> for Step {
 struct Prepared<'a> {
     tool: &'a Tool,
     live: &'a Live,
-    server: &'a str,
+    server: String,
     arguments: Value,
     request: Request,
     additions: Additions,
@@ -154,11 +157,14 @@ impl Runtime {
     ) -> Result<Prepared<'a>, CallError> {
         let graph = &self.surface.schemas;
         let arguments = arguments::accept(tool, graph, &live.validator, given)?;
+        let fake_server;
         let (server, additions) = match (&self.settings.fake, &tool.server) {
-            (Some(_), _) => (FAKE_SERVER, Additions::default()),
-            (None, Some(server)) => {
-                (server.as_str(), Additions::resolve(&tool.policy.access, &self.settings.headers)?)
+            (Some(_), _) => {
+                fake_server = Server::parse(FAKE_SERVER)
+                    .map_err(|why| CallError::not_configured(why, "report this"))?;
+                (&fake_server, Additions::default())
             }
+            (None, Some(server)) => (server, Additions::resolve(tool, &self.settings, graph)?),
             (None, None) => {
                 return Err(CallError::not_configured(
                     "the description names no absolute server URL",
@@ -166,9 +172,14 @@ impl Runtime {
                 ));
             }
         };
-        let Binding::Http(route) = &tool.binding;
-        let request = http::encode(tool, route, server, graph, &arguments)
-            .map_err(|problem| CallError::invalid_arguments(vec![problem]))?;
+        let request = match &tool.binding {
+            Binding::Http(route) => http::encode(tool, route, server, graph, &arguments),
+            Binding::Soap(binding) => {
+                soap::encode(tool, binding, server.as_str(), graph, &arguments)
+            }
+        };
+        let request = request.map_err(|problem| CallError::invalid_arguments(vec![problem]))?;
+        let server = server.to_string();
         Ok(Prepared { tool, live, server, arguments, request, additions })
     }
 
@@ -193,7 +204,7 @@ impl Runtime {
                 trail.into_iter().for_each(|trail| trail.record.decision = Decision::Allowed);
             }
         }
-        add_idempotency_key(&mut call)?;
+        add_idempotency_key(&mut call);
 
         let exchange = if let Some(fake) = &self.settings.fake {
             Exchange { result: Ok(fake.answer(&tool.operation, &call.arguments)), in_doubt: false }
@@ -218,8 +229,14 @@ impl Runtime {
             &self.surface.secret_shapes,
         );
         Ok(Step::Done(
-            Shaper { tool, settings: &self.settings, redactor, advice: &call.additions.advice }
-                .shape(exchange),
+            Shaper {
+                tool,
+                settings: &self.settings,
+                schemas: &self.surface.schemas,
+                redactor,
+                advice: &call.additions.advice,
+            }
+            .shape(exchange),
         ))
     }
 
@@ -228,7 +245,7 @@ impl Runtime {
         let mut hasher = Hasher::default();
         hasher
             .digest(&call.tool.digest)
-            .text(call.server)
+            .text(&call.server)
             .text(&self.settings.caller)
             .json(&call.arguments);
         // A fixed header may pick a tenant, and the person saw it.
@@ -382,9 +399,9 @@ struct Trail {
     open: Option<OpenLine>,
 }
 
-/// Makes up a key, in the form of a UUID, where the API takes one and the caller gave none.
-fn add_idempotency_key(call: &mut Prepared<'_>) -> Result<(), CallError> {
-    let Retry::WithKey(key) = &call.tool.policy.retry else { return Ok(()) };
+/// Makes up a key where the API takes one and the caller gave none.
+fn add_idempotency_key(call: &mut Prepared<'_>) {
+    let Retry::WithKey(key) = &call.tool.policy.retry else { return };
     let header = call
         .tool
         .arguments
@@ -394,20 +411,6 @@ fn add_idempotency_key(call: &mut Prepared<'_>) -> Result<(), CallError> {
     if let Some(header) =
         header.filter(|header| call.request.header(&header.name).is_none_or(str::is_empty))
     {
-        let hex = random_id(16).map_err(|error| {
-            CallError::not_configured(error.to_string(), "check the system's source of randomness")
-        })?;
-        call.request.set_header(
-            &header.name,
-            format!(
-                "{}-{}-4{}-a{}-{}",
-                &hex[..8],
-                &hex[8..12],
-                &hex[13..16],
-                &hex[17..20],
-                &hex[20..]
-            ),
-        );
+        call.request.set_header(&header.name, random::uuid());
     }
-    Ok(())
 }

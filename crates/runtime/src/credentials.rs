@@ -2,12 +2,15 @@
 
 use base64::Engine as _;
 use base64::engine::general_purpose::STANDARD;
+use serde_json::Value;
 use toolkiln_base::secret;
 use toolkiln_base::wire::{Carrier, Location};
-use toolkiln_surface::{Access, Credential};
+use toolkiln_schema::Graph;
+use toolkiln_surface::{Credential, Tool};
 
 use crate::http::{Request, escape_component};
-use crate::{CallError, Code};
+use crate::soap::{self, UsernameToken};
+use crate::{CallError, Code, Settings};
 
 const MASK: &str = "[credential]";
 
@@ -36,6 +39,9 @@ impl Header {
 #[derive(Default)]
 pub(crate) struct Additions {
     values: Vec<Addition>,
+    token: Option<UsernameToken>,
+    /// The SOAP headers from the config, as they are sent and as a person is shown them.
+    soap_headers: (String, String),
     /// Every form in which a credential could come back.
     pub(crate) secrets: Vec<String>,
     /// What to tell the model if the API refuses the call.
@@ -62,7 +68,14 @@ fn missing(message: String) -> CallError {
 }
 
 impl Additions {
-    pub(crate) fn resolve(access: &Access, headers: &[Header]) -> Result<Self, CallError> {
+    pub(crate) fn resolve(
+        tool: &Tool,
+        settings: &Settings,
+        graph: &Graph,
+    ) -> Result<Self, CallError> {
+        let (access, headers) = (&tool.policy.access, &settings.headers);
+        let mut additions = Self::default();
+        let unfilled = additions.add_soap_headers(tool, settings, graph)?;
         let names = |credentials: &Vec<Credential>| {
             credentials.iter().flat_map(Credential::variables).collect::<Vec<_>>().join(" and ")
         };
@@ -71,7 +84,9 @@ impl Additions {
         let chosen = access.alternatives.iter().find(|all| {
             all.iter().flat_map(Credential::variables).all(|name| variable(name).is_some())
         });
-        let has_secret = chosen.is_some() || headers.iter().any(Header::is_secret);
+        let has_secret = chosen.is_some()
+            || !additions.secrets.is_empty()
+            || headers.iter().any(Header::is_secret);
         if has_secret && !access.trusted_channel {
             let message = "the description's server is plain HTTP, and a credential is not sent there unasked";
             return Err(CallError::not_configured(message, "name the server with --base-url"));
@@ -88,10 +103,11 @@ impl Additions {
                 format!("The credential in {} was sent. It may have lapsed or lack permission, and it must be {form}.", names(credentials))
             }
             None if has_secret => "The configured header was sent; it may have lapsed or lack permission.".to_owned(),
-            None if access.alternatives.is_empty() => "No credential was sent. The server can be started with --bearer-env VAR, or `auth` in its config.".to_owned(),
+            None if !unfilled.is_empty() => format!("No credential was sent. The server's config can fill the SOAP header {}.", unfilled.join(" or ")),
+None if access.alternatives.is_empty() => "No credential was sent. The server can be started with --bearer-env VAR, or `auth` in its config.".to_owned(),
             None => format!("No credential was sent. The person who runs this server can set {}.", wanted()),
         };
-        let mut additions = Self { advice, ..Self::default() };
+        additions.advice = advice;
         for header in headers {
             let value = match &header.value {
                 HeaderValue::Literal(value) => value.clone(),
@@ -114,6 +130,52 @@ impl Additions {
         Ok(additions)
     }
 
+    /// Gives the names of the headers that only the config can fill, and that it does not.
+    fn add_soap_headers<'t>(
+        &mut self,
+        tool: &'t Tool,
+        settings: &Settings,
+        graph: &Graph,
+    ) -> Result<Vec<&'t str>, CallError> {
+        let mut unfilled = Vec::new();
+        for (header, binding) in tool.supplied.iter().zip(tool.binding.soap().into_iter().cycle()) {
+            let key = header.placement.name_and_part().0;
+            let Some(mut value) = settings.soap_headers.get(key).cloned() else {
+                unfilled.push(key);
+                continue;
+            };
+            let is_secret = self.fill_variables(key, &mut value)?;
+            let xml = soap::encode_header(binding, graph, header, &value).map_err(|problem| {
+                CallError::not_configured(problem, "correct `soap.headers` in the config")
+            })?;
+            self.soap_headers.1 +=
+                &if is_secret { format!("<{key}>{MASK}</{key}>") } else { xml.clone() };
+            self.soap_headers.0 += &xml;
+        }
+        Ok(unfilled)
+    }
+
+    /// Replaces each `{"env": NAME}` by that variable, and says whether anything is secret.
+    fn fill_variables(&mut self, key: &str, value: &mut Value) -> Result<bool, CallError> {
+        let variable = value.get("env").and_then(Value::as_str).map(sendable).transpose()?;
+        if let Some(secret) = variable
+            .or_else(|| value.as_str().filter(|_| secret::is_secret_name(key)).map(str::to_owned))
+        {
+            self.hide(&secret);
+            *value = secret.into();
+            return Ok(true);
+        }
+        match value {
+            Value::Object(members) => members
+                .iter_mut()
+                .try_fold(false, |any, (key, member)| Ok(self.fill_variables(key, member)? | any)),
+            Value::Array(items) => items
+                .iter_mut()
+                .try_fold(false, |any, item| Ok(self.fill_variables(key, item)? | any)),
+            _ => Ok(false),
+        }
+    }
+
     fn add(&mut self, credential: &Credential) -> Result<(), CallError> {
         let secret = sendable(&credential.variable)?;
         self.hide(&secret);
@@ -126,7 +188,7 @@ impl Additions {
                     pasted.map_or(secret.as_str(), |(_, token)| token.trim_start())
                 )
             }
-            Carrier::Basic => {
+            Carrier::Basic | Carrier::UsernameToken { .. } => {
                 // Some APIs take a key as the user name, with no password.
                 let pair = match &credential.user_variable {
                     Some(user) => format!("{}:{secret}", sendable(user)?),
@@ -135,6 +197,14 @@ impl Additions {
                 };
                 let (user, password) = pair.split_once(':').unwrap_or_default();
                 self.hide_part(if password.len() > 1 { password } else { user });
+                if let Carrier::UsernameToken { digest } = credential.carrier {
+                    self.token = Some(UsernameToken {
+                        user: user.to_owned(),
+                        password: password.to_owned(),
+                        digest,
+                    });
+                    return Ok(());
+                }
                 self.hide(&STANDARD.encode(&pair));
                 format!("Basic {}", STANDARD.encode(pair))
             }
@@ -170,12 +240,27 @@ impl Additions {
 
     /// `request` as it is sent.
     pub(crate) fn signed(&self, request: &Request) -> Request {
-        self.apply(request, |addition| &addition.value)
+        let mut request = self.apply(request, |addition| &addition.value);
+        if let Some(envelope) = request.envelope.take() {
+            envelope.seal(&mut request, self.token.as_ref(), &self.soap_headers.0);
+        }
+        request
     }
 
     /// `request` as a person is shown it.
     pub(crate) fn masked(&self, request: &Request) -> Request {
-        self.apply(request, |addition| if addition.is_secret { MASK } else { &addition.value })
+        let mut request =
+            self.apply(request, |addition| if addition.is_secret { MASK } else { &addition.value });
+        if let Some(envelope) = request.envelope.take() {
+            let token = self
+                .token
+                .as_ref()
+                .map(|_| format!("<wsse:Security>{MASK}</wsse:Security>"))
+                .unwrap_or_default();
+            envelope.seal(&mut request, None, "");
+            request.shown_envelope = envelope.shown(&(token + &self.soap_headers.1));
+        }
+        request
     }
 
     fn apply(&self, request: &Request, value: impl Fn(&Addition) -> &str) -> Request {

@@ -10,9 +10,11 @@ mod credentials;
 mod error;
 mod http;
 mod preview;
+mod random;
 mod redact;
 mod reply;
 mod send;
+mod soap;
 mod state;
 mod transport;
 mod truncate;
@@ -45,6 +47,8 @@ pub struct Settings {
     /// About how much of a reply the model is given.
     pub result_tokens: u64,
     pub headers: Vec<Header>,
+    /// Values for declared SOAP headers, in which `{"env": NAME}` stands for a variable.
+    pub soap_headers: serde_json::Map<String, serde_json::Value>,
     /// Queues every confirmation, for clients that answer by themselves.
     pub operator_confirms: bool,
     /// Where every call is recorded. Without it, only non-reads are, in the state folder.
@@ -63,6 +67,7 @@ impl Settings {
             max_response_bytes: 10_000_000,
             result_tokens: 8000,
             headers: Vec::new(),
+            soap_headers: Default::default(),
             operator_confirms: false,
             audit: None,
             state_dir,

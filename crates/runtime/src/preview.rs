@@ -11,6 +11,7 @@ use crate::http::{Request, decode_file};
 pub(crate) fn render(tool: &Tool, request: &Request, arguments: &Value) -> String {
     let mut lines = vec![format!("{} {}", request.method, request.url())];
     lines.extend(request.headers.iter().map(|(name, value)| format!("{name}: {value}")));
+    lines.extend(request.shown_envelope.iter().cloned());
     let body = tool.arguments.iter().find_map(|argument| match &argument.placement {
         Placement::Body(body) => Some((&body.format, arguments.get(argument.name.as_str())?)),
         _ => None,

@@ -165,6 +165,7 @@ impl Vertex {
                 Operand::Flag | Operand::One(_) => &mut hasher,
                 Operand::Text(words) => hasher.text(words),
                 Operand::Value(value) => hasher.json(value),
+                Operand::Layout(_) => hasher.json(&operand.to_value(|_| ().into())),
                 Operand::Many(ids) => hasher.count(ids.len()),
                 Operand::Names(names) => {
                     let mut names: Vec<&str> = names.iter().map(AsRef::as_ref).collect();

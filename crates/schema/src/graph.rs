@@ -7,6 +7,7 @@ use schemars::{JsonSchema, SchemaGenerator, json_schema};
 use serde::ser::SerializeMap;
 use serde::{Serialize, Serializer};
 use serde_json::{Map, Value};
+use toolkiln_base::wire::soap::Layout;
 
 use crate::{Keyword, Shape, Types};
 
@@ -32,6 +33,7 @@ pub enum Operand {
     Text(Arc<str>),
     Value(Arc<Value>),
     Names(Arc<[Box<str>]>),
+    Layout(Arc<Layout>),
     One(SchemaId),
     Many(Arc<[SchemaId]>),
     Named(Arc<[(Box<str>, SchemaId)]>),
@@ -71,6 +73,7 @@ impl Operand {
             Self::Text(text) => text.as_ref().into(),
             Self::Value(value) => value.as_ref().clone(),
             Self::Names(names) => names.iter().map(AsRef::<str>::as_ref).collect(),
+            Self::Layout(layout) => serde_json::to_value(layout).unwrap_or_default(),
             Self::One(id) => child(*id),
             Self::Many(ids) => ids.iter().map(|id| child(*id)).collect(),
             Self::Named(members) => {
@@ -128,6 +131,10 @@ impl Schema {
 
     pub fn value(&self, keyword: Keyword) -> Option<&Value> {
         if let Operand::Value(value) = self.get(keyword)? { Some(value) } else { None }
+    }
+
+    pub fn layout(&self) -> Option<&Layout> {
+        if let Operand::Layout(layout) = self.get(Keyword::Layout)? { Some(layout) } else { None }
     }
 
     pub fn one(&self, keyword: Keyword) -> Option<SchemaId> {

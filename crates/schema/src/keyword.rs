@@ -107,6 +107,8 @@ keywords! {
     Nullable "nullable" Flag Meaning,
     /// Bytes, which a caller passes as `{"base64": …}`.
     File "x-toolkiln-file" Flag Meaning,
+    /// How a value is written in a SOAP message.
+    Layout "x-toolkiln-xml" Value Meaning,
     ReadOnly "readOnly" Flag Hint,
     WriteOnly "writeOnly" Flag Hint,
     Deprecated "deprecated" Flag Hint,

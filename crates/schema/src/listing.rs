@@ -3,6 +3,7 @@
 use foldhash::HashMap;
 use serde::Serialize;
 use serde_json::Value;
+use toolkiln_base::wire::soap::Layout;
 use toolkiln_base::{prose, text};
 
 use crate::files::file_argument;
@@ -48,7 +49,7 @@ const DETAILS: [Detail; 10] = {
     ]
 };
 
-const SHOWN: [Keyword; 15] = [
+const SHOWN: [Keyword; 16] = [
     Keyword::Format,
     Keyword::Default,
     Keyword::Minimum,
@@ -63,6 +64,7 @@ const SHOWN: [Keyword; 15] = [
     Keyword::MaxItems,
     Keyword::UniqueItems,
     Keyword::ContentEncoding,
+    Keyword::ContentMediaType,
     Keyword::Deprecated,
 ];
 
@@ -153,11 +155,16 @@ impl<'a> Lister<'a> {
         }
         let values = view.value(Keyword::Enum).and_then(Value::as_array);
         let too_many_values = values.is_some_and(|values| values.len() > self.detail.enum_values);
+        let choices = if let Some(Layout::Complex(complex)) = view.layout() {
+            complex.choices_note()
+        } else {
+            String::new()
+        };
         let note = match (repeats, is_cut, too_many_values) {
             (true, ..) => "Nests: it has the shape of an enclosing value.",
             (_, true, _) => "Its fields are not listed.",
             (.., true) => "One of a fixed set of values.",
-            _ => "",
+            _ => &choices,
         };
         self.description(words.or(view.text(Keyword::Description)), level, note);
         if let Some(values) = values.filter(|_| !too_many_values) {

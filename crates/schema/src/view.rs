@@ -1,5 +1,6 @@
 use foldhash::HashMap;
 use serde_json::Value;
+use toolkiln_base::wire::soap::Layout;
 
 use crate::graph::closure;
 use crate::{Graph, Keyword, Operand, Schema, SchemaId, Types};
@@ -115,6 +116,10 @@ impl<'a> View<'a> {
 
     pub fn value(&self, keyword: Keyword) -> Option<&'a Value> {
         self.parts().find_map(|part| part.value(keyword))
+    }
+
+    pub fn layout(&self) -> Option<&'a Layout> {
+        self.parts().find_map(Schema::layout)
     }
 
     /// Each part's subschema under `keyword`.

@@ -47,6 +47,11 @@ pub struct Tool {
     pub server: Option<Server>,
     pub binding: Binding,
     pub arguments: Vec<Argument>,
+    /// SOAP headers that only the deployment can fill: those that it names, and those that hold a secret.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub supplied: Vec<Argument>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub soap_reply: Option<SoapReply>,
     /// The arguments, and members of them, that a reviewer pinned or limited.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub guards: Vec<Guard>,
@@ -66,6 +71,15 @@ impl Tool {
         };
         self.arguments.iter().map(Argument::slot).filter(|slot| !is_pinned(slot)).collect()
     }
+}
+
+/// The schemas that give a SOAP reply its types.
+#[derive(Clone, Debug, Serialize, JsonSchema)]
+pub struct SoapReply {
+    pub result: Option<SchemaId>,
+    /// `result` describes the one element in the body, and not the body itself.
+    pub is_wrapped: bool,
+    pub fault: Option<SchemaId>,
 }
 
 /// MCP's four annotations.

@@ -42,7 +42,7 @@ impl Project {
         let Some(path) = &config.spec else {
             let error = Diagnostic::error("usage::spec", "no API description was given");
             return Err(
-                error.help("name an OpenAPI or Swagger file, or a --config that has `spec`")
+                error.help("name an OpenAPI, Swagger or WSDL file, or a --config that has `spec`")
             );
         };
         if path
@@ -56,7 +56,7 @@ impl Project {
             .help("download it, and name the file"));
         }
         let options = config.compile_options()?;
-        let api = toolkiln_ingest::read(path, &config.allow_dirs)?;
+        let api = toolkiln_ingest::read(path, &config.ingest_options())?;
         Ok(Self { config, api, overlay: Overlay::default(), options })
     }
 

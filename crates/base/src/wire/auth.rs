@@ -22,6 +22,10 @@ pub enum Carrier {
     Cookie {
         name: String,
     },
+    /// WS-Security's, from `user:password`, with the password as text or as a digest.
+    UsernameToken {
+        digest: bool,
+    },
 }
 
 impl Carrier {
@@ -45,6 +49,8 @@ impl Carrier {
     pub fn slot(&self) -> (Location, &str) {
         match self {
             Self::Authorization { .. } | Self::Basic => (Location::Header, "authorization"),
+            // No HTTP header can have this name.
+            Self::UsernameToken { .. } => (Location::Header, "wsse:Security"),
             Self::Header { name } => (Location::Header, name),
             Self::Query { name } => (Location::Query, name),
             Self::Cookie { name } => (Location::Cookie, name),
@@ -61,7 +67,7 @@ impl Carrier {
     pub fn expects(&self) -> String {
         match self {
             Self::Authorization { prefix } => format!("a token, sent after `{prefix}`"),
-            Self::Basic => "user:password".to_owned(),
+            Self::Basic | Self::UsernameToken { .. } => "user:password".to_owned(),
             Self::Header { name } => format!("the whole value of the header `{name}`"),
             Self::Query { name } => format!("the query parameter `{name}`"),
             Self::Cookie { name } => format!("the cookie `{name}`"),

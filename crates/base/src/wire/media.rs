@@ -7,6 +7,16 @@ impl MediaType {
         Self(text.split(';').next().unwrap_or_default().trim().to_ascii_lowercase())
     }
 
+    /// The parameter `name` of a `Content-Type`, without its quotes.
+    pub fn parameter<'t>(content_type: &'t str, name: &str) -> Option<&'t str> {
+        let parameters =
+            content_type.split(';').skip(1).filter_map(|parameter| parameter.split_once('='));
+        parameters
+            .into_iter()
+            .find(|(key, _)| key.trim().eq_ignore_ascii_case(name))
+            .map(|(_, value)| value.trim().trim_matches('"'))
+    }
+
     pub fn as_str(&self) -> &str {
         &self.0
     }

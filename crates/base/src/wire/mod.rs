@@ -3,6 +3,7 @@
 mod auth;
 mod media;
 mod route;
+pub mod soap;
 
 use std::collections::BTreeMap;
 
@@ -19,6 +20,17 @@ use crate::is_default;
 #[serde(tag = "protocol", rename_all = "snake_case")]
 pub enum Binding {
     Http(Route),
+    Soap(Box<soap::Soap>),
+}
+
+impl Binding {
+    pub fn route(&self) -> Option<&Route> {
+        if let Self::Http(route) = self { Some(route) } else { None }
+    }
+
+    pub fn soap(&self) -> Option<&soap::Soap> {
+        if let Self::Soap(soap) = self { Some(soap) } else { None }
+    }
 }
 
 /// Where an input goes in the request.
@@ -32,6 +44,7 @@ pub enum Placement {
         content: Body,
     },
     Body(Body),
+    Soap(soap::SoapPart),
 }
 
 impl Placement {
@@ -48,6 +61,7 @@ impl Placement {
             Self::Parameter(parameter) => (&parameter.name, parameter.location.as_str()),
             Self::QueryString { name, .. } => (name, "query"),
             Self::Body(_) => ("body", "body"),
+            Self::Soap(part) => (&part.key, if part.in_header { "header" } else { "body" }),
         }
     }
 }

@@ -10,6 +10,10 @@ use url::{Host, Url};
 pub struct Method(String);
 
 impl Method {
+    pub fn post() -> Self {
+        Self("POST".to_owned())
+    }
+
     pub fn new(name: &str) -> Option<Self> {
         super::is_token(name).then(|| Self(name.to_owned()))
     }
@@ -90,7 +94,7 @@ impl fmt::Display for Template {
     }
 }
 
-/// An absolute `http` or `https` URL that paths are appended to.
+/// An absolute `http` or `https` URL of an API.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Server(Url);
 
@@ -100,8 +104,10 @@ impl Server {
         let url = url.ok_or("it must start with http:// or https:// and name a host")?;
         if !url.username().is_empty() || url.password().is_some() {
             Err("it must not hold a user name or password")
-        } else if url.query().is_some() || url.fragment().is_some() {
-            Err("it must not hold a query or a fragment")
+        } else if url.fragment().is_some()
+            || url.query_pairs().any(|(name, _)| crate::secret::is_secret_name(&name))
+        {
+            Err("it must not hold a fragment, or a secret in its query")
         } else if text.contains(['{', '}']) {
             Err("it holds a variable that has no value")
         } else {
@@ -109,9 +115,18 @@ impl Server {
         }
     }
 
-    /// The URL without a closing slash.
+    /// The whole URL, as a SOAP endpoint needs it.
     pub fn as_str(&self) -> &str {
-        self.0.as_str().trim_end_matches('/')
+        self.0.as_str()
+    }
+
+    /// What a path is appended to: the URL without its query or a closing slash.
+    pub fn stem(&self) -> &str {
+        self.0[..url::Position::AfterPath].trim_end_matches('/')
+    }
+
+    pub fn query(&self) -> Option<&str> {
+        self.0.query().filter(|query| !query.is_empty())
     }
 
     /// The scheme, host and port.

@@ -1,5 +1,5 @@
 use toolkiln_base::{Diagnostic, Risk, Status, text};
-use toolkiln_overlay::{Approval, Signature};
+use toolkiln_overlay::{Approval, Classification, Signature};
 
 use super::{Left, Outcome, Selection, required_reason};
 use crate::{Compilation, Contract, Hold, Review, Verdict};
@@ -88,7 +88,8 @@ pub fn proposal_id(verdict: &Verdict) -> Option<String> {
     verdict.proposed_risk.map(|_| format!("risk:{}", verdict.name))
 }
 
-/// Approves each selected tool that has a proposal as the proposed class. `ids` narrows the selection.
+/// Gives each selected tool its proposed class. A read then runs; anything else still needs approving.
+/// `ids` narrows the selection.
 pub fn accept(
     compilation: &Compilation<'_>,
     selection: &Selection,
@@ -106,13 +107,24 @@ pub fn accept(
     let mut outcome = Outcome::begin(compilation);
     for verdict in selection.apply(compilation)? {
         let is_wanted = proposal_id(verdict).is_some_and(|id| ids.is_empty() || ids.contains(&id));
-        if let Some(risk) = verdict.proposed_risk.filter(|_| is_wanted) {
-            let reason = signature.reason.clone().or(Some("accepted the proposal".to_owned()));
-            outcome.record(
-                verdict,
-                obstacle(verdict)
-                    .map_or(Ok(Approval { reason, ..approval(verdict, risk, signature) }), Err),
-            );
+        match (verdict.proposed_risk.filter(|_| is_wanted), obstacle(verdict)) {
+            (None, _) => {}
+            (Some(_), Some(why)) => outcome.record(verdict, Err(why)),
+            (Some(Risk::Read), None) => {
+                let reason = signature.reason.clone().or(Some("accepted the proposal".to_owned()));
+                outcome.record(
+                    verdict,
+                    Ok(Approval { reason, ..approval(verdict, Risk::Read, signature) }),
+                );
+            }
+            (Some(risk), None) => {
+                let Approval { by, at, digest, .. } = approval(verdict, risk, signature);
+                outcome
+                    .overlay
+                    .classifications
+                    .insert(verdict.operation.clone(), Classification { risk, by, at, digest });
+                outcome.covered.push(verdict.name.clone());
+            }
         }
     }
     if outcome.covered.is_empty() && outcome.left.is_empty() {
@@ -153,6 +165,7 @@ impl Outcome {
     fn record(&mut self, verdict: &Verdict, decision: Result<Approval, Left>) {
         match decision {
             Ok(approval) => {
+                self.overlay.classifications.remove(&verdict.operation);
                 self.overlay.approvals.insert(verdict.operation.clone(), approval);
                 self.covered.push(verdict.name.clone());
             }

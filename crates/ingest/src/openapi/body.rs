@@ -84,7 +84,7 @@ impl<'a> Reader<'a> {
             self.record.note("body::media_type", best.owner, message);
         }
         let (format, schema) = self.format(best, schema, &offers)?;
-        let view = self.schemas.graph.possible(&[schema]);
+        let view = self.store.graph.possible(&[schema]);
         let is_closed = view.each(Keyword::AdditionalProperties) == [SchemaId::NOTHING]
             && !view.has(Keyword::PatternProperties);
         if matches!(format, BodyFormat::Form { .. }) && is_closed && view.properties().is_empty() {
@@ -114,7 +114,7 @@ impl<'a> Reader<'a> {
                 item.consume();
                 let list =
                     Schema::of(Types::ARRAY).with(Keyword::Items, Operand::One(self.schema(item)));
-                self.schemas.add(list, self.record.origin(item))
+                self.store.add(list, self.record.origin(item))
             }
             (None, None) => SchemaId::ANY,
         }
@@ -127,11 +127,11 @@ impl<'a> Reader<'a> {
         offers: &[Offer<'a>],
     ) -> Result<(BodyFormat, SchemaId), FindingId> {
         let media = MediaType::new(offer.media_type);
-        let graph = &self.schemas.graph;
+        let graph = &self.store.graph;
         let (types, view) = (graph.meant_types(schema), graph.certain(&[schema]));
         let is_string = types.is_just(Types::STRING);
         let is_object = types.allows(Types::OBJECT) && !view.is_binary();
-        let is_structured = self.schemas.is_structured(schema);
+        let is_structured = self.store.is_structured(schema);
         let is_encoded =
             view.text(Keyword::Format) == Some("byte") || view.has(Keyword::ContentEncoding);
         let is_file = !media.is_text()
@@ -143,7 +143,7 @@ impl<'a> Reader<'a> {
             return Ok((BodyFormat::Xml { root }, schema));
         }
         Ok(match () {
-            () if self.schemas.is_unresolved(schema) => (BodyFormat::Json, schema),
+            () if self.store.is_unresolved(schema) => (BodyFormat::Json, schema),
             () if media.is_form() && is_object => {
                 (BodyFormat::Form { fields: self.fields(offer, schema)? }, schema)
             }
@@ -158,7 +158,7 @@ impl<'a> Reader<'a> {
                     offers.iter().map(|offer| MediaType::new(offer.media_type).as_str().to_owned());
                 (
                     BodyFormat::Binary { accepted: kinds.collect() },
-                    self.schemas.add(file, self.record.origin(offer.owner)),
+                    self.store.add(file, self.record.origin(offer.owner)),
                 )
             }
             () if takes_json(&media) => (BodyFormat::Json, schema),
@@ -181,16 +181,15 @@ impl<'a> Reader<'a> {
                 }
                 (
                     BodyFormat::Text,
-                    self.schemas.add(Schema::of(Types::STRING), self.record.origin(offer.owner)),
+                    self.store.add(Schema::of(Types::STRING), self.record.origin(offer.owner)),
                 )
             }
         })
     }
 
     fn xml_root(&self, offer: Offer<'a>, schema: SchemaId) -> Option<String> {
-        let declared = self.schemas.graph[schema]
-            .value(Keyword::Xml)
-            .and_then(|xml| xml.get("name")?.as_str());
+        let declared =
+            self.store.graph[schema].value(Keyword::Xml).and_then(|xml| xml.get("name")?.as_str());
         let component =
             || offer.schema?.peek("$ref")?.text()?.rsplit_once('#')?.1.rsplit('/').next();
         declared.or_else(component).map(str::to_owned)
@@ -209,8 +208,8 @@ impl<'a> Reader<'a> {
                 Some(kind) => !MediaType::new(kind).is_text(),
                 None => untyped_is_file,
             };
-        let schema = self.schemas.graph.with_file_fields(schema, &is_file);
-        self.schemas.attribute_new(self.record.origin(offer.owner));
+        let schema = self.store.graph.with_file_fields(schema, &is_file);
+        self.store.attribute_new(self.record.origin(offer.owner));
         for name in self.fields_where(schema, |field| field.has(Keyword::File)) {
             fields.entry(name).or_default().file = true;
         }
@@ -224,8 +223,8 @@ impl<'a> Reader<'a> {
     ) -> Result<BTreeMap<String, Field>, FindingId> {
         let mut fields = BTreeMap::new();
         for item in offer.owner.take_members("encoding") {
-            let member = self.schemas.graph.possible(&[schema]).member(item.key());
-            let structured = member.iter().any(|id| self.schemas.is_structured(*id));
+            let member = self.store.graph.possible(&[schema]).member(item.key());
+            let structured = member.iter().any(|id| self.store.is_structured(*id));
             let is_styled =
                 ["style", "explode", "allowReserved"].iter().any(|key| item.peek(key).is_some());
             let encoding =
@@ -251,7 +250,7 @@ impl<'a> Reader<'a> {
         schema: SchemaId,
         test: impl Fn(&toolkiln_schema::View<'_>) -> bool,
     ) -> Vec<String> {
-        let graph = &self.schemas.graph;
+        let graph = &self.store.graph;
         let passes = |ids: &[SchemaId]| {
             let field = graph.possible(ids);
             test(&field) || test(&graph.possible(&field.each(Keyword::Items)))

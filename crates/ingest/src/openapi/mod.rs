@@ -30,6 +30,7 @@ use self::reference::Files;
 use self::schema::Schemas;
 use crate::access::Access;
 use crate::record::Record;
+use crate::schemas::SchemaStore;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub(crate) enum Dialect {
@@ -45,6 +46,7 @@ struct Reader<'a> {
     root: Item<'a>,
     files: Files<'a>,
     record: Record,
+    store: SchemaStore,
     schemas: Schemas<'a>,
     schemes: BTreeMap<String, Traced<Scheme>>,
     /// Shared components are read once.
@@ -70,6 +72,7 @@ pub(crate) fn read(
         root: entry.root(),
         files: Files::new(&arena, access, entry),
         record: Record::new(),
+        store: SchemaStore::default(),
         schemas: Schemas::default(),
         schemes: BTreeMap::new(),
         parameters: HashMap::default(),
@@ -121,10 +124,10 @@ impl Reader<'_> {
             }
             None => {}
         }
-        self.schemas.block_dependents(&mut operations);
+        self.store.block_dependents(&mut operations);
         sweep::report_unconsumed(self.files.loaded(), &mut self.record);
 
-        let (schemas, schema_origins) = self.schemas.finish();
+        let (schemas, schema_origins) = self.store.finish();
         Ok(Api {
             version: Version,
             format,

@@ -138,6 +138,7 @@ impl<'a> Reader<'a> {
             security,
             replies,
             blockers,
+            caveats: Vec::new(),
         }
     }
 

@@ -126,7 +126,7 @@ impl<'a> Reader<'a> {
             let schema = media.take("schema").map_or(SchemaId::ANY, |schema| self.schema(schema));
             return match MediaType::new(media.key()) {
                 kind if kind.is_json() => Ok((Encoding::of(Style::Json), schema)),
-                _ if self.schemas.is_structured(schema) => {
+                _ if self.store.is_structured(schema) => {
                     Err(format!("a parameter cannot be written as `{}`", media.key()))
                 }
                 _ => Ok((Encoding::of(default_style(location)), schema)),
@@ -135,11 +135,11 @@ impl<'a> Reader<'a> {
         let schema = match item.take("schema") {
             Some(schema) => self.schema(schema),
             None if item.peek("type").is_some() => self.parameter_schema(item),
-            None => self.schemas.add(Schema::of(Types::STRING), self.record.origin(item)),
+            None => self.store.add(Schema::of(Types::STRING), self.record.origin(item)),
         };
         let encoding = match self.dialect {
             Dialect::Swagger2 => self.collection_format(item, location)?,
-            _ => self.encoding(item, location, self.schemas.is_structured(schema))?,
+            _ => self.encoding(item, location, self.store.is_structured(schema))?,
         };
         Ok((encoding, schema))
     }

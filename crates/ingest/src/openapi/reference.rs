@@ -7,7 +7,6 @@ use percent_encoding::percent_decode_str;
 use toolkiln_document::{Document, Kind};
 use toolkiln_ir::{FindingId, Place};
 use typed_arena::Arena;
-use url::Url;
 
 use super::Reader;
 use super::item::{File, Item};
@@ -70,12 +69,7 @@ impl<'a> Files<'a> {
     }
 
     fn load(&mut self, from: &'a File, address: &str) -> Result<&'a File, Unresolved> {
-        if address.starts_with("//") || Url::parse(address).is_ok() {
-            return Err(Unresolved::remote());
-        }
-        let real = self
-            .access
-            .locate(&from.real_path, &percent_decode_str(address).decode_utf8_lossy())?;
+        let real = self.access.locate(&from.real_path, address)?;
         if let Some(known) = self.by_path.get(&real) {
             return known.clone();
         }
@@ -86,12 +80,7 @@ impl<'a> Files<'a> {
                 self.loaded.push(file);
                 Ok(file)
             }
-            Err(error) => {
-                let (name, line) =
-                    (self.access.relative(&real), error.excerpt.map_or(1, |at| at.line));
-                let cause = format!("cannot be used: {name}:{line}: {}", error.message);
-                Err(Unresolved { code: "reference::unusable_file", cause, help: None })
-            }
+            Err(error) => Err(self.access.unusable(&real, error)),
         };
         self.by_path.insert(real, file.clone());
         file

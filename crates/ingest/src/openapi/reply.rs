@@ -75,6 +75,7 @@ impl<'a> Reader<'a> {
             status: String::new(),
             media_type: media_type.map(str::to_owned),
             schema: schema.map(|schema| self.schema(schema)),
+            is_wrapped: false,
             example,
             headers: item
                 .take_members("headers")

@@ -143,7 +143,7 @@ impl<'a> Reader<'a> {
             required: true,
             deprecated: false,
             description: None,
-            schema: self.schemas.add(Schema::of(Types::STRING | Types::INTEGER), origin),
+            schema: self.store.add(Schema::of(Types::STRING | Types::INTEGER), origin),
             example: None,
             origin,
         }));

@@ -85,7 +85,7 @@ impl<'a> Reader<'a> {
                 Some(schema) => self.schema(schema),
                 None => self.parameter_schema(*item),
             };
-            let graph = &self.schemas.graph;
+            let graph = &self.store.graph;
             let file = graph[declared]
                 .one(Keyword::Items)
                 .into_iter()
@@ -95,11 +95,11 @@ impl<'a> Reader<'a> {
             let encoding = self
                 .collection_format(*item, Location::Query)
                 .map_err(|cause| self.record.error("body::unsupported", *item, cause))?;
-            let mut described = self.schemas.graph[declared].clone();
+            let mut described = self.store.graph[declared].clone();
             let declared = match self.text(*item, "description") {
-                Some(text) if !self.schemas.is_unresolved(declared) => {
+                Some(text) if !self.store.is_unresolved(declared) => {
                     described.set(Keyword::Description, Operand::Text(text.value.into()));
-                    self.schemas.add(described, text.origin)
+                    self.store.add(described, text.origin)
                 }
                 _ => declared,
             };
@@ -127,9 +127,9 @@ impl<'a> Reader<'a> {
             .with(Keyword::Properties, Operand::Named(properties.into()))
             .with(Keyword::Required, Operand::Names(required.into()))
             .with(Keyword::AdditionalProperties, Operand::One(SchemaId::NOTHING));
-        let form = self.schemas.add(form, origin);
-        let schema = self.schemas.graph.with_file_fields(form, &|_| false);
-        self.schemas.attribute_new(origin);
+        let form = self.store.add(form, origin);
+        let schema = self.store.graph.with_file_fields(form, &|_| false);
+        self.store.attribute_new(origin);
 
         let takes =
             |test: fn(&MediaType) -> bool| consumes.iter().any(|kind| test(&MediaType::new(kind)));

@@ -9,7 +9,7 @@ mod request;
 
 use schemars::JsonSchema;
 use serde::Serialize;
-use toolkiln_base::wire::{Binding, Method};
+use toolkiln_base::wire::Method;
 use toolkiln_base::{Risk, secret};
 use toolkiln_ir::{Api, Confidence, Derivation, Operation, OriginId};
 
@@ -80,18 +80,50 @@ pub(crate) fn is_verb(word: &str) -> bool {
 }
 
 pub(crate) fn assess(api: &Api, operation: &Operation) -> Assessment {
-    let Binding::Http(route) = &operation.binding.value;
-    let floor = method_floor(&route.method, operation.key.origin);
+    match operation.binding.value.route() {
+        Some(route) => by_method(api, operation, &route.method),
+        None => unclassified(by_method(api, operation, &Method::post()), operation.key.origin),
+    }
+}
+
+/// SOAP posts everything, so its method says nothing. What the wording says becomes a proposal.
+fn unclassified(mut as_post: Assessment, origin: OriginId) -> Assessment {
+    let by_wording = as_post.reasons.pop().filter(|last| last.risk > Risk::Write);
+    let by_default = || {
+        Reason::inferred(
+            "soap.changes",
+            PLAUSIBLE,
+            Risk::Write,
+            "nothing in its name says that it only reads".to_owned(),
+            origin,
+        )
+    };
+    let text = "SOAP does not say what an operation does".to_owned();
+    Assessment {
+        risk: Risk::Unknown,
+        changes_state: true,
+        reasons: vec![Reason {
+            risk: Risk::Unknown,
+            text,
+            derivation: Derivation::Default { rule: "soap.unknown" },
+            origin,
+        }],
+        proposal: Some(as_post.proposal.or(by_wording).unwrap_or_else(by_default)),
+    }
+}
+
+fn by_method(api: &Api, operation: &Operation, method: &Method) -> Assessment {
+    let floor = method_floor(method, operation.key.origin);
     let mut assessment = Assessment {
         risk: floor.risk,
-        changes_state: !route.method.is_safe(),
+        changes_state: !method.is_safe(),
         reasons: vec![floor],
         proposal: None,
     };
-    let wording = Wording { phrases: phrase::of(operation), method: &route.method };
+    let wording = Wording { phrases: phrase::of(operation), method: method };
 
     let mut changes = wording.changing_verbs();
-    if route.method.is_safe() {
+    if method.is_safe() {
         changes.extend(wording.unknown_action());
         changes.extend(request::hidden_changes(api, operation));
         changes.extend(request::write_scopes(operation).filter(|_| wording.reading().is_none()));
@@ -99,7 +131,7 @@ pub(crate) fn assess(api: &Api, operation: &Operation) -> Assessment {
     let reading = wording.reading().filter(|_| changes.is_empty());
     assessment.changes_state |= !changes.is_empty();
     let mut reasons = changes;
-    if assessment.changes_state && (reading.is_none() || route.method.is_idempotent()) {
+    if assessment.changes_state && (reading.is_none() || method.is_idempotent()) {
         reasons.extend(wording.weighty_nouns());
         reasons.extend(wording.handover());
         reasons.extend(request::money(api, operation, &wording.phrases));
@@ -112,10 +144,10 @@ pub(crate) fn assess(api: &Api, operation: &Operation) -> Assessment {
     reasons.into_iter().for_each(|reason| assessment.raise(reason));
 
     let could_read =
-        matches!(assessment.risk, Risk::Write | Risk::Unknown) && !route.method.is_idempotent();
+        matches!(assessment.risk, Risk::Write | Risk::Unknown) && !method.is_idempotent();
     if could_read
         && !is_raised
-        && route.method.as_str() != "PATCH"
+        && method.as_str() != "PATCH"
         && !wording.mentions(lexicon::LANGUAGES)
     {
         let by_verb =

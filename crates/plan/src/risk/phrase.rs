@@ -1,6 +1,6 @@
 //! Finds the verb and its object in each place where an operation says what it does.
 
-use toolkiln_base::wire::{Binding, Piece};
+use toolkiln_base::wire::Piece;
 use toolkiln_base::{prose, words};
 use toolkiln_ir::{Operation, OriginId};
 
@@ -186,8 +186,16 @@ fn joined_particles(words: Vec<String>) -> Vec<String> {
 
 /// What the operation says of itself, most telling first.
 pub(super) fn of(operation: &Operation) -> Vec<Phrase> {
-    let Binding::Http(route) = &operation.binding.value;
     let key = &operation.key;
+    let Some(route) = operation.binding.value.route() else {
+        // Whatever is not HTTP is a procedure, and its id names it.
+        let name = operation.id.iter().map(|id| Phrase::action(id.origin, &id.value));
+        return name
+            .chain(
+                operation.description.iter().map(|text| Phrase::sentence(text.origin, &text.value)),
+            )
+            .collect();
+    };
     let mut phrases = Vec::with_capacity(4);
 
     let pairs =

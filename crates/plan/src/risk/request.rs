@@ -68,6 +68,17 @@ pub(super) fn money(api: &Api, operation: &Operation, phrases: &[Phrase]) -> Opt
                 .into_iter()
                 .map(|(name, _)| name)
                 .collect(),
+            Placement::Soap(part) => [part.key.as_str()]
+                .into_iter()
+                .chain(
+                    api.schemas
+                        .certain(&[input.schema])
+                        .properties()
+                        .into_iter()
+                        .map(|(name, _)| name)
+                        .take(30),
+                )
+                .collect(),
             other => vec![other.name_and_part().0],
         };
         for name in names {

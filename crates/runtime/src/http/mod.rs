@@ -8,14 +8,15 @@ mod xml;
 use bytes::Bytes;
 use serde_json::Value;
 use toolkiln_base::wire::{
-    BodyFormat, Location, Parameter, Piece, Placement, Route, Style, Template,
+    BodyFormat, Location, Parameter, Piece, Placement, Route, Server, Style, Template,
 };
 use toolkiln_schema::Graph;
 use toolkiln_surface::{Argument, Tool};
 
-pub(crate) use self::body::decode_file;
+pub(crate) use self::body::{File, decode_file};
 use self::style::Escape;
-pub(crate) use self::style::escape_component;
+pub(crate) use self::style::{escape_component, scalar};
+use crate::soap::Envelope;
 
 /// A request before its credentials are added. Its texts are encoded as they will be sent.
 #[derive(Clone, Debug, Default)]
@@ -27,6 +28,10 @@ pub(crate) struct Request {
     pub(crate) headers: Vec<(String, String)>,
     pub(crate) cookies: Vec<String>,
     pub(crate) body: Option<Bytes>,
+    /// A SOAP request's body, until its credentials are added.
+    pub(crate) envelope: Option<Envelope>,
+    /// What a person is shown of that envelope.
+    pub(crate) shown_envelope: Vec<String>,
 }
 
 impl Request {
@@ -55,13 +60,14 @@ impl Request {
 pub(crate) fn encode(
     tool: &Tool,
     route: &Route,
-    server: &str,
+    server: &Server,
     graph: &Graph,
     arguments: &Value,
 ) -> Result<Request, String> {
     let encoder = Encoder { tool, route, arguments };
     let mut request = Request { method: route.method.as_str().to_owned(), ..Request::default() };
-    request.address = format!("{server}{}", encoder.path()?);
+    request.address = format!("{}{}", server.stem(), encoder.path()?);
+    request.query.extend(server.query().map(str::to_owned));
     if let Some(query) = &route.query {
         request.query.push(encoder.fill(query)?.into_iter().map(|(text, _)| text).collect());
     }
@@ -158,6 +164,7 @@ impl Encoder<'_> {
                         .filter(|text| !text.is_empty()),
                 );
             }
+            Placement::Soap(_) => {}
             // No style can write null. Where the parameter has to be there, it is sent empty.
             Placement::Parameter(parameter)
                 if value.is_null() && parameter.encoding.style != Style::Json =>

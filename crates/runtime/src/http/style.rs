@@ -72,7 +72,7 @@ pub(super) fn escape_literal(text: &str) -> String {
 }
 
 /// One value as text. No style defines a nested one, so that is JSON.
-pub(super) fn scalar(value: &Value) -> String {
+pub(crate) fn scalar(value: &Value) -> String {
     match value {
         Value::Null => String::new(),
         Value::String(text) => text.clone(),

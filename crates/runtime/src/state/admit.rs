@@ -3,8 +3,9 @@
 use rusqlite::{OptionalExtension, Transaction, params};
 use toolkiln_base::Budget;
 
-use super::{QueuedCall, State, StateError, random_id};
+use super::{QueuedCall, State, StateError};
 use crate::budget::{self, DAY, Exceeded, MINUTE, Millis};
+use crate::random::secret_id;
 
 const ASKED_LIFE: Millis = 10 * MINUTE;
 pub(super) const QUEUED_LIFE: Millis = 60 * MINUTE;
@@ -85,7 +86,7 @@ impl State {
                 (None, Proof::NotNeeded) => None,
                 (None, Proof::Queue(call)) => return claim.enqueue(db, call),
                 (None, Proof::CanAsk | Proof::Answer { .. }) => {
-                    let ticket = random_id(32)?;
+                    let ticket = secret_id(32)?;
                     claim.insert(db, &ticket, "asked", ASKED_LIFE, None)?;
                     return Ok(Admission::Ask { ticket });
                 }
@@ -160,7 +161,7 @@ impl Claim {
         )? {
             return Ok(Admission::QueueFull);
         }
-        let id = random_id(6)?;
+        let id = secret_id(6)?;
         let call = serde_json::to_string(&QueuedCall { id: id.clone(), ..call.clone() })?;
         self.insert(db, &id, "waiting", QUEUED_LIFE, Some(call))?;
         Ok(Admission::Pending { id })

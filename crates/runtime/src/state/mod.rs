@@ -119,10 +119,3 @@ pub(crate) fn open_private(path: &Path) -> io::Result<File> {
     folder.recursive(true).create(path.parent().unwrap_or(Path::new("")))?;
     file.read(true).append(true).create(true).open(path)
 }
-
-/// `bytes` random bytes in hex.
-pub(crate) fn random_id(bytes: usize) -> io::Result<String> {
-    let mut random = vec![0; bytes];
-    getrandom::fill(&mut random).map_err(|error| io::Error::other(error.to_string()))?;
-    Ok(hex::encode(random))
-}

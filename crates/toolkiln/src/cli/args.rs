@@ -74,7 +74,7 @@ pub(super) enum ListFormat {
 /// What every command that reads a description takes.
 #[derive(Args, Clone)]
 pub(super) struct Source {
-    /// An OpenAPI or Swagger file, in JSON or YAML
+    /// An OpenAPI or Swagger file, in JSON or YAML, or a WSDL file
     pub(super) spec: Option<PathBuf>,
     /// The file of reviewers' decisions
     #[arg(long, value_name = "FILE", help_heading = "Sources")]
@@ -97,6 +97,9 @@ pub(super) struct Source {
     /// Replace every server URL in the description, path included
     #[arg(long, value_name = "URL", help_heading = "The API")]
     base_url: Option<String>,
+    /// The WSDL port, service or binding to use, where there are several
+    #[arg(long, value_name = "NAME", help_heading = "The API")]
+    port: Option<String>,
     /// Send the token in this environment variable as a bearer credential
     #[arg(long, value_name = "VAR", help_heading = "The API")]
     bearer_env: Option<String>,
@@ -132,6 +135,7 @@ impl Source {
         config.overlay = self.overlay.clone().or(config.overlay);
         config.allow_dirs.extend_from_slice(&self.allow_dir);
         config.exclude_tags.extend_from_slice(&self.exclude_tag);
+        config.soap.port = self.port.clone().or(config.soap.port);
         config.read_only |= self.read_only;
         if !self.tag.is_empty() {
             config.tags.clone_from(&self.tag);
@@ -186,6 +190,7 @@ impl Source {
             ("--allow-dir", self.allow_dir.iter().map(path).collect()),
             ("--tag", self.tag.clone()),
             ("--exclude-tag", self.exclude_tag.clone()),
+            ("--port", self.port.iter().cloned().collect()),
             ("--base-url", self.base_url.iter().cloned().collect()),
             ("--bearer-env", self.bearer_env.iter().cloned().collect()),
         ];

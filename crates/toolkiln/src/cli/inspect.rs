@@ -6,7 +6,6 @@ use serde::Serialize;
 use toolkiln::Project;
 use toolkiln::base::{Risk, Severity, Status, text};
 use toolkiln::compile::{Compilation, Hold, Review, Verdict};
-use toolkiln::ir::Subject;
 
 use super::args::Source;
 use super::table::{self, Column};
@@ -69,11 +68,7 @@ pub(super) fn run(args: &Inspect) -> Outcome {
 /// What no row can show: operations that could not be read at all, and filters that do nothing.
 pub(super) fn warn_of_gaps(compilation: &Compilation<'_>) {
     let api = compilation.api;
-    let missing: Vec<_> = api
-        .findings
-        .iter()
-        .filter(|f| f.code == "path::unresolved" && matches!(f.subject, Subject::Path(_)))
-        .collect();
+    let missing: Vec<_> = api.findings.iter().filter(|f| f.code == "path::unresolved").collect();
     if let Some(first) = missing.first() {
         let mut diagnostic = first.diagnostic(&api.provenance);
         diagnostic.severity = Severity::Warning;
@@ -142,7 +137,7 @@ fn summary(
         (
             tally(&|v| v.proposed_risk.is_some() && v.status == Status::Withheld),
             "withheld tool",
-            "may only read; `toolkiln accept` takes the proposals",
+            "with a proposed class; `toolkiln review` shows them, and `toolkiln accept` takes them",
         ),
         (
             compilation.plan.tools.iter().filter(|tool| !tool.flags.is_empty()).count(),
@@ -253,6 +248,12 @@ fn next_steps(
             "; a person then confirms each call"
         };
         step(&format!("approve a tool{why}"), source.command("approve", &flags));
+    }
+    if verdicts.iter().any(|verdict| verdict.risk == Risk::Unknown && verdict.hold.is_some()) {
+        steps.extend([
+            "  # see what class each operation seems to have".to_owned(),
+            format!("  {}", source.command("review", &[])),
+        ]);
     }
     if steps.is_empty() {
         steps.push(format!("  {}", source.command("validate", &[])));

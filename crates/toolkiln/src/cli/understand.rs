@@ -117,7 +117,7 @@ pub(super) fn diff(args: &Diff) -> Outcome {
     let compilation = project.compile()?;
     let (changes, fails) = match (&args.against, &project.config.overlay) {
         (Some(path), _) => {
-            let old = ingest::read(path, &project.config.allow_dirs)?;
+            let old = ingest::read(path, &project.config.ingest_options())?;
             // A tag or a scheme that the settings name may be new.
             let changes = Changes::between(
                 &compile(&old, &project.overlay, &Default::default())?,

@@ -43,6 +43,14 @@ pub enum Credential {
         #[serde(alias = "token_env")]
         password_env: Variable,
     },
+    /// WS-Security's UsernameToken, with variables as for `basic`.
+    UsernameToken {
+        username_env: Option<Variable>,
+        password_env: Variable,
+        /// Sends a digest of the password, and not the password.
+        #[serde(default)]
+        digest: bool,
+    },
 }
 
 #[derive(Clone, Copy, Debug, Default, Deserialize, JsonSchema)]
@@ -94,6 +102,11 @@ impl Credential {
             Self::Basic { username_env, password_env } => {
                 (Kind::Carried(Carrier::Basic), password_env, username_env.as_ref())
             }
+            Self::UsernameToken { username_env, password_env, digest } => (
+                Kind::Carried(Carrier::UsernameToken { digest: *digest }),
+                password_env,
+                username_env.as_ref(),
+            ),
             Self::ApiKey { key_env, name: None, .. } => (Kind::DeclaredKey, key_env, None),
             Self::ApiKey { key_env, name: Some(name), location } => {
                 let location = match location {

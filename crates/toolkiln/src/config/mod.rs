@@ -10,6 +10,7 @@ use std::time::Duration;
 pub use auth::{Auth, Credential, KeyLocation};
 use schemars::JsonSchema;
 use serde::Deserialize;
+use serde_json::{Map, Value};
 use toolkiln_base::{Budget, Diagnostic, Risk, Version, secret};
 use toolkiln_compile::{Filters, Options};
 use toolkiln_document::{Document, Source};
@@ -55,6 +56,27 @@ pub struct Config {
     pub budgets: Budgets,
     pub confirmation: Confirmation,
     pub audit: Option<Audit>,
+    pub soap: Soap,
+}
+
+#[derive(Clone, Debug, Default, Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields, default)]
+pub struct Soap {
+    /// The port, service or binding to use, where the WSDL has several.
+    pub port: Option<String>,
+    /// Sends binary values with MTOM even where no policy asks for it.
+    pub mtom: bool,
+    /// Values for declared headers, by name. Anywhere in one, `{env: VARIABLE}` is read at call time.
+    pub headers: Map<String, Value>,
+}
+
+fn holds_secret(name: &str, value: &Value) -> bool {
+    let members =
+        value.as_object().into_iter().flatten().map(|(name, member)| (name.as_str(), member));
+    let items = value.as_array().into_iter().flatten().map(|item| (name, item));
+    name == "env"
+        || secret::is_secret_name(name)
+        || members.chain(items).any(|(name, inner)| holds_secret(name, inner))
 }
 
 /// The budget of each tool of a class.
@@ -107,6 +129,13 @@ impl Config {
         Ok(config)
     }
 
+    pub fn ingest_options(&self) -> toolkiln_ingest::Options {
+        toolkiln_ingest::Options {
+            allow_dirs: self.allow_dirs.clone(),
+            port: self.soap.port.clone(),
+        }
+    }
+
     pub(crate) fn compile_options(&self) -> Result<Options, Diagnostic> {
         let Budgets { read, write, financial, privileged, destructive } = self.budgets;
         let deployment = Deployment {
@@ -117,6 +146,16 @@ impl Config {
                 .fixed_headers()
                 .map(|header| FixedHeader { is_secret: header.is_secret(), name: header.name })
                 .collect(),
+            soap_headers: self
+                .soap
+                .headers
+                .iter()
+                .map(|(name, value)| FixedHeader {
+                    name: name.clone(),
+                    is_secret: holds_secret(name, value),
+                })
+                .collect(),
+            mtom: self.soap.mtom,
             budgets: Risk::ALL
                 .into_iter()
                 .zip([read, write, financial, privileged, destructive])
@@ -136,6 +175,7 @@ impl Config {
             max_response_bytes: self.max_response_bytes.unwrap_or(default.max_response_bytes),
             result_tokens: self.result_tokens.map_or(default.result_tokens, u64::from),
             headers: self.fixed_headers().collect(),
+            soap_headers: self.soap.headers.clone(),
             operator_confirms: self.confirmation == Confirmation::Operator,
             audit: self.audit.as_ref().map(|audit| audit.path.clone()),
             ..default

@@ -76,8 +76,11 @@ fn a_link_does_not_lead_out_of_an_allowed_folder() {
 #[test]
 fn each_file_is_named_relative_to_the_entry_file_with_its_digest() {
     let project = referring_to("parts/a%20b.yaml#/Thing");
-    let api =
-        toolkiln::ingest::read(&project.path("api/main.json"), &[project.path("api")]).unwrap();
+    let api = toolkiln::ingest::read(
+        &project.path("api/main.json"),
+        &toolkiln::ingest::Options { allow_dirs: vec![project.path("api")], port: None },
+    )
+    .unwrap();
     let files: Vec<_> = api.provenance.digests().collect();
     assert_eq!(
         files.iter().map(|(path, _)| *path).collect::<Vec<_>>(),

@@ -7,7 +7,7 @@ use std::collections::BTreeSet;
 use std::path::{Path, PathBuf};
 
 use oas3::spec::ParameterIn;
-use toolkiln::base::wire::{Binding, Location};
+use toolkiln::base::wire::Location;
 use toolkiln::ir::Api;
 
 use crate::support::repository;
@@ -51,7 +51,7 @@ fn compare(path: &Path, api: &Api) -> usize {
                 .map(|parameter| parameter.resolve(&theirs));
             // oas3 follows only references to components in the same file.
             let Ok(declared) = declared.collect::<Result<Vec<_>, _>>() else { continue };
-            let Binding::Http(route) = &ours.binding.value;
+            let route = ours.binding.value.route().unwrap();
             let location = |place| match place {
                 ParameterIn::Path => Location::Path,
                 ParameterIn::Query => Location::Query,
@@ -92,7 +92,11 @@ fn compare(path: &Path, api: &Api) -> usize {
 fn every_operation_is_found_with_the_parameters_that_oas3_finds() {
     let (mut documents, mut compared) = (0, 0);
     for (path, root, count) in corpus() {
-        let api = toolkiln::ingest::read(&path, &[root]).unwrap();
+        let api = toolkiln::ingest::read(
+            &path,
+            &toolkiln::ingest::Options { allow_dirs: vec![root], port: None },
+        )
+        .unwrap();
         assert_eq!(api.operations.len(), count, "{path:?}");
         documents += 1;
         compared += compare(&path, &api);

@@ -121,7 +121,7 @@ fn step() -> impl Strategy<Value = Step> {
 fn read(document: &Value) -> Option<toolkiln::ir::Api> {
     toolkiln::ingest::from_source(
         Source::decode("api.json".into(), document.to_string().into()).ok()?,
-        &[],
+        &Default::default(),
     )
     .ok()
 }

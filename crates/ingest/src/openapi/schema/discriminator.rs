@@ -167,12 +167,12 @@ impl<'a> Reader<'a> {
             if choice.keyword.is_none() {
                 // A parent may have subtypes that the document does not name, and may be sent as itself.
                 let listed = self
-                    .schemas
+                    .store
                     .add(Schema::default().with(Keyword::Enum, Operand::value(known)), origin);
                 let other = Schema::default().with(Keyword::Not, Operand::One(listed));
                 branches.push(self.with_tag(Schema::default(), choice.property, other, origin));
             }
-            self.schemas.graph[choice.id]
+            self.store.graph[choice.id]
                 .set(choice.keyword.unwrap_or(Keyword::AnyOf), Operand::Many(branches.into()));
         }
     }
@@ -180,7 +180,7 @@ impl<'a> Reader<'a> {
     /// The tags that an alternative declares for itself, which beat its name. It may also inherit
     /// an `enum` of everyone's tags, which says nothing about it unless its name is not there.
     fn own_tags(&self, id: SchemaId, choice: &Choice<'a>) -> Option<Vec<Value>> {
-        let graph = &self.schemas.graph;
+        let graph = &self.store.graph;
         let tag = graph.certain(&graph.certain(&[id]).member(choice.property));
         let values = tag
             .parts()
@@ -198,8 +198,8 @@ impl<'a> Reader<'a> {
         tag: Schema,
         origin: OriginId,
     ) -> SchemaId {
-        let tag = self.schemas.add(tag, origin);
-        self.schemas.add(
+        let tag = self.store.add(tag, origin);
+        self.store.add(
             schema.with(Keyword::Properties, Operand::Named([(property.into(), tag)].into())),
             origin,
         )

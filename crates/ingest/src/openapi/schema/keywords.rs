@@ -11,6 +11,7 @@ use super::super::item::Item;
 use super::super::{Dialect, Reader};
 use super::Position;
 use super::normalize::{is_wrapper, make_nullable};
+use crate::schemas::is_usable_pattern;
 
 /// Type names from programming languages, and what they mean.
 const LOOSE_TYPES: &[(&[&str], Types)] = &[
@@ -36,7 +37,8 @@ impl<'a> Reader<'a> {
         }
         let mut nullable = false;
         for member in item.members() {
-            let keyword = Keyword::named(member.key()).filter(|keyword| *keyword != Keyword::File);
+            let keyword = Keyword::named(member.key())
+                .filter(|keyword| ![Keyword::File, Keyword::Layout].contains(keyword));
             match (member.key(), keyword) {
                 ("description" | "required" | "example" | "examples", _)
                     if position == Position::Parameter =>
@@ -213,12 +215,7 @@ impl<'a> Reader<'a> {
 
     /// Whether the validator's linear-time engine can run `pattern`.
     fn is_usable_pattern(&mut self, pattern: &'a str, at: Item<'a>) -> bool {
-        let compiles = || {
-            let runs = |translated: &str| regex_syntax::parse(translated).is_ok();
-            !pattern.starts_with("/^")
-                && jsonschema_regex::to_standard_regex(pattern)
-                    .is_ok_and(|translated| runs(&translated))
-        };
+        let compiles = || !pattern.starts_with("/^") && is_usable_pattern(pattern);
         let usable = *self.schemas.usable_patterns.entry(pattern).or_insert_with(compiles);
         if !usable {
             let message = format!(
@@ -307,7 +304,7 @@ impl<'a> Reader<'a> {
                 Schema::default().with(Keyword::AllOf, items).with(Keyword::Enum, values);
             schema.set(
                 Keyword::Items,
-                Operand::One(self.schemas.add(narrowed, self.record.origin(item))),
+                Operand::One(self.store.add(narrowed, self.record.origin(item))),
             );
         }
     }

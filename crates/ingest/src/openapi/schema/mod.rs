@@ -8,13 +8,14 @@ mod normalize;
 
 use foldhash::HashMap;
 use toolkiln_document::Kind;
-use toolkiln_ir::{FindingId, Operation, OriginId, Place, Subject};
-use toolkiln_schema::{Graph, Schema, SchemaId, Types};
+use toolkiln_ir::{FindingId, Place, Subject};
+use toolkiln_schema::{Schema, SchemaId, Types};
 
 use self::discriminator::Hierarchy;
 use super::Reader;
 use super::item::Item;
 use super::reference::MAX_CHAIN;
+use crate::schemas::SchemaStore;
 
 /// Where a schema stands, which changes how it is read.
 #[derive(Clone, Copy, PartialEq, Eq, Hash)]
@@ -28,59 +29,19 @@ enum Position {
 
 #[derive(Default)]
 pub(super) struct Schemas<'a> {
-    pub(super) graph: Graph,
-    origins: Vec<Option<OriginId>>,
     known: HashMap<(Place, Position), SchemaId>,
     queue: Vec<(SchemaId, Item<'a>, Position)>,
     /// Schemas that only annotate another, to be merged with it once that is read.
     wrappers: Vec<SchemaId>,
     hierarchy: Hierarchy<'a>,
-    unresolved: HashMap<SchemaId, FindingId>,
     usable_patterns: HashMap<&'a str, bool>,
 }
 
-impl Schemas<'_> {
-    pub(super) fn add(&mut self, schema: Schema, origin: OriginId) -> SchemaId {
-        let id = self.graph.add(schema);
-        self.attribute_new(origin);
-        id
-    }
-
-    /// Gives `origin` to the schemas that were added to the graph directly.
-    pub(super) fn attribute_new(&mut self, origin: OriginId) {
-        if self.origins.is_empty() {
-            self.origins.resize(SchemaId::NOTHING.index() + 1, None);
-        }
-        self.origins.resize(self.graph.iter().len(), Some(origin));
-    }
-
-    pub(super) fn is_unresolved(&self, id: SchemaId) -> bool {
-        self.unresolved.contains_key(&id)
-    }
-
+impl SchemaStore {
     /// Whether it describes a list or an object.
-    pub(super) fn is_structured(&self, id: SchemaId) -> bool {
+    pub(in crate::openapi) fn is_structured(&self, id: SchemaId) -> bool {
         let types = self.graph.meant_types(id);
         types != Types::ANY && types & (Types::ARRAY | Types::OBJECT) != Types::NONE
-    }
-
-    /// Blocks each operation whose inputs lead to a schema that could not be read.
-    pub(super) fn block_dependents(&self, operations: &mut [Operation]) {
-        let mut broken: Vec<_> = self.unresolved.iter().map(|(id, cause)| (*id, *cause)).collect();
-        broken.sort_unstable();
-        let causes = self.graph.leading_to(broken, |id| self.graph.input_children(id));
-        for operation in operations {
-            operation
-                .blockers
-                .extend(operation.inputs.iter().filter_map(|input| causes.get(&input.schema)));
-            operation.blockers.sort_unstable();
-            operation.blockers.dedup();
-        }
-    }
-
-    pub(super) fn finish(mut self) -> (Graph, Vec<Option<OriginId>>) {
-        self.origins.resize(self.graph.iter().len(), None);
-        (self.graph, self.origins)
     }
 }
 
@@ -98,11 +59,11 @@ impl<'a> Reader<'a> {
         let subject = std::mem::replace(&mut self.record.subject, Subject::Schema);
         let root = self.enqueue(item, position);
         while let Some((id, item, position)) = self.schemas.queue.pop() {
-            self.schemas.graph[id] = self.keywords(id, item, position);
+            self.store.graph[id] = self.keywords(id, item, position);
         }
         self.apply_discriminators();
         for wrapper in std::mem::take(&mut self.schemas.wrappers) {
-            self.schemas.unwrap(wrapper);
+            self.store.unwrap(wrapper);
         }
         self.record.subject = subject;
         root
@@ -136,7 +97,7 @@ impl<'a> Reader<'a> {
         if let Some(id) = self.schemas.known.get(&(item.into(), position)) {
             return *id;
         }
-        let id = self.schemas.add(Schema::default(), self.record.origin(item));
+        let id = self.store.add(Schema::default(), self.record.origin(item));
         self.schemas.known.insert((item.into(), position), id);
         self.schemas.queue.push((id, item, position));
         id
@@ -158,8 +119,8 @@ impl<'a> Reader<'a> {
     }
 
     fn unresolved(&mut self, cause: FindingId, at: Item<'a>) -> SchemaId {
-        let id = self.schemas.add(Schema::default(), self.record.origin(at));
-        self.schemas.unresolved.insert(id, cause);
+        let id = self.store.add(Schema::default(), self.record.origin(at));
+        self.store.mark_unresolved(id, cause);
         id
     }
 }

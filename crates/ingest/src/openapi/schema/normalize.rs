@@ -4,7 +4,7 @@ use serde_json::Value;
 use toolkiln_schema::{Keyword, Operand, Schema, SchemaId, Types};
 
 use super::super::reference::MAX_CHAIN;
-use super::Schemas;
+use crate::schemas::SchemaStore;
 
 /// Applies OpenAPI 3.0's `nullable`. People put it beside `enum` and `allOf` too, and mean it.
 pub(super) fn make_nullable(schema: &mut Schema) {
@@ -32,7 +32,7 @@ pub(super) fn is_wrapper(schema: &Schema) -> bool {
             .all(|(keyword, _)| keyword == Keyword::AllOf || !keyword.is_constraint())
 }
 
-impl Schemas<'_> {
+impl SchemaStore {
     /// Replaces a wrapper by the schema inside it, with the wrapper's annotations.
     pub(super) fn unwrap(&mut self, id: SchemaId) {
         for _ in 0..MAX_CHAIN {

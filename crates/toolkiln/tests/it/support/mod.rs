@@ -57,7 +57,7 @@ pub(crate) fn notes() -> Value {
 pub(crate) fn ingest(document: &Value) -> Api {
     toolkiln::ingest::from_source(
         Source::decode("api.json".into(), document.to_string().into()).unwrap(),
-        &[],
+        &Default::default(),
     )
     .unwrap()
 }

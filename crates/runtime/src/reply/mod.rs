@@ -1,10 +1,13 @@
 //! Turns what the API answered into what the model is told.
 
+mod soap;
+
 use serde::Serialize;
 use serde_json::value::RawValue;
 use serde_json::{Map, Value};
 use toolkiln_base::wire::MediaType;
 use toolkiln_base::{Risk, secret, text};
+use toolkiln_schema::Graph;
 use toolkiln_surface::Tool;
 
 use crate::redact::Redactor;
@@ -42,6 +45,8 @@ struct Envelope {
     #[serde(skip_serializing_if = "Map::is_empty")]
     headers: Map<String, Value>,
     #[serde(skip_serializing_if = "Option::is_none")]
+    soap_headers: Option<Box<RawValue>>,
+    #[serde(skip_serializing_if = "Option::is_none")]
     truncated: Option<String>,
     #[serde(skip_serializing_if = "Option::is_none")]
     body: Option<Box<RawValue>>,
@@ -50,6 +55,7 @@ struct Envelope {
 pub(crate) struct Shaper<'a> {
     pub(crate) tool: &'a Tool,
     pub(crate) settings: &'a Settings,
+    pub(crate) schemas: &'a Graph,
     pub(crate) redactor: Redactor<'a>,
     /// What to say about credentials if the API refuses the call.
     pub(crate) advice: &'a str,
@@ -58,16 +64,25 @@ pub(crate) struct Shaper<'a> {
 impl Shaper<'_> {
     pub(crate) fn shape(&self, exchange: Exchange) -> Result<Output, CallError> {
         let is_read = self.tool.risk == Risk::Read;
-        let mut error = match exchange.result {
+        // A fake answers in JSON already, and a one-way operation with nothing.
+        let has_envelope =
+            |response: &Response| self.settings.fake.is_none() && !response.body.is_empty();
+        let mut error = match (exchange.result, &self.tool.soap_reply) {
+            (Ok(response), Some(schemas)) if has_envelope(&response) => {
+                match self.soap(response, schemas) {
+                    Ok(output) => return Ok(output),
+                    Err(error) => error,
+                }
+            }
             // After a change, 303 means that it was made and says where to see it.
-            Ok(response)
+            (Ok(response), _)
                 if matches!(response.status, 200..=299 | 304)
                     || (response.status == 303 && !is_read) =>
             {
-                return Ok(self.success(response));
+                return Ok(self.success(response, None));
             }
-            Ok(response) => self.refusal(response),
-            Err(Failure::BodyLost { status: status @ 200..=299, cause }) => {
+            (Ok(response), _) => self.refusal(response),
+            (Err(Failure::BodyLost { status: status @ 200..=299, cause }), _) => {
                 let next = if is_read {
                     "Ask for less, with a filter or a smaller page."
                 } else {
@@ -81,7 +96,7 @@ impl Shaper<'_> {
                     CallError::new(Code::UpstreamError, message, next).with("status", status)
                 );
             }
-            Err(failure) => self.failure(failure),
+            (Err(failure), _) => self.failure(failure),
         };
         if exchange.in_doubt && !is_read {
             error.code = Code::OutcomeUnknown;
@@ -120,8 +135,9 @@ impl Shaper<'_> {
         }
     }
 
-    fn success(&self, response: Response) -> Output {
+    fn success(&self, response: Response, soap_headers: Option<Box<RawValue>>) -> Output {
         let (mut envelope, attachment) = self.read(response);
+        envelope.soap_headers = soap_headers;
         if envelope.status == 202 {
             envelope.note = Some("The work was accepted, and is not done yet.");
         }
@@ -191,12 +207,7 @@ impl Shaper<'_> {
         if response.body.is_empty() {
             return (envelope, None);
         }
-        let charset = content_type.split(';').find_map(|part| {
-            part.trim()
-                .to_ascii_lowercase()
-                .strip_prefix("charset=")
-                .map(|label| label.replace('"', ""))
-        });
+        let charset = MediaType::parameter(content_type, "charset");
         let encoding = charset
             .and_then(|label| encoding_rs::Encoding::for_label(label.as_bytes()))
             .unwrap_or(encoding_rs::UTF_8);

@@ -1,0 +1,290 @@
+//! How a value is written as XML, and how a SOAP operation is called.
+
+use schemars::JsonSchema;
+use serde::Serialize;
+
+use crate::is_default;
+
+/// The member that names a derived type.
+pub const TYPE_KEY: &str = "_type";
+/// The member that holds an element's text, beside its attributes or children.
+pub const TEXT_KEY: &str = "_text";
+/// The member that holds XML for a wildcard.
+pub const ANY_KEY: &str = "_any";
+
+pub const XSD: &str = "http://www.w3.org/2001/XMLSchema";
+pub const XSI: &str = "http://www.w3.org/2001/XMLSchema-instance";
+pub const XML: &str = "http://www.w3.org/XML/1998/namespace";
+pub const SOAP_ENCODING: &str = "http://schemas.xmlsoap.org/soap/encoding/";
+
+/// An XML name. An empty namespace is none.
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, JsonSchema)]
+pub struct QName {
+    #[serde(default, skip_serializing_if = "String::is_empty")]
+    pub namespace: String,
+    pub local: String,
+}
+
+impl QName {
+    pub fn new(namespace: &str, local: &str) -> Self {
+        Self { namespace: namespace.to_owned(), local: local.to_owned() }
+    }
+}
+
+/// Whether `text` can be the local part of an XML name.
+pub fn is_xml_name(text: &str) -> bool {
+    text.starts_with(|c: char| c.is_alphabetic() || c == '_')
+        && text.chars().all(|c| c.is_alphanumeric() || matches!(c, '_' | '-' | '.' | '\u{B7}'))
+}
+
+/// What a schema's values look like as the content of an element.
+#[derive(Clone, Debug, PartialEq, Serialize, JsonSchema)]
+#[serde(tag = "kind", rename_all = "snake_case")]
+pub enum Layout {
+    Scalar(Scalar),
+    /// The schema's items, with spaces between them.
+    List,
+    Complex(Complex),
+    /// One type for each of the schema's alternatives. `declared` needs no `xsi:type`.
+    Derived {
+        types: Vec<(String, QName)>,
+        declared: Option<usize>,
+    },
+    /// A SOAP-encoded array.
+    Array {
+        item_type: QName,
+    },
+    /// `xsd:anyType`.
+    Any,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, JsonSchema)]
+pub struct Scalar {
+    /// The built-in type that it restricts.
+    pub builtin: String,
+    /// Only where the message is encoded, and so names every value's type.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub type_name: Option<QName>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub total_digits: Option<u64>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub fraction_digits: Option<u64>,
+}
+
+/// The range of a built-in integer type.
+pub fn integer_range(builtin: &str) -> Option<(i128, i128)> {
+    Some(match builtin {
+        "byte" => (i8::MIN.into(), i8::MAX.into()),
+        "short" => (i16::MIN.into(), i16::MAX.into()),
+        "int" => (i32::MIN.into(), i32::MAX.into()),
+        "long" => (i64::MIN.into(), i64::MAX.into()),
+        "unsignedByte" => (0, u8::MAX.into()),
+        "unsignedShort" => (0, u16::MAX.into()),
+        "unsignedInt" => (0, u32::MAX.into()),
+        "unsignedLong" => (0, u64::MAX.into()),
+        "integer" => (i128::MIN, i128::MAX),
+        "nonNegativeInteger" => (0, i128::MAX),
+        "positiveInteger" => (1, i128::MAX),
+        "nonPositiveInteger" => (i128::MIN, 0),
+        "negativeInteger" => (i128::MIN, -1),
+        _ => return None,
+    })
+}
+
+#[derive(Clone, Debug, Default, PartialEq, Serialize, JsonSchema)]
+pub struct Complex {
+    /// Only where the message is encoded.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub type_name: Option<QName>,
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub attributes: Vec<Member>,
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub has_text: bool,
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub content: Vec<Particle>,
+}
+
+/// An element or an attribute, and the key of its value.
+#[derive(Clone, Debug, PartialEq, Serialize, JsonSchema)]
+pub struct Member {
+    pub key: String,
+    #[serde(flatten)]
+    pub name: QName,
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub optional: bool,
+    /// The element is written once for each item of its value.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub repeats: bool,
+    /// Its only possible text, which is written unasked where the member is not optional.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub fixed: Option<String>,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, JsonSchema)]
+#[serde(rename_all = "snake_case")]
+pub enum Particle {
+    Element(Member),
+    Any {
+        key: String,
+        optional: bool,
+    },
+    /// A group that repeats as a whole. Each item of the value is one round of it.
+    Rounds {
+        key: String,
+        optional: bool,
+    },
+    Sequence {
+        optional: bool,
+        parts: Vec<Particle>,
+    },
+    /// With `many`, any number of the branches may be given.
+    Choice {
+        optional: bool,
+        many: bool,
+        parts: Vec<Particle>,
+    },
+}
+
+impl Particle {
+    pub fn parts(&self) -> &[Self] {
+        match self {
+            Self::Sequence { parts, .. } | Self::Choice { parts, .. } => parts,
+            _ => &[],
+        }
+    }
+
+    /// The particles that have a value, in order.
+    pub fn leaves(&self) -> Vec<&Self> {
+        match self.key() {
+            Some(_) => vec![self],
+            None => self.parts().iter().flat_map(Self::leaves).collect(),
+        }
+    }
+
+    pub fn key(&self) -> Option<&str> {
+        match self {
+            Self::Element(Member { key, .. })
+            | Self::Any { key, .. }
+            | Self::Rounds { key, .. } => Some(key),
+            _ => None,
+        }
+    }
+
+    pub fn keys(&self) -> Vec<&str> {
+        self.leaves().into_iter().filter_map(Self::key).collect()
+    }
+
+    pub fn is_optional(&self) -> bool {
+        match self {
+            Self::Element(Member { optional, .. })
+            | Self::Any { optional, .. }
+            | Self::Rounds { optional, .. }
+            | Self::Sequence { optional, .. }
+            | Self::Choice { optional, .. } => *optional,
+        }
+    }
+
+    /// The fewest keys that a value must have. A choice takes its cheapest branch.
+    pub fn least_keys(&self) -> Vec<&str> {
+        match self {
+            _ if self.is_optional() => Vec::new(),
+            Self::Element(Member { fixed: Some(_), .. }) => Vec::new(),
+            Self::Sequence { parts, .. } => parts.iter().flat_map(Self::least_keys).collect(),
+            Self::Choice { parts, .. } => {
+                parts.iter().map(Self::least_keys).min_by_key(Vec::len).unwrap_or_default()
+            }
+            _ => self.keys(),
+        }
+    }
+
+    /// Whether a value may have all of `keys` at once, which it may not if they are in different branches.
+    pub fn admits(&self, keys: &[&str]) -> bool {
+        let own: Vec<_> = self.keys().into_iter().filter(|key| keys.contains(key)).collect();
+        match self {
+            Self::Choice { many: false, parts, .. } => parts
+                .iter()
+                .any(|part| own.iter().all(|key| part.keys().contains(key)) && part.admits(keys)),
+            _ => self.parts().iter().all(|part| part.admits(keys)),
+        }
+    }
+
+    /// A choice's branches, as `a, b + c, d`.
+    pub fn branches(&self) -> String {
+        self.parts().iter().map(|part| part.keys().join(" + ")).collect::<Vec<_>>().join(", ")
+    }
+}
+
+impl Complex {
+    /// Tells a model of the choices, which a listed schema does not show.
+    pub fn choices_note(&self) -> String {
+        let (mut notes, mut waiting) = (Vec::new(), self.content.iter().rev().collect::<Vec<_>>());
+        while let Some(particle) = waiting.pop() {
+            if matches!(particle, Particle::Choice { many: false, parts, .. } if parts.len() > 1) {
+                let count = if particle.least_keys().is_empty() { "at most" } else { "exactly" };
+                notes.push(format!(
+                    "Give {count} one of: {}.",
+                    crate::text::shorten(&particle.branches(), 160)
+                ));
+            }
+            waiting.extend(particle.parts().iter().rev());
+        }
+        notes.truncate(2);
+        notes.join(" ")
+    }
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, JsonSchema)]
+pub enum SoapVersion {
+    #[serde(rename = "1.1")]
+    V11,
+    #[serde(rename = "1.2")]
+    V12,
+}
+
+impl SoapVersion {
+    pub fn envelope_namespace(self) -> &'static str {
+        match self {
+            Self::V11 => "http://schemas.xmlsoap.org/soap/envelope/",
+            Self::V12 => "http://www.w3.org/2003/05/soap-envelope",
+        }
+    }
+}
+
+/// The fixed part of a SOAP request.
+#[derive(Clone, Debug, PartialEq, Serialize, JsonSchema)]
+pub struct Soap {
+    pub version: SoapVersion,
+    pub action: String,
+    /// The element around the arguments. Without one they go straight into the SOAP body.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub wrapper: Option<QName>,
+    pub body: Complex,
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub headers: Vec<Member>,
+    /// Every value names its type, as SOAP encoding asks.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub encoded: bool,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub addressing: Option<Addressing>,
+    /// Binary values go beside the envelope, not inside it.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub mtom: bool,
+    /// A WS-Security timestamp is sent even without a token.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub timestamp: bool,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, JsonSchema)]
+pub struct Addressing {
+    pub namespace: String,
+    pub action: String,
+}
+
+/// Where an input goes in an envelope.
+#[derive(Clone, Debug, PartialEq, Serialize, JsonSchema)]
+pub struct SoapPart {
+    /// Its key in the binding's body or headers.
+    pub key: String,
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub in_header: bool,
+}

@@ -1,0 +1,266 @@
+//! Turns an operation's messages into arguments and reply schemas.
+
+use std::sync::Arc;
+
+use toolkiln_base::wire::Placement;
+use toolkiln_base::wire::soap::{Complex, Member, Particle, QName, SoapPart, is_xml_name};
+use toolkiln_ir::{FindingId, Input, Reply};
+
+use super::Reader;
+use super::files::{Element, Kind};
+use super::xsd::{Content, Property};
+
+/// One operation, as its port type declares it and as its binding binds it.
+#[derive(Clone, Copy)]
+pub(super) struct Call<'a> {
+    pub(super) name: &'a str,
+    pub(super) is_rpc: bool,
+    pub(super) declared: Element<'a>,
+    pub(super) bound: Element<'a>,
+}
+
+#[derive(Default)]
+pub(super) struct Request {
+    pub(super) wrapper: Option<QName>,
+    pub(super) body: Complex,
+    pub(super) headers: Vec<Member>,
+    pub(super) encoded: bool,
+    pub(super) inputs: Vec<Arc<Input>>,
+}
+
+/// How a binding carries a message.
+struct Carriage<'a> {
+    body: Option<Element<'a>>,
+    headers: Vec<Element<'a>>,
+    /// Parts that go as MIME attachments.
+    attachments: Vec<Element<'a>>,
+}
+
+impl<'a> Carriage<'a> {
+    fn of(bound: Option<Element<'a>>) -> Self {
+        let mime_parts = bound
+            .and_then(|bound| bound.take("multipartRelated"))
+            .into_iter()
+            .flat_map(|related| related.take_all("part"));
+        let holders: Vec<_> = bound.into_iter().chain(mime_parts).collect();
+        let all =
+            |local| holders.iter().flat_map(|holder| holder.take_all(local)).collect::<Vec<_>>();
+        Self {
+            body: all("body").first().copied(),
+            headers: all("header"),
+            attachments: all("content"),
+        }
+    }
+}
+
+impl<'a> Reader<'a> {
+    pub(super) fn request(&mut self, call: Call<'a>) -> Result<Request, FindingId> {
+        let first =
+            call.declared.children().find(|child| matches!(child.local(), "input" | "output"));
+        let Some(input) =
+            first.filter(|first| first.local() == "input").inspect(|input| input.consume())
+        else {
+            return Err(self.record.error(
+                "operation::invalid",
+                call.declared,
+                "the service sends first, so there is nothing to call".to_owned(),
+            ));
+        };
+        let carriage = Carriage::of(call.bound.take("input"));
+        if let Some(attachment) = carriage.attachments.first() {
+            return Err(self.record.error(
+                "body::unsupported",
+                *attachment,
+                "it takes SOAP with Attachments, and only MTOM is supported".to_owned(),
+            ));
+        }
+        let (wrapper, body) = self.body(call, input, &carriage)?;
+        let mut headers = Content::default();
+        for header in &carriage.headers {
+            let message = self.component(Kind::Message, *header, "message")?;
+            let Some(part) = message
+                .take_all("part")
+                .find(|part| part.attribute("name") == header.attribute("part"))
+            else {
+                return Err(self.record.error(
+                    "reference::dangling",
+                    *header,
+                    "this header names a part that its message does not have".to_owned(),
+                ));
+            };
+            self.part(
+                part,
+                header.attribute("namespace").unwrap_or_default(),
+                None,
+                true,
+                &mut headers,
+            )?;
+        }
+        self.finish_types();
+
+        let mut inputs = Vec::new();
+        for (in_header, Property { key, schema, required, at }) in body
+            .properties
+            .into_iter()
+            .map(|p| (false, p))
+            .chain(headers.properties.into_iter().map(|p| (true, p)))
+        {
+            let placement = Placement::Soap(SoapPart { key, in_header });
+            inputs.push(Arc::new(Input {
+                placement,
+                required,
+                deprecated: false,
+                description: None,
+                schema,
+                example: None,
+                origin: self.record.origin(at),
+            }));
+        }
+        let headers = headers.layout.content.into_iter().filter_map(|particle| {
+            if let Particle::Element(member) = particle { Some(member) } else { None }
+        });
+        let encoded = carriage.body.is_some_and(|body| body.attribute("use") == Some("encoded"));
+        Ok(Request { wrapper, body: body.layout, headers: headers.collect(), encoded, inputs })
+    }
+
+    /// The element around the values, if there is one, and what is inside.
+    fn body(
+        &mut self,
+        call: Call<'a>,
+        direction: Element<'a>,
+        carriage: &Carriage<'a>,
+    ) -> Result<(Option<QName>, Content<'a>), FindingId> {
+        let message = self.component(Kind::Message, direction, "message")?;
+        let is_elsewhere =
+            |part: &Element<'a>| {
+                let is_ours = |other: &Element<'a>| {
+                    other.attribute("message").is_none_or(|name| {
+                        self.files
+                            .peek(Kind::Message, *other, name)
+                            .is_some_and(|m| m.identity() == message.identity())
+                    })
+                };
+                carriage.headers.iter().chain(&carriage.attachments).any(|other| {
+                    other.attribute("part") == part.attribute("name") && is_ours(other)
+                })
+            };
+        let listed = carriage.body.and_then(|body| body.attribute("parts"));
+        let in_body = |part: &Element<'a>| {
+            listed.map_or_else(
+                || !is_elsewhere(part),
+                |names| names.split_whitespace().any(|name| part.attribute("name") == Some(name)),
+            )
+        };
+        let parts: Vec<_> = message.take_all("part").filter(in_body).collect();
+
+        if let ([only], false) = (&parts[..], call.is_rpc) {
+            let element = only
+                .attribute("element")
+                .map(|_| self.component(Kind::Element, *only, "element"))
+                .transpose()?;
+            if let Some(content) = self.spread(element.unwrap_or(*only))? {
+                return Ok((element.and_then(Element::declared_name), content));
+            }
+        }
+        let mut content = Content::default();
+        let key = (!call.is_rpc && parts.len() == 1).then_some("body");
+        parts.into_iter().try_for_each(|part| self.part(part, "", key, false, &mut content))?;
+        if call.is_rpc && !is_xml_name(call.name) {
+            return Err(self.record.error(
+                "operation::invalid",
+                call.declared,
+                format!("`{}` cannot be the name of an element", call.name),
+            ));
+        }
+        let namespace =
+            carriage.body.and_then(|body| body.attribute("namespace")).unwrap_or(call.bound.target);
+        Ok((call.is_rpc.then(|| QName::new(namespace, call.name)), content))
+    }
+
+    /// Adds a message part: its element, or else an element of its own name and type.
+    fn part(
+        &mut self,
+        part: Element<'a>,
+        namespace: &str,
+        key: Option<&str>,
+        optional: bool,
+        into: &mut Content<'a>,
+    ) -> Result<(), FindingId> {
+        let name = part.attribute("name").unwrap_or_default();
+        let (declaration, name) = match part.attribute("element") {
+            Some(_) => {
+                let element = self.component(Kind::Element, part, "element")?;
+                (element, element.declared_name().unwrap_or_else(|| QName::new("", name)))
+            }
+            None => (part, QName::new(namespace, name)),
+        };
+        self.add_part(declaration, name, key, optional, into)
+    }
+
+    /// The result, and the details of faults. Neither can block a request.
+    pub(super) fn replies(&mut self, call: Call<'a>) -> Vec<Reply> {
+        let mut replies = Vec::new();
+        let mut add = |reader: &mut Self,
+                       status: &str,
+                       content: Option<Content<'a>>,
+                       is_wrapped: bool,
+                       at: Element<'a>| {
+            let schema = content.map(|content| reader.object(content, at));
+            let media_type = schema.map(|_| "text/xml".to_owned());
+            replies.push(Reply {
+                status: status.to_owned(),
+                media_type,
+                schema,
+                is_wrapped,
+                example: None,
+                headers: Vec::new(),
+                origin: reader.record.origin(at),
+            });
+        };
+        match call.declared.take("output") {
+            Some(output) => {
+                let (wrapper, content) =
+                    self.body(call, output, &Carriage::of(call.bound.take("output"))).ok().unzip();
+                add(self, "200", content, wrapper.flatten().is_some(), output);
+            }
+            None => add(self, "202", None, false, call.declared),
+        }
+        let mut details = Content::default();
+        for fault in call.declared.take_all("fault") {
+            for part in self
+                .component(Kind::Message, fault, "message")
+                .into_iter()
+                .flat_map(|message| message.take_all("part"))
+            {
+                let _ = self.part(part, "", None, true, &mut details);
+            }
+        }
+        call.bound.take_all("fault").for_each(|fault| _ = fault.take("fault"));
+        if let Some(first) = call.declared.take("fault") {
+            add(self, "500", Some(details), false, first);
+        }
+        self.finish_types();
+        replies
+    }
+
+    /// The component that `attribute` of `at` names.
+    pub(super) fn component(
+        &mut self,
+        kind: Kind,
+        at: Element<'a>,
+        attribute: &str,
+    ) -> Result<Element<'a>, FindingId> {
+        self.named(kind, at, at.attribute(attribute).unwrap_or_default())
+    }
+
+    pub(super) fn named(
+        &mut self,
+        kind: Kind,
+        at: Element<'a>,
+        written: &str,
+    ) -> Result<Element<'a>, FindingId> {
+        self.files
+            .find(kind, at, written)
+            .map_err(|(target, why)| self.record.unresolved(&target, at, why))
+    }
+}

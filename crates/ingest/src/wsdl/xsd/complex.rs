@@ -1,0 +1,255 @@
+//! Complex types. What a type inherits is written out, so that each has one flat set of members.
+
+use foldhash::HashSet;
+use toolkiln_base::wire::soap::{
+    Complex, Layout, Member, QName, SOAP_ENCODING, TEXT_KEY, XML, XSD,
+};
+use toolkiln_ir::FindingId;
+use toolkiln_schema::{Keyword, Operand, Schema, SchemaId, Types};
+
+use super::super::Reader;
+use super::super::files::{Element, Kind};
+use super::{MAX_CHAIN, Type, XMIME, with_layout};
+
+/// The members of an element, while they are gathered.
+#[derive(Default)]
+pub(in crate::wsdl) struct Content<'a> {
+    pub(in crate::wsdl) layout: Complex,
+    pub(in crate::wsdl) properties: Vec<Property<'a>>,
+    /// The keys that a value may hold beside the member that is being added.
+    pub(super) taken: HashSet<String>,
+    /// Every key that has a property.
+    pub(super) declared: HashSet<String>,
+    /// How many particles were read, since groups may refer to each other.
+    pub(super) steps: usize,
+}
+
+pub(in crate::wsdl) struct Property<'a> {
+    pub(in crate::wsdl) key: String,
+    pub(in crate::wsdl) schema: SchemaId,
+    pub(in crate::wsdl) required: bool,
+    pub(in crate::wsdl) at: Element<'a>,
+}
+
+impl<'a> Content<'a> {
+    /// Adds a property under `wanted`, or under a numbered key if that is taken, and gives the key.
+    pub(super) fn declare(
+        &mut self,
+        wanted: &str,
+        schema: SchemaId,
+        required: bool,
+        at: Element<'a>,
+    ) -> String {
+        let numbered = (2..).map(|number| format!("{wanted}_{number}"));
+        let key = std::iter::once(wanted.to_owned())
+            .chain(numbered)
+            .find(|key| self.taken.insert(key.clone()))
+            .unwrap_or_default();
+        if self.declared.insert(key.clone()) {
+            self.properties.push(Property { key: key.clone(), schema, required, at });
+        }
+        key
+    }
+
+    fn forget(&mut self, key: &str) {
+        self.properties.retain(|property| property.key != key);
+        self.taken.remove(key);
+        self.declared.remove(key);
+    }
+}
+
+impl<'a> Reader<'a> {
+    /// The members of an element's or a part's type, if they can be a tool's own arguments.
+    pub(in crate::wsdl) fn spread(
+        &mut self,
+        declaration: Element<'a>,
+    ) -> Result<Option<Content<'a>>, FindingId> {
+        match self.type_of(declaration)? {
+            Type::Defined(of)
+                if of.local() == "complexType"
+                    && !of.is_true("abstract")
+                    && array_restriction(of).is_none() =>
+            {
+                self.content(of, 0).map(Some)
+            }
+            _ => Ok(None),
+        }
+    }
+
+    pub(in crate::wsdl) fn object(&mut self, content: Content<'a>, at: Element<'a>) -> SchemaId {
+        self.add(object_schema(content), at)
+    }
+
+    pub(super) fn complex_schema(&mut self, definition: Element<'a>) -> Result<Schema, FindingId> {
+        let mut schema = match array_restriction(definition) {
+            Some(restriction) => self.encoded_array(restriction)?,
+            None => object_schema(self.content(definition, 0)?),
+        };
+        if let Some(words) = self.documentation(definition) {
+            schema.set(Keyword::Description, Operand::Text(words.value.into()));
+        }
+        Ok(schema)
+    }
+
+    fn encoded_array(&mut self, restriction: Element<'a>) -> Result<Schema, FindingId> {
+        restriction.descendants().for_each(Element::consume);
+        let declared =
+            restriction.descendants().find_map(|at| Some((at, at.attribute("arrayType")?)));
+        let item = match (declared, restriction.descendants().find(|at| at.local() == "element")) {
+            (Some((at, written)), _) => match written.split_once('[') {
+                Some((name, rank)) if !rank.contains([',', '[']) => self.named_type(at, name)?,
+                _ => {
+                    return Err(self.record.error(
+                        "xsd::unsupported",
+                        at,
+                        format!("`{written}` is not an array of one dimension"),
+                    ));
+                }
+            },
+            (None, Some(element)) => self.type_of(element)?,
+            (None, None) => Type::Builtin(QName::new(XSD, "anyType")),
+        };
+        self.array(item, restriction)
+    }
+
+    fn content(&mut self, definition: Element<'a>, depth: usize) -> Result<Content<'a>, FindingId> {
+        if depth > MAX_CHAIN {
+            return Err(self.too_long(definition));
+        }
+        let holder = definition.take("complexContent").or_else(|| definition.take("simpleContent"));
+        let step = holder
+            .and_then(|holder| holder.take("extension").or_else(|| holder.take("restriction")));
+        let mut content = match step {
+            Some(step) => self.inherited(step, depth)?,
+            None => Content::default(),
+        };
+        let own = step.unwrap_or(definition);
+        for child in own
+            .children()
+            .filter(|child| matches!(child.local(), "sequence" | "choice" | "all" | "group"))
+        {
+            let particle = self.particle(child, Default::default(), &mut content)?;
+            content.layout.content.extend(particle);
+        }
+        self.attributes(own, &mut content, 0)?;
+        if !content.layout.has_text
+            && (definition.is_true("mixed") || holder.is_some_and(|holder| holder.is_true("mixed")))
+        {
+            let text = self.schema_of(Type::Builtin(QName::new(XSD, "string")), definition)?;
+            content.declare(TEXT_KEY, text, false, definition);
+            content.layout.has_text = true;
+        }
+        content.layout.type_name = definition.declared_name().filter(|_| self.types.is_encoded);
+        Ok(content)
+    }
+
+    /// What an extension or a restriction keeps of its base.
+    fn inherited(&mut self, step: Element<'a>, depth: usize) -> Result<Content<'a>, FindingId> {
+        let mut content = match self.named_type(step, step.attribute("base").unwrap_or_default())? {
+            Type::Defined(base) if base.local() == "complexType" => {
+                self.content(base, depth + 1)?
+            }
+            Type::Builtin(name) if matches!(name.local.as_str(), "anyType" | "Struct") => {
+                Content::default()
+            }
+            simple => {
+                let mut content = Content::default();
+                content.declare(TEXT_KEY, self.schema_of(simple, step)?, true, step);
+                content.layout.has_text = true;
+                content
+            }
+        };
+        if step.local() == "restriction" {
+            // It states its elements afresh, and keeps the attributes and the text.
+            for particle in std::mem::take(&mut content.layout.content) {
+                particle.keys().into_iter().for_each(|key| content.forget(key));
+            }
+            if let Some(text) =
+                content.properties.iter_mut().find(|property| property.key == TEXT_KEY)
+            {
+                let restricted = self.restrict(self.store.graph[text.schema].clone(), step);
+                text.schema = self.add(restricted, step);
+            }
+        }
+        Ok(content)
+    }
+
+    fn attributes(
+        &mut self,
+        owner: Element<'a>,
+        content: &mut Content<'a>,
+        depth: usize,
+    ) -> Result<(), FindingId> {
+        for group in owner.take_all("attributeGroup") {
+            let is_builtin = group
+                .attribute("ref")
+                .and_then(|name| group.resolve(name))
+                .is_some_and(|name| [XML, SOAP_ENCODING].contains(&name.namespace.as_str()));
+            self.spend_step(group, depth, content)?;
+            if !is_builtin {
+                let group = self.component(Kind::AttributeGroup, group, "ref")?;
+                self.attributes(group, content, depth + 1)?;
+            }
+        }
+        owner.take_all("attribute").try_for_each(|site| self.attribute(site, content))
+    }
+
+    fn attribute(&mut self, site: Element<'a>, content: &mut Content<'a>) -> Result<(), FindingId> {
+        let builtin = site
+            .attribute("ref")
+            .and_then(|name| site.resolve(name))
+            .filter(|name| [XML, XMIME, SOAP_ENCODING].contains(&name.namespace.as_str()));
+        let declaration = if builtin.is_none() && site.attribute("ref").is_some() {
+            self.component(Kind::Attribute, site, "ref")?
+        } else {
+            site
+        };
+        let name = builtin.map_or_else(|| self.name_of(declaration, "attributeFormDefault"), Ok)?;
+        // A restriction may say an inherited attribute again, or forbid it.
+        if let Some(earlier) =
+            content.layout.attributes.iter().position(|attribute| attribute.name == name)
+        {
+            let earlier = content.layout.attributes.remove(earlier);
+            content.forget(&earlier.key);
+        }
+        if site.attribute("use") != Some("prohibited") {
+            let (schema, fixed) = self.value_schema(declaration, site)?;
+            let optional = site.attribute("use") != Some("required");
+            let key = content.declare(&name.local, schema, !optional && fixed.is_none(), site);
+            content.layout.attributes.push(Member { key, name, optional, repeats: false, fixed });
+        }
+        Ok(())
+    }
+}
+
+/// The restriction of `soapenc:Array` that a type is, if it is one.
+fn array_restriction(definition: Element<'_>) -> Option<Element<'_>> {
+    let restriction = definition
+        .children()
+        .flat_map(Element::children)
+        .find(|step| step.local() == "restriction")?;
+    (restriction.resolve(restriction.attribute("base")?)? == QName::new(SOAP_ENCODING, "Array"))
+        .then_some(restriction)
+}
+
+pub(super) fn object_schema(content: Content<'_>) -> Schema {
+    let required = content
+        .properties
+        .iter()
+        .filter(|property| property.required)
+        .map(|property| property.key.as_str().into());
+    let schema = Schema::of(Types::OBJECT)
+        .with(Keyword::Required, Operand::Names(required.collect()))
+        .with(
+            Keyword::Properties,
+            Operand::Named(
+                content
+                    .properties
+                    .into_iter()
+                    .map(|property| (property.key.into(), property.schema))
+                    .collect(),
+            ),
+        )
+        .with(Keyword::AdditionalProperties, Operand::One(SchemaId::NOTHING));
+    with_layout(schema, Layout::Complex(content.layout))
+}

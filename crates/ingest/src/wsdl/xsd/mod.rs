@@ -1,0 +1,291 @@
+//! Reads XML Schema into the schema graph. Each schema has a layout, which says how it is written.
+//!
+//! Complex types wait in a queue rather than on the stack, so they may refer to each other freely.
+
+mod complex;
+mod particle;
+mod pattern;
+mod simple;
+
+use std::sync::Arc;
+
+use foldhash::{HashMap, HashSet};
+use toolkiln_base::wire::soap::{ANY_KEY, Layout, QName, SOAP_ENCODING, TYPE_KEY, XSD};
+use toolkiln_ir::{FindingId, Place};
+use toolkiln_schema::{Keyword, Operand, Schema, SchemaId, Types as JsonTypes};
+
+pub(super) use self::complex::{Content, Property};
+use super::Reader;
+use super::files::{Element, Files, Kind};
+
+pub(super) const XMIME: &str = "http://www.w3.org/2005/05/xmlmime";
+/// How long a chain of base types, groups or list items may be.
+const MAX_CHAIN: usize = 64;
+
+type Identity<'a> = (Place, &'a str);
+
+pub(super) struct Types<'a> {
+    /// Some message is SOAP-encoded, so every type keeps its name.
+    is_encoded: bool,
+    /// By the type, and whether its derived types may stand in for it.
+    known: HashMap<(Identity<'a>, bool), SchemaId>,
+    builtins: HashMap<QName, SchemaId>,
+    queue: Vec<(SchemaId, Element<'a>)>,
+    /// The types derived directly from each type, and the elements that may replace each element.
+    heirs: HashMap<Identity<'a>, Vec<Element<'a>>>,
+}
+
+/// What a declaration says that its values are.
+#[derive(Clone)]
+enum Type<'a> {
+    Builtin(QName),
+    Defined(Element<'a>),
+}
+
+impl<'a> Types<'a> {
+    pub(super) fn new(files: &Files<'a>) -> Self {
+        let mut heirs: HashMap<_, Vec<_>> = HashMap::default();
+        for derived in files.all(Kind::Type).filter(|element| element.local() == "complexType") {
+            let steps = derived
+                .children()
+                .filter(|child| child.local().ends_with("Content"))
+                .flat_map(Element::children);
+            for base in
+                steps.filter_map(|step| files.peek(Kind::Type, step, step.attribute("base")?))
+            {
+                heirs.entry(base.identity()).or_default().push(derived);
+            }
+        }
+        for member in files.all(Kind::Element) {
+            for head in member
+                .attribute("substitutionGroup")
+                .unwrap_or_default()
+                .split_whitespace()
+                .filter_map(|head| files.peek(Kind::Element, member, head))
+            {
+                heirs.entry(head.identity()).or_default().push(member);
+            }
+        }
+        let is_encoded = files
+            .all(Kind::Binding)
+            .flat_map(Element::descendants)
+            .any(|element| element.attribute("use") == Some("encoded"));
+        Self {
+            is_encoded,
+            known: HashMap::default(),
+            builtins: HashMap::default(),
+            queue: Vec::new(),
+            heirs,
+        }
+    }
+
+    /// `first` and all that may stand in for it, at any remove, without those that are abstract.
+    /// The others are sorted, so that their order in the document does not matter.
+    fn family(&self, first: Element<'a>) -> Vec<Element<'a>> {
+        let (mut found, mut seen) = (vec![first], HashSet::from_iter([first.identity()]));
+        let mut next = 0;
+        while let Some(parent) = found.get(next).copied() {
+            found.extend(
+                self.heirs
+                    .get(&parent.identity())
+                    .into_iter()
+                    .flatten()
+                    .filter(|heir| seen.insert(heir.identity())),
+            );
+            next += 1;
+        }
+        found[1..].sort_by_key(|heir| (heir.attribute("name"), heir.target));
+        found.retain(|member| !member.is_true("abstract"));
+        found
+    }
+}
+
+fn with_layout(schema: Schema, layout: Layout) -> Schema {
+    schema.with(Keyword::Layout, Operand::Layout(Arc::new(layout)))
+}
+
+fn xml_text() -> Schema {
+    Schema::of(JsonTypes::STRING)
+        .with(Keyword::ContentMediaType, Operand::Text("application/xml".into()))
+}
+
+impl<'a> Reader<'a> {
+    /// Reads the complex types that are waiting.
+    pub(super) fn finish_types(&mut self) {
+        while let Some((id, definition)) = self.types.queue.pop() {
+            match self.complex_schema(definition) {
+                Ok(schema) => self.store.graph[id] = schema,
+                Err(finding) => self.store.mark_unresolved(id, finding),
+            }
+        }
+    }
+
+    fn add(&mut self, schema: Schema, at: Element<'a>) -> SchemaId {
+        self.store.add(schema, self.record.origin(at))
+    }
+
+    fn named_type(&mut self, at: Element<'a>, written: &str) -> Result<Type<'a>, FindingId> {
+        let is_own = self.files.peek(Kind::Type, at, written).is_some();
+        match at.resolve(written) {
+            Some(name)
+                if !is_own && [XSD, SOAP_ENCODING, XMIME].contains(&name.namespace.as_str()) =>
+            {
+                Ok(Type::Builtin(name))
+            }
+            // A schema that is written with a prefix may leave it off the built-in types.
+            Some(_) if !is_own && simple::json_types(written).is_some() => {
+                Ok(Type::Builtin(QName::new(XSD, written)))
+            }
+            _ => self.named(Kind::Type, at, written).map(Type::Defined),
+        }
+    }
+
+    /// The type of an element, an attribute or a message part.
+    fn type_of(&mut self, mut declaration: Element<'a>) -> Result<Type<'a>, FindingId> {
+        for _ in 0..MAX_CHAIN {
+            if let Some(inline) =
+                declaration.take("complexType").or_else(|| declaration.take("simpleType"))
+            {
+                return Ok(Type::Defined(inline));
+            }
+            match (declaration.attribute("type"), declaration.attribute("substitutionGroup")) {
+                (Some(written), _) => return self.named_type(declaration, written),
+                (None, Some(_)) => {
+                    declaration = self.component(Kind::Element, declaration, "substitutionGroup")?
+                }
+                (None, None) => break,
+            }
+        }
+        Ok(Type::Builtin(QName::new(
+            XSD,
+            if declaration.local() == "attribute" { "string" } else { "anyType" },
+        )))
+    }
+
+    fn schema_of(&mut self, of: Type<'a>, at: Element<'a>) -> Result<SchemaId, FindingId> {
+        match of {
+            Type::Builtin(name) => {
+                if let Some(id) = self.types.builtins.get(&name) {
+                    return Ok(*id);
+                }
+                let schema = match name.local.as_str() {
+                    "anyType" | "Struct" => self.any_type(at),
+                    "Array" => self.array(Type::Builtin(QName::new(XSD, "anyType")), at)?,
+                    _ => self.simple(Type::Builtin(name.clone()), at, 0)?,
+                };
+                let id = self.add(schema, at);
+                self.types.builtins.insert(name, id);
+                Ok(id)
+            }
+            Type::Defined(definition) => self.defined(definition, true),
+        }
+    }
+
+    fn defined(
+        &mut self,
+        definition: Element<'a>,
+        with_heirs: bool,
+    ) -> Result<SchemaId, FindingId> {
+        let is_complex = definition.local() == "complexType";
+        let with_heirs = with_heirs
+            && is_complex
+            && (self.types.heirs.contains_key(&definition.identity())
+                || definition.is_true("abstract"));
+        if let Some(id) = self.types.known.get(&(definition.identity(), with_heirs)) {
+            return Ok(*id);
+        }
+        definition.consume();
+        let schema = match (with_heirs, is_complex) {
+            (true, _) => self.derived(definition)?,
+            (_, true) => Schema::default(),
+            _ => self.simple(Type::Defined(definition), definition, 0)?,
+        };
+        let id = self.add(schema, definition);
+        self.types.known.insert((definition.identity(), with_heirs), id);
+        if is_complex && !with_heirs {
+            self.types.queue.push((id, definition));
+        }
+        Ok(id)
+    }
+
+    /// A choice between a type and those derived from it, made by `_type`.
+    fn derived(&mut self, base: Element<'a>) -> Result<Schema, FindingId> {
+        let family = self.types.family(base);
+        let mut uses: HashMap<_, usize> = HashMap::default();
+        family.iter().for_each(|member| *uses.entry(member.attribute("name")).or_default() += 1);
+        let (mut types, mut branches) = (Vec::new(), Vec::new());
+        let tagged = |reader: &mut Self, tags: Vec<String>, required: bool, at| {
+            let tag = reader
+                .add(Schema::of(JsonTypes::STRING).with(Keyword::Enum, Operand::value(tags)), at);
+            let schema = Schema::default()
+                .with(Keyword::Properties, Operand::Named([(TYPE_KEY.into(), tag)].into()));
+            if required {
+                schema.with(Keyword::Required, Operand::Names([TYPE_KEY.into()].into()))
+            } else {
+                schema
+            }
+        };
+        for (member, name) in
+            family.iter().filter_map(|member| Some((*member, member.declared_name()?)))
+        {
+            let tag = if uses[&member.attribute("name")] > 1 {
+                format!("{{{}}}{}", name.namespace, name.local)
+            } else {
+                name.local.clone()
+            };
+            let plain = self.defined(member, false)?;
+            let branch =
+                tagged(self, vec![tag.clone()], member.identity() != base.identity(), member);
+            branches
+                .push(self.add(branch.with(Keyword::AllOf, Operand::Many([plain].into())), member));
+            types.push((tag, name));
+        }
+        if types.is_empty() {
+            // No value can have an abstract type that nothing extends.
+            return Ok(Schema::of(JsonTypes::NONE));
+        }
+        let declared = (!base.is_true("abstract")).then_some(0);
+        let union = tagged(
+            self,
+            types.iter().map(|(tag, _)| tag.clone()).collect(),
+            declared.is_none(),
+            base,
+        );
+        Ok(with_layout(
+            union.with(Keyword::AnyOf, Operand::Many(branches.into())),
+            Layout::Derived { types, declared },
+        ))
+    }
+
+    /// A plain value, or XML under `_any`.
+    fn any_type(&mut self, at: Element<'a>) -> Schema {
+        let xml = self.add(xml_text(), at);
+        let schema = Schema::of(
+            JsonTypes::STRING | JsonTypes::NUMBER | JsonTypes::BOOLEAN | JsonTypes::OBJECT,
+        )
+        .with(Keyword::Properties, Operand::Named([(ANY_KEY.into(), xml)].into()))
+        .with(Keyword::AdditionalProperties, Operand::One(SchemaId::NOTHING));
+        with_layout(schema, Layout::Any)
+    }
+
+    fn array(&mut self, item: Type<'a>, at: Element<'a>) -> Result<Schema, FindingId> {
+        let item_type = match &item {
+            Type::Builtin(name) => Some(name.clone()),
+            Type::Defined(definition) => definition.declared_name(),
+        };
+        let items = Operand::One(self.schema_of(item, at)?);
+        let item_type = item_type.unwrap_or_else(|| QName::new(XSD, "anyType"));
+        Ok(with_layout(
+            Schema::of(JsonTypes::ARRAY).with(Keyword::Items, items),
+            Layout::Array { item_type },
+        ))
+    }
+
+    fn too_long(&mut self, at: Element<'a>) -> FindingId {
+        self.record.error(
+            "reference::loop",
+            at,
+            format!("this is defined by itself, or through more than {MAX_CHAIN} steps"),
+        )
+    }
+}

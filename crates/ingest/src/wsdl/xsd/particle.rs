@@ -1,0 +1,318 @@
+//! Sequences, choices, groups, wildcards and the elements in them.
+
+use toolkiln_base::wire::soap::{ANY_KEY, Member, Particle, QName, XSD, is_xml_name};
+use toolkiln_ir::FindingId;
+use toolkiln_schema::{Keyword, Operand, Schema, SchemaId, Types};
+
+use super::super::Reader;
+use super::super::files::{Element, Kind};
+use super::complex::object_schema;
+use super::{Content, MAX_CHAIN, simple, xml_text};
+
+const MAX_STEPS: usize = 50_000;
+const ROUNDS_KEY: &str = "_items";
+
+/// What the groups around a particle mean for it.
+#[derive(Clone, Copy, Default)]
+pub(super) struct Around {
+    /// It is needed only if its branch, or its optional group, is taken.
+    is_conditional: bool,
+    /// It stands for a group that repeats, and so is a list.
+    repeats: bool,
+    depth: usize,
+}
+
+#[derive(Clone, Copy)]
+struct Occurs {
+    least: u64,
+    /// None is unbounded.
+    most: Option<u64>,
+}
+
+impl Occurs {
+    fn of(particle: Element<'_>) -> Self {
+        let count = |name| particle.attribute(name).map_or(Some(1), |count| count.parse().ok());
+        Self { least: count("minOccurs").unwrap_or(1), most: count("maxOccurs") }
+    }
+
+    fn repeats(self) -> bool {
+        self.most != Some(1)
+    }
+
+    fn list_of(self, item: SchemaId) -> Schema {
+        let mut list = Schema::of(Types::ARRAY).with(Keyword::Items, Operand::One(item));
+        for (keyword, count) in [
+            (Keyword::MinItems, Some(self.least).filter(|least| *least > 0)),
+            (Keyword::MaxItems, self.most),
+        ] {
+            count.into_iter().for_each(|count| list.set(keyword, Operand::value(count)));
+        }
+        list
+    }
+}
+
+fn is_particle(element: &Element<'_>) -> bool {
+    matches!(element.local(), "element" | "any" | "sequence" | "choice" | "all" | "group")
+}
+
+impl<'a> Reader<'a> {
+    pub(super) fn spend_step(
+        &mut self,
+        at: Element<'a>,
+        depth: usize,
+        content: &mut Content<'a>,
+    ) -> Result<(), FindingId> {
+        content.steps += 1;
+        if depth > MAX_CHAIN || content.steps > MAX_STEPS { Err(self.too_long(at)) } else { Ok(()) }
+    }
+
+    pub(super) fn particle(
+        &mut self,
+        site: Element<'a>,
+        around: Around,
+        content: &mut Content<'a>,
+    ) -> Result<Option<Particle>, FindingId> {
+        site.consume();
+        self.spend_step(site, around.depth, content)?;
+        let mut occurs = Occurs::of(site);
+        if occurs.most == Some(0) {
+            return Ok(None);
+        }
+        occurs.most = occurs.most.filter(|_| !around.repeats);
+        let optional = occurs.least == 0;
+        let is_schema = site.attribute("ref").and_then(|name| site.resolve(name))
+            == Some(QName::new(XSD, "schema"));
+        match site.local() {
+            "element" if !is_schema => self.element(site, occurs, around, content),
+            "element" | "any" => {
+                let xml = self.add(xml_text(), site);
+                Ok(Some(Particle::Any {
+                    key: content.declare(ANY_KEY, xml, !optional && !around.is_conditional, site),
+                    optional,
+                }))
+            }
+            "group" => match self.component(Kind::Group, site, "ref")?.children().find(is_particle)
+            {
+                Some(group) => self.group(group, occurs, around, content),
+                None => Ok(None),
+            },
+            _ => self.group(site, occurs, around, content),
+        }
+    }
+
+    fn group(
+        &mut self,
+        group: Element<'a>,
+        occurs: Occurs,
+        around: Around,
+        content: &mut Content<'a>,
+    ) -> Result<Option<Particle>, FindingId> {
+        group.consume();
+        let children: Vec<_> = group.children().filter(is_particle).collect();
+        let (optional, is_choice) =
+            (occurs.least == 0, group.local() == "choice" && children.len() > 1);
+        let is_flat = children.len() <= 1
+            || (is_choice
+                && children.iter().all(|child| matches!(child.local(), "element" | "any")));
+        if occurs.repeats() && !is_flat {
+            let mut round = Content { steps: content.steps, ..Content::default() };
+            let once = self.group(
+                group,
+                Occurs { least: 1, most: Some(1) },
+                Around { depth: around.depth + 1, ..Around::default() },
+                &mut round,
+            )?;
+            round.layout.content.extend(once);
+            content.steps = round.steps;
+            let round = self.add(object_schema(round), group);
+            let rounds = self.add(occurs.list_of(round), group);
+            return Ok(Some(Particle::Rounds {
+                key: content.declare(
+                    ROUNDS_KEY,
+                    rounds,
+                    !optional && !around.is_conditional,
+                    group,
+                ),
+                optional,
+            }));
+        }
+        let inside = Around {
+            is_conditional: around.is_conditional || optional || is_choice,
+            repeats: occurs.repeats(),
+            depth: around.depth + 1,
+        };
+        // Branches exclude each other, so they may use the same key.
+        let before = (is_choice && !occurs.repeats()).then(|| content.taken.clone());
+        let (mut parts, mut used) = (Vec::new(), Vec::new());
+        for child in children {
+            let part = self.particle(child, inside, content)?;
+            for key in part
+                .iter()
+                .flat_map(Particle::keys)
+                .filter(|key| before.as_ref().is_some_and(|before| !before.contains(*key)))
+            {
+                used.extend(content.taken.take(key));
+            }
+            parts.extend(part);
+        }
+        content.taken.extend(used);
+        Ok(Some(if is_choice {
+            Particle::Choice { optional, many: occurs.repeats(), parts }
+        } else {
+            Particle::Sequence { optional, parts }
+        }))
+    }
+
+    /// An element, or a choice among those of its substitution group.
+    fn element(
+        &mut self,
+        site: Element<'a>,
+        occurs: Occurs,
+        around: Around,
+        content: &mut Content<'a>,
+    ) -> Result<Option<Particle>, FindingId> {
+        let family = match site.attribute("ref") {
+            Some(_) => {
+                let head = self.component(Kind::Element, site, "ref")?;
+                self.types.family(head)
+            }
+            None => vec![site],
+        };
+        let optional = occurs.least == 0;
+        let is_choice = family.len() != 1;
+        let mut parts = Vec::new();
+        for declaration in family {
+            declaration.consume();
+            let name = self.name_of(declaration, "elementFormDefault")?;
+            let (mut schema, fixed) = self.value_schema(declaration, site)?;
+            if occurs.repeats() {
+                let occurs = if is_choice || around.repeats {
+                    Occurs { least: occurs.least.min(1), most: None }
+                } else {
+                    occurs
+                };
+                schema = self.add(occurs.list_of(schema), site);
+            }
+            let key = content.declare(
+                &name.local,
+                schema,
+                !optional && !is_choice && !around.is_conditional && fixed.is_none(),
+                site,
+            );
+            parts.push(Particle::Element(Member {
+                key,
+                name,
+                optional: optional && !is_choice,
+                repeats: occurs.repeats(),
+                fixed,
+            }));
+        }
+        if parts.is_empty() && !optional {
+            return Err(self.record.error(
+                "xsd::unsupported",
+                site,
+                "this element is abstract, and nothing can stand in for it".to_owned(),
+            ));
+        }
+        Ok(if parts.len() > 1 {
+            Some(Particle::Choice { optional, many: occurs.repeats(), parts })
+        } else {
+            parts.pop()
+        })
+    }
+
+    /// Adds an element that a message part stands for, under `key` or else under its own name.
+    pub(in crate::wsdl) fn add_part(
+        &mut self,
+        declaration: Element<'a>,
+        name: QName,
+        key: Option<&str>,
+        optional: bool,
+        into: &mut Content<'a>,
+    ) -> Result<(), FindingId> {
+        let name = self.checked(name, declaration)?;
+        let (schema, fixed) = self.value_schema(declaration, declaration)?;
+        let key = into.declare(
+            key.unwrap_or(&name.local),
+            schema,
+            !optional && fixed.is_none(),
+            declaration,
+        );
+        into.layout.content.push(Particle::Element(Member {
+            key,
+            name,
+            optional,
+            repeats: false,
+            fixed,
+        }));
+        Ok(())
+    }
+
+    /// A local name has its schema's namespace only if its form is qualified.
+    pub(super) fn name_of(
+        &mut self,
+        declaration: Element<'a>,
+        default_form: &str,
+    ) -> Result<QName, FindingId> {
+        let form =
+            declaration.attribute("form").or_else(|| declaration.schema()?.attribute(default_form));
+        let namespace = if declaration.is_global() || form == Some("qualified") {
+            declaration.target
+        } else {
+            ""
+        };
+        self.checked(
+            QName::new(namespace, declaration.attribute("name").unwrap_or_default()),
+            declaration,
+        )
+    }
+
+    fn checked(&mut self, name: QName, at: Element<'a>) -> Result<QName, FindingId> {
+        if is_xml_name(&name.local) {
+            Ok(name)
+        } else {
+            Err(self.record.error(
+                "schema::invalid",
+                at,
+                format!("`{}` cannot be a name in XML", name.local),
+            ))
+        }
+    }
+
+    /// The schema of one value of `declaration` as it is used at `site`, and its fixed text.
+    pub(super) fn value_schema(
+        &mut self,
+        declaration: Element<'a>,
+        site: Element<'a>,
+    ) -> Result<(SchemaId, Option<String>), FindingId> {
+        let of = self.type_of(declaration)?;
+        let inner = self.schema_of(of, declaration)?;
+        let said = |attribute| site.attribute(attribute).or(declaration.attribute(attribute));
+        let types = self.store.graph[inner].types;
+        let is_scalar = types & (Types::OBJECT | Types::ARRAY) == Types::NONE;
+        let mut outer = Schema::default();
+        if let Some(words) = self.documentation(site).or_else(|| self.documentation(declaration)) {
+            outer.set(Keyword::Description, Operand::Text(words.value.into()));
+        }
+        let fixed = said("fixed").filter(|_| is_scalar);
+        fixed.into_iter().for_each(|text| {
+            outer.set(Keyword::Enum, Operand::value(vec![simple::typed(text, types)]))
+        });
+        said("default").filter(|_| is_scalar).into_iter().for_each(|text| {
+            outer.set(Keyword::Default, Operand::value(simple::typed(text, types)))
+        });
+        // SOAP encoding lets any part be null.
+        if declaration.is_true("nillable")
+            || (declaration.local() == "part" && self.types.is_encoded)
+        {
+            outer.set(Keyword::Nullable, Operand::Flag);
+        }
+        let is_plain = outer.entries().next().is_none();
+        let schema = if is_plain {
+            inner
+        } else {
+            self.add(outer.with(Keyword::AllOf, Operand::Many([inner].into())), site)
+        };
+        Ok((schema, fixed.map(str::to_owned)))
+    }
+}

@@ -1,0 +1,271 @@
+//! Simple types: built-in ones, restrictions, lists and unions.
+
+use serde_json::{Number, Value};
+use toolkiln_base::wire::soap::{Layout, QName, Scalar, XSD, integer_range};
+use toolkiln_ir::FindingId;
+use toolkiln_schema::{Keyword, Operand, Schema, Types};
+
+use super::super::Reader;
+use super::super::files::Element;
+use super::{MAX_CHAIN, Type, pattern, with_layout};
+
+const TEXT_TYPES: &[&str] = &[
+    "ENTITY",
+    "ID",
+    "IDREF",
+    "NCName",
+    "NMTOKEN",
+    "NOTATION",
+    "Name",
+    "QName",
+    "anySimpleType",
+    "anyURI",
+    "date",
+    "dateTime",
+    "duration",
+    "gDay",
+    "gMonth",
+    "gMonthDay",
+    "gYear",
+    "gYearMonth",
+    "hexBinary",
+    "language",
+    "normalizedString",
+    "string",
+    "time",
+    "token",
+    "ENTITIES",
+    "IDREFS",
+    "NMTOKENS",
+];
+
+/// The JSON types of a built-in type's values. A decimal may be text, which keeps every digit.
+pub(super) fn json_types(builtin: &str) -> Option<Types> {
+    Some(match builtin {
+        "boolean" => Types::BOOLEAN,
+        "float" | "double" => Types::NUMBER,
+        "decimal" => Types::NUMBER | Types::STRING,
+        "base64Binary" | "base64" => Types::ANY,
+        _ if integer_range(builtin).is_some() => Types::INTEGER,
+        _ => return TEXT_TYPES.contains(&builtin).then_some(Types::STRING),
+    })
+}
+
+/// The text of an enumeration, a default or a fixed value as a value of `types`.
+pub(super) fn typed(text: &str, types: Types) -> Value {
+    let number = || {
+        text.trim()
+            .trim_start_matches('+')
+            .parse::<i64>()
+            .map(Number::from)
+            .ok()
+            .or_else(|| Number::from_f64(text.trim().parse().ok()?))
+    };
+    match text.trim() {
+        flag @ ("true" | "1" | "false" | "0") if types.is_just(Types::BOOLEAN) => {
+            matches!(flag, "true" | "1").into()
+        }
+        _ => number()
+            .filter(|_| types.allows(Types::INTEGER) && !types.allows(Types::BOOLEAN))
+            .map_or_else(|| text.into(), Value::Number),
+    }
+}
+
+impl<'a> Reader<'a> {
+    pub(super) fn simple(
+        &mut self,
+        of: Type<'a>,
+        at: Element<'a>,
+        depth: usize,
+    ) -> Result<Schema, FindingId> {
+        let definition = match of {
+            Type::Builtin(name) => return self.builtin(&name, at),
+            Type::Defined(_) if depth > MAX_CHAIN => return Err(self.too_long(at)),
+            Type::Defined(definition) => definition,
+        };
+        let mut schema = if let Some(restriction) = definition.take("restriction") {
+            let base = self.inner_type(restriction, "base")?;
+            let base = self.simple(base, restriction, depth + 1)?;
+            self.restrict(base, restriction)
+        } else if let Some(list) = definition.take("list") {
+            let item = self.inner_type(list, "itemType")?;
+            let item = self.simple(item, list, depth + 1)?;
+            with_layout(
+                Schema::of(Types::ARRAY).with(Keyword::Items, Operand::One(self.add(item, list))),
+                Layout::List,
+            )
+        } else if let Some(union) = definition.take("union") {
+            self.union(union, depth)?
+        } else {
+            return Err(self.record.error(
+                "schema::invalid",
+                definition,
+                "this type is used as a simple one, and is none".to_owned(),
+            ));
+        };
+        if let Some(words) = self.documentation(definition) {
+            schema.set(Keyword::Description, Operand::Text(words.value.into()));
+        }
+        let name = definition.declared_name().filter(|_| self.types.is_encoded);
+        Ok(with_scalar(schema, |scalar| scalar.type_name = name.or(scalar.type_name.take())))
+    }
+
+    /// The type that `attribute` names, or else the one defined inside.
+    fn inner_type(&mut self, owner: Element<'a>, attribute: &str) -> Result<Type<'a>, FindingId> {
+        match owner.take("simpleType") {
+            Some(inline) => Ok(Type::Defined(inline)),
+            None => self.named_type(owner, owner.attribute(attribute).unwrap_or_default()),
+        }
+    }
+
+    fn builtin(&mut self, name: &QName, at: Element<'a>) -> Result<Schema, FindingId> {
+        let local = if name.local == "base64" { "base64Binary" } else { name.local.as_str() };
+        let Some(types) = json_types(local) else {
+            return Err(self.record.error(
+                "reference::dangling",
+                at,
+                format!("`{local}` is not a built-in simple type"),
+            ));
+        };
+        let mut schema = Schema::of(types);
+        let format = match local {
+            "base64Binary" => {
+                schema.set(Keyword::File, Operand::Flag);
+                None
+            }
+            "dateTime" => Some("date-time"),
+            "date" | "time" | "duration" | "decimal" | "hexBinary" | "QName" => Some(local),
+            _ => local.starts_with('g').then_some(local),
+        };
+        if let Some(format) = format {
+            schema.set(Keyword::Format, Operand::Text(format.into()));
+        }
+        // The small bounds tell a model something. Those of the machine's words are checked on writing.
+        let (least, most) = integer_range(local).unwrap_or((i128::MIN, i128::MAX));
+        for (keyword, bound) in [(Keyword::Minimum, least), (Keyword::Maximum, most)]
+            .into_iter()
+            .filter(|(_, bound)| (-255..=255).contains(bound))
+        {
+            schema.set(keyword, Operand::value(bound as i64));
+        }
+        let type_name = self.types.is_encoded.then(|| {
+            if name.namespace == super::XMIME { QName::new(XSD, local) } else { name.clone() }
+        });
+        Ok(with_layout(
+            schema,
+            Layout::Scalar(Scalar {
+                builtin: local.to_owned(),
+                type_name,
+                total_digits: None,
+                fraction_digits: None,
+            }),
+        ))
+    }
+
+    /// Any plain value; the service tells the members apart. Members that are all enumerations stay one.
+    fn union(&mut self, union: Element<'a>, depth: usize) -> Result<Schema, FindingId> {
+        let named = union
+            .attribute("memberTypes")
+            .unwrap_or_default()
+            .split_whitespace()
+            .map(|name| self.named_type(union, name))
+            .collect::<Result<Vec<_>, _>>()?;
+        let (mut types, mut values) = (Types::STRING, Some(Vec::new()));
+        for member in named.into_iter().chain(union.take_all("simpleType").map(Type::Defined)) {
+            // A union costs more steps, so that unions of unions cannot multiply.
+            let member = self.simple(member, union, depth + MAX_CHAIN / 8)?;
+            types = types | (member.types & (Types::NUMBER | Types::BOOLEAN));
+            values = values
+                .zip(member.value(Keyword::Enum).and_then(Value::as_array))
+                .map(|(all, own)| [all, own.clone()].concat());
+        }
+        let mut schema = self.builtin(&QName::new(XSD, "anySimpleType"), union)?;
+        schema.types = types;
+        Ok(match values.filter(|values| !values.is_empty()) {
+            Some(values) => schema.with(Keyword::Enum, Operand::value(values)),
+            None => schema,
+        })
+    }
+
+    /// `schema` with the facets of `restriction`.
+    pub(super) fn restrict(&mut self, mut schema: Schema, restriction: Element<'a>) -> Schema {
+        let (types, is_list) = (schema.types, schema.types == Types::ARRAY);
+        let is_text = types == Types::STRING && schema.text(Keyword::Format) != Some("hexBinary");
+        let (mut values, mut patterns) = (Vec::new(), Vec::new());
+        for facet in restriction.children() {
+            let (least, most) = if is_list {
+                (Keyword::MinItems, Keyword::MaxItems)
+            } else {
+                (Keyword::MinLength, Keyword::MaxLength)
+            };
+            let (count, bound) =
+                (facet.value().trim().parse::<u64>().ok(), typed(facet.value(), types));
+            match (facet.local(), count) {
+                ("enumeration", _) if !is_list && !schema.has(Keyword::File) => {
+                    values.extend((!values.contains(&bound)).then_some(bound))
+                }
+                ("pattern", _) if types.allows(Types::STRING) && !schema.has(Keyword::File) => {
+                    patterns.push(facet)
+                }
+                (name @ ("length" | "minLength" | "maxLength"), Some(count))
+                    if is_text || is_list =>
+                {
+                    let keywords = [(least, name != "maxLength"), (most, name != "minLength")];
+                    keywords
+                        .into_iter()
+                        .filter(|(_, applies)| *applies)
+                        .for_each(|(keyword, _)| schema.set(keyword, Operand::value(count)));
+                }
+                ("totalDigits", Some(_)) => {
+                    schema = with_scalar(schema, |scalar| scalar.total_digits = count)
+                }
+                ("fractionDigits", Some(_)) => {
+                    schema = with_scalar(schema, |scalar| scalar.fraction_digits = count)
+                }
+                ("minInclusive", _) if bound.is_number() => {
+                    schema.set(Keyword::Minimum, Operand::value(bound))
+                }
+                ("maxInclusive", _) if bound.is_number() => {
+                    schema.set(Keyword::Maximum, Operand::value(bound))
+                }
+                ("minExclusive", _) if bound.is_number() => {
+                    schema.set(Keyword::ExclusiveMinimum, Operand::value(bound))
+                }
+                ("maxExclusive", _) if bound.is_number() => {
+                    schema.set(Keyword::ExclusiveMaximum, Operand::value(bound))
+                }
+                _ => continue,
+            }
+            facet.consume();
+        }
+        if !values.is_empty() {
+            schema.set(Keyword::Enum, Operand::value(values));
+        }
+        match patterns
+            .iter()
+            .map(|facet| pattern::translate(facet.value()))
+            .collect::<Option<Vec<_>>>()
+        {
+            Some(alternatives) if alternatives.is_empty() => {}
+            Some(alternatives) => schema.set(
+                Keyword::Pattern,
+                Operand::Text(format!("^(?:{})$", alternatives.join("|")).into()),
+            ),
+            None => self.record.warn(
+                "schema::pattern",
+                restriction,
+                format!(
+                    "the pattern `{}` is not supported, and is not enforced",
+                    patterns[0].value()
+                ),
+            ),
+        }
+        schema
+    }
+}
+
+fn with_scalar(schema: Schema, change: impl FnOnce(&mut Scalar)) -> Schema {
+    let Some(Layout::Scalar(mut scalar)) = schema.layout().cloned() else { return schema };
+    change(&mut scalar);
+    with_layout(schema, Layout::Scalar(scalar))
+}

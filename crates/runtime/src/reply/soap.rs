@@ -1,0 +1,78 @@
+use http::header::{CONTENT_TYPE, HeaderValue};
+use serde_json::value::RawValue;
+use toolkiln_base::{Risk, text};
+use toolkiln_surface::SoapReply;
+
+use super::Shaper;
+use crate::soap::{Decoded, decode};
+use crate::{CallError, Code, Output, Response};
+
+impl Shaper<'_> {
+    /// Decodes an envelope to JSON, which is then redacted and cut like any other reply.
+    pub(super) fn soap(
+        &self,
+        mut response: Response,
+        schemas: &SoapReply,
+    ) -> Result<Output, CallError> {
+        let (status, is_success) = (response.status, (200..300).contains(&response.status));
+        let decoded = decode(
+            response.header("content-type").unwrap_or_default(),
+            &response.body,
+            schemas,
+            self.schemas,
+        );
+        let mut become_json = |json: String| {
+            response.headers.insert(CONTENT_TYPE, HeaderValue::from_static("application/json"));
+            response.body = json.into_bytes();
+        };
+        let (message, next) = match decoded {
+            Decoded::Result { body, headers } if is_success => {
+                become_json(body);
+                let headers = headers
+                    .and_then(|json| self.redactor.json(&json))
+                    .filter(|json| json.len() <= 4000);
+                return Ok(self
+                    .success(response, headers.and_then(|json| RawValue::from_string(json).ok())));
+            }
+            Decoded::Fault { reason, fault } => {
+                become_json(fault);
+                let next = if matches!(status, 401 | 403) {
+                    self.advice.to_owned()
+                } else {
+                    format!(
+                        "Read the fault's code and detail. If it is about access: {}",
+                        self.advice
+                    )
+                };
+                (
+                    format!(
+                        "the service answered with a fault: {}",
+                        text::shorten(&self.redactor.text(&reason), 400)
+                    ),
+                    next,
+                )
+            }
+            _ if !is_success => return Err(self.refusal(response)),
+            Decoded::Refused(why) => {
+                response.body.clear();
+                (
+                    format!("the reply was not read: {}", self.redactor.text(&why)),
+                    self.after_unreadable(),
+                )
+            }
+            _ => ("the reply is not a SOAP envelope".to_owned(), self.after_unreadable()),
+        };
+        let mut error = self.refusal(response);
+        (error.code, error.message, error.next) = (Code::UpstreamError, message, next);
+        Err(error)
+    }
+
+    fn after_unreadable(&self) -> String {
+        let doubt = if self.tool.risk == Risk::Read {
+            ""
+        } else {
+            " The change may have happened; check with a read before you try again."
+        };
+        format!("Tell the user: the address may not be the service's.{doubt}")
+    }
+}

@@ -1,0 +1,155 @@
+//! Puts an envelope together. What must be fresh for each attempt is made here.
+
+use base64::Engine as _;
+use base64::engine::general_purpose::STANDARD;
+use quick_xml::escape::escape;
+use sha1::{Digest as _, Sha1};
+use toolkiln_base::wire::soap::{Addressing, Soap, SoapVersion, XSD, XSI};
+
+use super::mtom::{self, Attachment};
+use crate::http::Request;
+use crate::random;
+
+const WSS: &str = "http://docs.oasis-open.org/wss/2004/01/oasis-200401-wss";
+const TIMESTAMP_LIFE: jiff::SignedDuration = jiff::SignedDuration::from_mins(5);
+
+/// An envelope without what the deployment adds.
+#[derive(Clone, Debug)]
+pub(crate) struct Envelope {
+    version: SoapVersion,
+    action: String,
+    addressing: Option<Addressing>,
+    timestamp: bool,
+    headers: String,
+    body: String,
+    /// None unless it is sent with MTOM.
+    attachments: Option<Vec<Attachment>>,
+}
+
+#[derive(Clone)]
+pub(crate) struct UsernameToken {
+    pub(crate) user: String,
+    pub(crate) password: String,
+    pub(crate) digest: bool,
+}
+
+impl Envelope {
+    pub(super) fn new(
+        soap: &Soap,
+        headers: String,
+        body: String,
+        attachments: Vec<Attachment>,
+    ) -> Self {
+        let Soap { version, timestamp, .. } = *soap;
+        Self {
+            version,
+            action: soap.action.clone(),
+            addressing: soap.addressing.clone(),
+            timestamp,
+            headers,
+            body,
+            attachments: soap.mtom.then_some(attachments),
+        }
+    }
+
+    /// Gives `request` its body and the headers that describe it.
+    pub(crate) fn seal(
+        &self,
+        request: &mut Request,
+        token: Option<&UsernameToken>,
+        more_headers: &str,
+    ) {
+        let xml = self.xml(&request.address, token, more_headers);
+        let (media_type, action) = match self.version {
+            SoapVersion::V11 => {
+                request.set_header("SOAPAction", format!("\"{}\"", self.action));
+                ("text/xml", String::new())
+            }
+            SoapVersion::V12 if self.action.is_empty() => ("application/soap+xml", String::new()),
+            SoapVersion::V12 => ("application/soap+xml", format!("; action=\"{}\"", self.action)),
+        };
+        let (content_type, body) = match &self.attachments {
+            Some(attachments) => mtom::package(media_type, &xml, attachments),
+            None => (format!("{media_type}; charset=utf-8"), xml.into_bytes()),
+        };
+        request.set_header("Content-Type", format!("{content_type}{action}"));
+        request.body = Some(body.into());
+    }
+
+    /// The lines that a person reads: the headers, the body with a line for each element, and the attachments.
+    pub(crate) fn shown(&self, more_headers: &str) -> Vec<String> {
+        let lines = |xml: &str| {
+            xml.replace("><", ">\n<")
+                .split('\n')
+                .map(|line| format!("| {line}"))
+                .collect::<Vec<_>>()
+        };
+        let mut shown = Vec::new();
+        for (title, xml) in [
+            ("SOAP header", format!("{more_headers}{}", self.headers)),
+            ("SOAP body", self.body.clone()),
+        ] {
+            shown.extend(
+                [format!("{title}:")].into_iter().chain(lines(&xml)).filter(|_| !xml.is_empty()),
+            );
+        }
+        shown.extend(self.attachments.iter().flatten().map(Attachment::summary));
+        shown
+    }
+
+    fn xml(&self, address: &str, token: Option<&UsernameToken>, more_headers: &str) -> String {
+        let addressing = self.addressing.as_ref().map(|Addressing { namespace, action }| {
+            let element = |name: &str, text: &str| {
+                format!("<wsa:{name} xmlns:wsa=\"{namespace}\">{}</wsa:{name}>", escape(text))
+            };
+            [
+                element("Action", action),
+                element("MessageID", &format!("urn:uuid:{}", random::uuid())),
+                element("To", address),
+            ]
+            .concat()
+        });
+        let security = (token.is_some() || self.timestamp).then(|| security(token));
+        let headers = [
+            &addressing.unwrap_or_default(),
+            &security.unwrap_or_default(),
+            more_headers,
+            &self.headers,
+        ]
+        .concat();
+        let headers = if headers.is_empty() {
+            headers
+        } else {
+            format!("<soap:Header>{headers}</soap:Header>")
+        };
+        format!(
+            "<?xml version=\"1.0\" encoding=\"utf-8\"?>\n<soap:Envelope xmlns:soap=\"{}\" xmlns:xsi=\"{XSI}\" xmlns:xsd=\"{XSD}\">{headers}<soap:Body>{}</soap:Body></soap:Envelope>",
+            self.version.envelope_namespace(),
+            self.body
+        )
+    }
+}
+
+fn security(token: Option<&UsernameToken>) -> String {
+    let now = jiff::Timestamp::now();
+    let (created, expires) =
+        (format!("{now:.0}"), format!("{:.0}", now.checked_add(TIMESTAMP_LIFE).unwrap_or(now)));
+    let token = token.map(|UsernameToken { user, password, digest }| {
+        let nonce = random::unique_bytes();
+        let (kind, proof) = match digest {
+            true => ("PasswordDigest", STANDARD.encode(Sha1::new().chain_update(nonce).chain_update(&created).chain_update(password).finalize())),
+            false => ("PasswordText", escape(password).into_owned()),
+        };
+        format!(
+            "<wsse:UsernameToken><wsse:Username>{}</wsse:Username><wsse:Password Type=\"{WSS}-username-token-profile-1.0#{kind}\">{proof}</wsse:Password>\
+             <wsse:Nonce EncodingType=\"{WSS}-soap-message-security-1.0#Base64Binary\">{}</wsse:Nonce><wsu:Created>{created}</wsu:Created></wsse:UsernameToken>",
+            escape(user),
+            STANDARD.encode(nonce)
+        )
+    });
+    format!(
+        "<wsse:Security xmlns:wsse=\"{WSS}-wssecurity-secext-1.0.xsd\" xmlns:wsu=\"{WSS}-wssecurity-utility-1.0.xsd\" soap:mustUnderstand=\"1\">\
+         <wsu:Timestamp><wsu:Created>{created}</wsu:Created><wsu:Expires>{expires}</wsu:Expires></wsu:Timestamp>{}</wsse:Security>",
+        token.unwrap_or_default()
+    )
+}

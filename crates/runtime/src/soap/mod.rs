@@ -1,0 +1,71 @@
+//! The SOAP codec: arguments to an envelope, and an envelope to JSON. It does no I/O.
+
+mod envelope;
+mod lexical;
+mod mtom;
+mod read;
+mod reply;
+mod write;
+
+use serde_json::Value;
+use toolkiln_base::wire::Placement;
+use toolkiln_base::wire::soap::{Soap, SoapPart};
+use toolkiln_schema::Graph;
+use toolkiln_surface::{Argument, Tool};
+
+pub(crate) use self::envelope::{Envelope, UsernameToken};
+pub(crate) use self::reply::{Decoded, decode};
+use self::write::{Fields, Writer};
+use crate::http::Request;
+
+/// An error is a problem with the arguments, in words for the model.
+pub(crate) fn encode(
+    tool: &Tool,
+    soap: &Soap,
+    address: &str,
+    graph: &Graph,
+    arguments: &Value,
+) -> Result<Request, String> {
+    let given = |argument: &Argument| arguments.get(argument.name.as_str());
+    let mut writer = Writer::new(graph, soap);
+    writer.headers(&fields(
+        tool.arguments.iter().map(|argument| (argument, given(argument))),
+        true,
+    ))?;
+    let headers = writer.take();
+    writer
+        .body(&fields(tool.arguments.iter().map(|argument| (argument, given(argument))), false))?;
+    let envelope = Envelope::new(soap, headers, writer.take(), writer.attachments);
+    Ok(Request {
+        method: "POST".to_owned(),
+        address: address.to_owned(),
+        envelope: Some(envelope),
+        ..Request::default()
+    })
+}
+
+/// One header that the deployment supplies, as XML.
+pub(crate) fn encode_header(
+    soap: &Soap,
+    graph: &Graph,
+    header: &Argument,
+    value: &Value,
+) -> Result<String, String> {
+    let inline = Soap { mtom: false, ..soap.clone() };
+    let mut writer = Writer::new(graph, &inline);
+    writer.headers(&fields([(header, Some(value))].into_iter(), true))?;
+    Ok(writer.take())
+}
+
+fn fields<'a>(
+    arguments: impl Iterator<Item = (&'a Argument, Option<&'a Value>)>,
+    of_header: bool,
+) -> Fields<'a> {
+    let field = |(argument, value): (&'a Argument, Option<&'a Value>)| match &argument.placement {
+        Placement::Soap(SoapPart { key, in_header }) if *in_header == of_header => {
+            Some((key.as_str(), (value?, vec![argument.schema], argument.name.to_string())))
+        }
+        _ => None,
+    };
+    Fields { path: String::new(), values: arguments.filter_map(field).collect() }
+}

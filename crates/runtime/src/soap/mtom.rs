@@ -1,0 +1,112 @@
+//! Binary values beside an envelope, in a `multipart/related` package.
+
+use base64::Engine as _;
+use base64::engine::general_purpose::STANDARD;
+use memchr::memmem;
+use toolkiln_base::wire::MediaType;
+use toolkiln_base::{Digest, Hasher, text};
+
+use crate::http::File;
+
+pub(super) const XOP: &str = "http://www.w3.org/2004/08/xop/include";
+const ROOT_ID: &str = "envelope@toolkiln";
+
+#[derive(Clone, Debug)]
+pub(crate) struct Attachment {
+    pub(super) id: String,
+    pub(super) content_type: String,
+    pub(super) bytes: Vec<u8>,
+}
+
+impl Attachment {
+    pub(super) fn summary(&self) -> String {
+        format!(
+            "attachment {} of {}: {}",
+            self.id,
+            text::counted(self.bytes.len(), "byte"),
+            Digest::of(&self.bytes)
+        )
+    }
+}
+
+/// Adds `file` to `attachments`, and gives the XML that stands for it.
+pub(super) fn attach(file: File<'_>, attachments: &mut Vec<Attachment>) -> String {
+    let id = format!("part{}@toolkiln", attachments.len() + 1);
+    let include = format!("<xop:Include xmlns:xop=\"{XOP}\" href=\"cid:{id}\"/>");
+    attachments.push(Attachment {
+        id,
+        content_type: file.content_type.unwrap_or("application/octet-stream").to_owned(),
+        bytes: file.bytes,
+    });
+    include
+}
+
+/// The `Content-Type` and the bytes.
+pub(super) fn package(
+    media_type: &str,
+    xml: &str,
+    attachments: &[Attachment],
+) -> (String, Vec<u8>) {
+    let root_type = format!("application/xop+xml; charset=utf-8; type=\"{media_type}\"");
+    let parts = || {
+        [(ROOT_ID, root_type.as_str(), xml.as_bytes())].into_iter().chain(
+            attachments
+                .iter()
+                .map(|part| (part.id.as_str(), part.content_type.as_str(), &part.bytes[..])),
+        )
+    };
+    // No content can hold its own digest, so this boundary never appears inside a part.
+    let boundary = parts()
+        .fold(&mut Hasher::default(), |hasher, (.., bytes)| hasher.digest(&Digest::of(bytes)))
+        .finish()
+        .short(40);
+    let mut body = Vec::new();
+    for (id, content_type, bytes) in parts() {
+        let head = format!(
+            "--{boundary}\r\nContent-Type: {content_type}\r\nContent-Transfer-Encoding: binary\r\nContent-ID: <{id}>\r\n\r\n"
+        );
+        body.extend([head.as_bytes(), bytes, b"\r\n"].concat());
+    }
+    body.extend(format!("--{boundary}--\r\n").bytes());
+    (
+        format!(
+            "multipart/related; type=\"application/xop+xml\"; start=\"<{ROOT_ID}>\"; start-info=\"{media_type}\"; boundary=\"{boundary}\""
+        ),
+        body,
+    )
+}
+
+/// The parts of a package, the envelope first. There are none if it is cut short.
+pub(super) fn unpack(content_type: &str, body: &[u8]) -> Option<Vec<Attachment>> {
+    let delimiter = format!("\r\n--{}", MediaType::parameter(content_type, "boundary")?);
+    let body = [b"\r\n", body].concat();
+    let starts: Vec<_> = memmem::find_iter(&body, &delimiter).collect();
+    body[starts.last()? + delimiter.len()..].starts_with(b"--").then_some(())?;
+    let mut parts = Vec::new();
+    for pair in starts.windows(2) {
+        let part = &body[pair[0] + delimiter.len()..pair[1]];
+        let gap = memmem::find(part, b"\r\n\r\n")?;
+        let head = String::from_utf8_lossy(&part[..gap]);
+        let header = |name: &str| {
+            head.lines()
+                .filter_map(|line| line.split_once(':'))
+                .find(|(key, _)| key.eq_ignore_ascii_case(name))
+                .map_or("", |(_, value)| value.trim())
+        };
+        let mut bytes = part[gap + 4..].to_vec();
+        if header("content-transfer-encoding").eq_ignore_ascii_case("base64") {
+            bytes.retain(|b| !b.is_ascii_whitespace());
+            bytes = STANDARD.decode(bytes).ok()?;
+        }
+        parts.push(Attachment {
+            id: header("content-id").trim_matches(['<', '>']).to_owned(),
+            content_type: header("content-type").to_owned(),
+            bytes,
+        });
+    }
+    let start = MediaType::parameter(content_type, "start").map(|id| id.trim_matches(['<', '>']));
+    let root = parts.iter().position(|part| Some(part.id.as_str()) == start).unwrap_or(0);
+    parts.get(root)?;
+    parts.swap(0, root);
+    Some(parts)
+}

@@ -1,0 +1,442 @@
+//! Writes values as XML, in the order and the namespaces that their layouts give.
+
+use base64::Engine as _;
+use base64::engine::general_purpose::STANDARD;
+use foldhash::HashMap;
+use quick_xml::escape::escape;
+use serde_json::Value;
+use toolkiln_base::wire::soap::{
+    ANY_KEY, Complex, Layout, Member, Particle, QName, SOAP_ENCODING, Soap, TEXT_KEY, TYPE_KEY,
+    XML, XSD, XSI, is_xml_name,
+};
+use toolkiln_document::xml::{self, Dtd};
+use toolkiln_schema::{Graph, Keyword, SchemaId};
+
+use super::lexical;
+use super::mtom::{self, Attachment};
+use crate::http::decode_file;
+
+/// The members of one object, each with its schemas and with its path for messages.
+pub(super) struct Fields<'v> {
+    pub(super) path: String,
+    pub(super) values: HashMap<&'v str, (&'v Value, Vec<SchemaId>, String)>,
+}
+
+impl Fields<'_> {
+    fn missing(&self, key: &str) -> String {
+        format!(
+            "`{}{}{key}` is required here",
+            self.path,
+            if self.path.is_empty() { "" } else { "." }
+        )
+    }
+
+    fn given<'p>(&self, particle: &'p Particle) -> Vec<&'p str> {
+        let is_given = |key: &&str| {
+            self.values
+                .get(key)
+                .is_some_and(|(value, ..)| value.as_array().is_none_or(|items| !items.is_empty()))
+        };
+        particle.keys().into_iter().filter(is_given).collect()
+    }
+}
+
+/// Text as XML. A parser would turn a bare line break or tab into something else.
+pub(super) fn escaped(text: &str, in_attribute: bool) -> Result<String, String> {
+    if text.contains(|c: char| {
+        (c < ' ' && !matches!(c, '\t' | '\n' | '\r')) || matches!(c, '\u{FFFE}' | '\u{FFFF}')
+    }) {
+        return Err("is sent as XML, which cannot hold a control character".to_owned());
+    }
+    let text = escape(text).replace('\r', "&#13;");
+    Ok(if in_attribute { text.replace('\n', "&#10;").replace('\t', "&#9;") } else { text })
+}
+
+pub(super) struct Writer<'a> {
+    graph: &'a Graph,
+    soap: &'a Soap,
+    out: String,
+    /// The namespaces in scope. The one at index `n` has the prefix `n{n}`; there is never a default one.
+    scope: Vec<String>,
+    pub(super) attachments: Vec<Attachment>,
+}
+
+/// An element whose start tag is still open for attributes.
+struct Open {
+    name: String,
+    outer_scope: usize,
+}
+
+impl<'a> Writer<'a> {
+    pub(super) fn new(graph: &'a Graph, soap: &'a Soap) -> Self {
+        Self { graph, soap, out: String::new(), scope: Vec::new(), attachments: Vec::new() }
+    }
+
+    pub(super) fn take(&mut self) -> String {
+        std::mem::take(&mut self.out)
+    }
+
+    pub(super) fn headers(&mut self, fields: &Fields<'_>) -> Result<(), String> {
+        self.soap.headers.iter().try_for_each(|header| self.member(header, fields))
+    }
+
+    pub(super) fn body(&mut self, fields: &Fields<'_>) -> Result<(), String> {
+        let soap = self.soap;
+        let Some(wrapper) = &soap.wrapper else { return self.children(&soap.body, fields) };
+        let open = self.start(wrapper);
+        if soap.encoded {
+            self.attribute(
+                &QName::new(soap.version.envelope_namespace(), "encodingStyle"),
+                SOAP_ENCODING,
+            )?;
+        }
+        self.complex(open, &soap.body, fields)
+    }
+
+    fn start(&mut self, name: &QName) -> Open {
+        let outer_scope = self.scope.len();
+        let (name, declaration) = self.prefixed(name);
+        self.out.extend(["<", &name, &declaration]);
+        Open { name, outer_scope }
+    }
+
+    fn end(&mut self, open: Open) {
+        self.out.extend(["</", &open.name, ">"]);
+        self.scope.truncate(open.outer_scope);
+    }
+
+    /// The name with its prefix, and the declaration that the open tag needs for it.
+    fn prefixed(&mut self, name: &QName) -> (String, String) {
+        let fixed = match name.namespace.as_str() {
+            "" => return (name.local.clone(), String::new()),
+            XML => Some("xml"),
+            XSI => Some("xsi"),
+            XSD => Some("xsd"),
+            _ => None,
+        };
+        if let Some(prefix) = fixed {
+            return (format!("{prefix}:{}", name.local), String::new());
+        }
+        let known = self.scope.iter().position(|namespace| *namespace == name.namespace);
+        let index = known.unwrap_or(self.scope.len());
+        self.scope.extend(known.is_none().then(|| name.namespace.clone()));
+        let declaration =
+            known.is_none().then(|| format!(" xmlns:n{index}=\"{}\"", escape(&name.namespace)));
+        (format!("n{index}:{}", name.local), declaration.unwrap_or_default())
+    }
+
+    /// A name to use inside a value, declared on the open tag.
+    fn mention(&mut self, name: &QName) -> String {
+        let (name, declaration) = self.prefixed(name);
+        self.out.push_str(&declaration);
+        name
+    }
+
+    fn attribute(&mut self, name: &QName, text: &str) -> Result<(), String> {
+        let name = self.mention(name);
+        self.out.extend([" ", &name, "=\"", &escaped(text, true)?, "\""]);
+        Ok(())
+    }
+
+    fn name_type(&mut self, name: Option<&QName>) -> Result<(), String> {
+        let Some(name) = name.map(|name| self.mention(name)) else { return Ok(()) };
+        self.attribute(&QName::new(XSI, "type"), &name)
+    }
+
+    fn member(&mut self, member: &Member, fields: &Fields<'_>) -> Result<(), String> {
+        match (fields.values.get(member.key.as_str()), &member.fixed) {
+            (Some((Value::Array(items), schemas, path)), _) if member.repeats => {
+                let schemas = self.graph.certain(schemas).each(Keyword::Items);
+                (0..).zip(items).try_for_each(|(at, item)| {
+                    self.element(&member.name, item, &schemas, &format!("{path}[{at}]"))
+                })
+            }
+            (Some((value, schemas, path)), _) => self.element(&member.name, value, schemas, path),
+            (None, _) if member.optional => Ok(()),
+            (None, Some(fixed)) => {
+                let open = self.start(&member.name);
+                self.text(open, fixed)
+            }
+            (None, None) => Err(fields.missing(&member.key)),
+        }
+    }
+
+    fn element(
+        &mut self,
+        name: &QName,
+        value: &Value,
+        schemas: &[SchemaId],
+        path: &str,
+    ) -> Result<(), String> {
+        let (graph, at_path) = (self.graph, |problem: String| format!("`{path}` {problem}"));
+        let open = self.start(name);
+        if value.is_null() {
+            return self
+                .attribute(&QName::new(XSI, "nil"), "true")
+                .and_then(|()| self.text(open, ""));
+        }
+        let mut view = graph.certain(schemas);
+        let mut derived = None;
+        if let Some(Layout::Derived { types, declared }) = view.layout() {
+            let chosen = value[TYPE_KEY]
+                .as_str()
+                .map_or(*declared, |tag| types.iter().position(|(known, _)| known == tag));
+            let branch = chosen.and_then(|at| Some((view.alternatives().get(at)?, types.get(at)?)));
+            let (branch, (_, name)) = branch
+                .ok_or_else(|| at_path(format!("needs a `{TYPE_KEY}` that names its type")))?;
+            derived = Some(name).filter(|_| chosen != *declared);
+            view = graph.certain(&[*branch]);
+        }
+        let encoded = |name: &'a Option<QName>| name.as_ref().filter(|_| self.soap.encoded);
+        match (view.layout(), value) {
+            (Some(Layout::Complex(complex)), _) => {
+                self.name_type(derived.or(encoded(&complex.type_name)))?;
+                self.complex(open, complex, &self.fields(value, view.ids(), path)?)
+            }
+            (Some(Layout::Array { item_type }), Value::Array(items)) => {
+                if self.soap.encoded {
+                    let declared = format!("{}[{}]", self.mention(item_type), items.len());
+                    self.name_type(Some(&QName::new(SOAP_ENCODING, "Array")))?;
+                    self.attribute(&QName::new(SOAP_ENCODING, "arrayType"), &declared)?;
+                }
+                self.out.push('>');
+                (0..).zip(items).try_for_each(|(at, item)| {
+                    self.element(
+                        &QName::new("", "item"),
+                        item,
+                        &view.each(Keyword::Items),
+                        &format!("{path}[{at}]"),
+                    )
+                })?;
+                self.end(open);
+                Ok(())
+            }
+            (Some(Layout::Any), Value::Object(_)) => {
+                self.out.push('>');
+                value
+                    .get(ANY_KEY)
+                    .map_or(Ok(()), |xml| self.fragment(xml, &[]))
+                    .map_err(at_path)?;
+                self.end(open);
+                Ok(())
+            }
+            (Some(Layout::Any), _) => {
+                let builtin = match value {
+                    Value::Bool(_) => "boolean",
+                    Value::Number(number) => number.as_i64().map_or("double", |n| {
+                        if i32::try_from(n).is_ok() { "int" } else { "long" }
+                    }),
+                    _ => "string",
+                };
+                self.name_type(Some(&QName::new(XSD, builtin)))?;
+                self.text(open, &crate::http::scalar(value)).map_err(at_path)
+            }
+            (layout, _) => {
+                if let Some(Layout::Scalar(scalar)) = layout {
+                    self.name_type(encoded(&scalar.type_name))?;
+                }
+                self.simple_content(value, schemas).map_err(at_path)?;
+                self.end(open);
+                Ok(())
+            }
+        }
+    }
+
+    fn fields<'v>(
+        &self,
+        value: &'v Value,
+        schemas: &[SchemaId],
+        path: &str,
+    ) -> Result<Fields<'v>, String> {
+        let view = self.graph.certain(schemas);
+        let members = value.as_object().ok_or_else(|| format!("`{path}` must be an object"))?;
+        let field = |(key, member): (&'v String, &'v Value)| match view.member(key) {
+            schemas if schemas.iter().all(|id| *id == SchemaId::NOTHING) => {
+                Err(format!("`{path}.{key}` is not a field"))
+            }
+            schemas => Ok((key.as_str(), (member, schemas, format!("{path}.{key}")))),
+        };
+        Ok(Fields {
+            path: path.to_owned(),
+            values: members.iter().map(field).collect::<Result<_, _>>()?,
+        })
+    }
+
+    fn text(&mut self, open: Open, text: &str) -> Result<(), String> {
+        self.out.extend([">", &escaped(text, false)?]);
+        self.end(open);
+        Ok(())
+    }
+
+    /// Closes the open tag and writes a simple value, or a pointer to it.
+    fn simple_content(&mut self, value: &Value, schemas: &[SchemaId]) -> Result<(), String> {
+        let content = if self.soap.mtom && self.graph.certain(schemas).has(Keyword::File) {
+            mtom::attach(decode_file(value)?, &mut self.attachments)
+        } else {
+            escaped(&self.simple(value, schemas)?, false)?
+        };
+        self.out.extend([">", &content]);
+        Ok(())
+    }
+
+    /// A simple value's text. The tag must still be open, since a name may need a declaration.
+    fn simple(&mut self, value: &Value, schemas: &[SchemaId]) -> Result<String, String> {
+        let view = self.graph.certain(schemas);
+        match (view.layout(), value) {
+            _ if view.has(Keyword::File) => Ok(STANDARD.encode(decode_file(value)?.bytes)),
+            (Some(Layout::List), Value::Array(items)) => {
+                let items = items
+                    .iter()
+                    .map(|item| self.simple(item, &view.each(Keyword::Items)))
+                    .collect::<Result<Vec<_>, _>>()?;
+                let is_lost =
+                    |item: &String| item.is_empty() || item.contains([' ', '\t', '\r', '\n']);
+                if items.iter().any(is_lost) {
+                    Err("is sent with spaces between its items, so none can be empty or hold one"
+                        .to_owned())
+                } else {
+                    Ok(items.join(" "))
+                }
+            }
+            (Some(Layout::Scalar(scalar)), Value::String(written))
+                if scalar.builtin == "QName" && !view.has(Keyword::Enum) =>
+            {
+                let (namespace, local) = written
+                    .strip_prefix('{')
+                    .and_then(|rest| rest.split_once('}'))
+                    .unwrap_or(("", written));
+                if is_xml_name(local) {
+                    Ok(self.mention(&QName::new(namespace, local)))
+                } else {
+                    Err("must be a name such as {urn:example}local".to_owned())
+                }
+            }
+            (Some(Layout::Scalar(scalar)), _) => lexical::write(scalar, value),
+            _ => Err("does not have the type that the service expects".to_owned()),
+        }
+    }
+
+    fn complex(
+        &mut self,
+        open: Open,
+        complex: &Complex,
+        fields: &Fields<'_>,
+    ) -> Result<(), String> {
+        for attribute in &complex.attributes {
+            match (fields.values.get(attribute.key.as_str()), &attribute.fixed) {
+                (Some((value, schemas, path)), _) => self
+                    .simple(value, schemas)
+                    .and_then(|text| self.attribute(&attribute.name, &text))
+                    .map_err(|problem| format!("`{path}` {problem}"))?,
+                (None, _) if attribute.optional => {}
+                (None, fixed) => self.attribute(
+                    &attribute.name,
+                    fixed.as_ref().ok_or_else(|| fields.missing(&attribute.key))?,
+                )?,
+            }
+        }
+        match fields.values.get(TEXT_KEY).filter(|_| complex.has_text) {
+            Some((value, schemas, path)) => self
+                .simple_content(value, schemas)
+                .map_err(|problem| format!("`{path}` {problem}"))?,
+            None => self.out.push('>'),
+        }
+        self.children(complex, fields)?;
+        self.end(open);
+        Ok(())
+    }
+
+    fn children(&mut self, complex: &Complex, fields: &Fields<'_>) -> Result<(), String> {
+        complex.content.iter().try_for_each(|particle| self.particle(particle, complex, fields))
+    }
+
+    fn particle(
+        &mut self,
+        particle: &Particle,
+        owner: &Complex,
+        fields: &Fields<'_>,
+    ) -> Result<(), String> {
+        if let Particle::Element(member) = particle {
+            return self.member(member, fields);
+        }
+        let given = fields.given(particle);
+        if given.is_empty() && particle.is_optional() {
+            return Ok(());
+        }
+        let field = || {
+            particle
+                .key()
+                .and_then(|key| fields.values.get(key))
+                .ok_or_else(|| fields.missing(particle.key().unwrap_or_default()))
+        };
+        let here = || {
+            if fields.path.is_empty() {
+                "the call".to_owned()
+            } else {
+                format!("`{}`", fields.path)
+            }
+        };
+        match particle {
+            Particle::Any { .. } => {
+                let (xml, _, path) = field()?;
+                self.fragment(xml, &owner.content).map_err(|problem| format!("`{path}` {problem}"))
+            }
+            Particle::Rounds { .. } => {
+                let (rounds, schemas, path) = field()?;
+                let schemas = self.graph.certain(schemas).each(Keyword::Items);
+                let Some(Layout::Complex(round)) = self.graph.certain(&schemas).layout() else {
+                    return Ok(());
+                };
+                (0..).zip(rounds.as_array().into_iter().flatten()).try_for_each(|(at, value)| {
+                    self.children(round, &self.fields(value, &schemas, &format!("{path}[{at}]"))?)
+                })
+            }
+            Particle::Choice { many: true, parts, .. } if !given.is_empty() => parts
+                .iter()
+                .filter(|part| !fields.given(part).is_empty())
+                .try_for_each(|part| self.particle(part, owner, fields)),
+            Particle::Choice { parts, .. } => {
+                let covering =
+                    parts.iter().filter(|part| given.iter().all(|key| part.keys().contains(key)));
+                let lacking = |part: &&Particle| {
+                    part.least_keys().iter().filter(|key| !given.contains(key)).count()
+                };
+                match covering
+                    .min_by_key(lacking)
+                    .filter(|part| !given.is_empty() || lacking(part) == 0)
+                {
+                    Some(part) => self.particle(part, owner, fields),
+                    None if given.is_empty() => {
+                        Err(format!("{} needs one of {}", here(), particle.branches()))
+                    }
+                    None => Err(format!("{} may have only one of {}", here(), particle.branches())),
+                }
+            }
+            _ => particle.parts().iter().try_for_each(|part| self.particle(part, owner, fields)),
+        }
+    }
+
+    /// XML for a wildcard. It cannot close an element of ours, or pose as one that is `declared` beside it.
+    fn fragment(&mut self, value: &Value, declared: &[Particle]) -> Result<(), String> {
+        let fragment = value.as_str().ok_or("must be XML, as text")?;
+        let wrapped = format!("<any xmlns:xsi=\"{XSI}\" xmlns:xsd=\"{XSD}\">{fragment}</any>");
+        let document = xml::parse(&wrapped, Dtd::Refused).map_err(|refusal| {
+            format!("must be well-formed XML that declares its own prefixes ({})", refusal.message)
+        })?;
+        let is_declared = |name: &str| {
+            declared.iter().flat_map(Particle::leaves).any(|leaf| matches!(leaf, Particle::Element(member) if member.name.local.eq_ignore_ascii_case(name)))
+        };
+        if let Some(twin) = document
+            .root_element()
+            .children()
+            .find(|child| child.is_element() && is_declared(child.tag_name().name()))
+        {
+            return Err(format!(
+                "cannot hold `{}`, which is a field of its own",
+                twin.tag_name().name()
+            ));
+        }
+        self.out.push_str(fragment);
+        Ok(())
+    }
+}
