@@ -9,17 +9,20 @@ use rmcp::service::RequestContext;
 use rmcp::{ErrorData, RoleServer, ServerHandler};
 use toolkiln_runtime::{Runtime, Step};
 
-use crate::{catalog, confirm, content};
+use crate::search::{self, Routed, Search};
+use crate::{Layout, catalog, confirm, content};
 
 /// An MCP server for one runtime, on any of rmcp's transports.
 pub struct Handler {
     runtime: Arc<Runtime>,
+    layout: Layout,
     tools: OnceLock<Vec<Tool>>,
+    search: Search,
 }
 
 impl Handler {
-    pub fn new(runtime: Arc<Runtime>) -> Self {
-        Self { runtime, tools: OnceLock::new() }
+    pub fn new(runtime: Arc<Runtime>, layout: Layout) -> Self {
+        Self { runtime, layout, tools: OnceLock::new(), search: Search::default() }
     }
 }
 
@@ -43,7 +46,7 @@ impl ServerHandler for Handler {
             Implementation::new(&surface.service.name, env!("CARGO_PKG_VERSION"))
                 .with_title(&surface.service.title),
         )
-        .with_instructions(catalog::instructions(surface))
+        .with_instructions(catalog::instructions(surface, self.layout))
     }
 
     async fn list_tools(
@@ -52,9 +55,11 @@ impl ServerHandler for Handler {
         _: RequestContext<RoleServer>,
     ) -> Result<ListToolsResult, ErrorData> {
         refuse_cursor(request)?;
-        Ok(ListToolsResult::with_all_items(
-            self.tools.get_or_init(|| catalog::tools(self.runtime.surface())).clone(),
-        ))
+        let tools = self.tools.get_or_init(|| match self.layout {
+            Layout::Flat => catalog::tools(self.runtime.surface()),
+            Layout::Search => search::tools(),
+        });
+        Ok(ListToolsResult::with_all_items(tools.clone()))
     }
 
     async fn call_tool(
@@ -64,12 +69,19 @@ impl ServerHandler for Handler {
     ) -> Result<CallToolResponse, ErrorData> {
         let mut consent = confirm::consent(&request, &context);
         let arguments = request.arguments.unwrap_or_default();
+        let (name, arguments) = match self.layout {
+            Layout::Flat => (request.name.into_owned(), arguments),
+            Layout::Search => match self.search.route(&self.runtime, &request.name, arguments)? {
+                Routed::Answer(result) => return Ok(result.into()),
+                Routed::Call { name, arguments } => (name, arguments),
+            },
+        };
         loop {
-            match self
-                .runtime
-                .call(&request.name, arguments.clone(), consent, context.ct.cancelled())
-                .await
+            match self.runtime.call(&name, arguments.clone(), consent, context.ct.cancelled()).await
             {
+                Step::Done(Err(error)) if self.layout == Layout::Search => {
+                    return Ok(search::failure(error).into());
+                }
                 Step::Done(outcome) => return content::result(outcome).map(Into::into),
                 Step::Ask(question) if confirm::is_modern(&context) => {
                     return Ok(confirm::input_required(question).into());

@@ -4,11 +4,15 @@ mod catalog;
 mod confirm;
 mod content;
 mod handler;
+mod layout;
+mod rank;
+mod search;
 
 use std::sync::Arc;
 
 pub use catalog::tools;
 pub use handler::Handler;
+pub use layout::{Layout, MAX_LISTED_TOOLS};
 use rmcp::ServiceExt;
 use rmcp::service::ServerInitializeError;
 use toolkiln_runtime::Runtime;
@@ -21,11 +25,13 @@ pub struct ServeError(Box<ServerInitializeError>);
 /// was already sent is then waited for, so that its outcome is recorded.
 pub async fn serve_stdio(
     runtime: Runtime,
+    layout: Layout,
     stop: impl Future<Output = ()>,
 ) -> Result<(), ServeError> {
     let runtime = Arc::new(runtime);
     let serving = async {
-        match Handler::new(runtime.clone()).serve(rmcp::transport::io::stdio_pipes()).await {
+        match Handler::new(runtime.clone(), layout).serve(rmcp::transport::io::stdio_pipes()).await
+        {
             Ok(service) => _ = service.waiting().await,
             Err(ServerInitializeError::ConnectionClosed(_)) => {}
             Err(error) => return Err(ServeError(Box::new(error))),

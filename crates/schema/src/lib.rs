@@ -3,7 +3,10 @@
 //! Nothing here inlines the graph without a bound, so each derivation is at worst linear in it.
 
 mod digest;
+mod example;
+mod example_scalar;
 mod files;
+mod full;
 mod graph;
 mod keyword;
 mod listing;
@@ -14,6 +17,8 @@ mod validation;
 mod view;
 
 pub use digest::Digests;
+pub use example::Need;
+pub use full::FullSchema;
 pub use graph::{Extract, Graph, Operand, Schema, SchemaId};
 pub use keyword::{Keyword, Shape};
 pub use listing::{Lister, MAX_LISTED_BYTES};

@@ -3,17 +3,16 @@ use std::io::IsTerminal;
 use clap::{Args, ValueEnum};
 use toolkiln::Project;
 use toolkiln::base::{Diagnostic, text};
+use toolkiln::mcp::{Layout, MAX_LISTED_TOOLS};
 
 use super::args::{Running, Source};
 use super::{Exit, Outcome, inspect, terminal, validate};
-
-const MOST_FOR_CLIENTS: usize = 128;
 
 #[derive(Args)]
 pub(super) struct Serve {
     /// How tools are offered
     #[arg(long, value_enum, default_value_t)]
-    surface: Layout,
+    surface: Choice,
     /// Refuse to start if any source byte differs from what the overlay was reviewed against
     #[arg(long)]
     locked: bool,
@@ -24,12 +23,14 @@ pub(super) struct Serve {
 }
 
 #[derive(Clone, Copy, Default, ValueEnum)]
-enum Layout {
-    /// Let toolkiln choose; flat is the only layout so far
+enum Choice {
+    /// Flat, unless that list would be too large for a client
     #[default]
     Auto,
     /// List every runnable tool
     Flat,
+    /// List four tools that find, describe and call the others
+    Search,
 }
 
 pub(super) fn run(args: &Serve) -> Outcome {
@@ -50,15 +51,21 @@ pub(super) fn run(args: &Serve) -> Outcome {
     }
     drop(compilation);
     let offered = text::counted(surface.tools.len(), "tool");
+    let layout = match args.surface {
+        Choice::Auto => Layout::fitting(&surface),
+        Choice::Flat => Layout::Flat,
+        Choice::Search => Layout::Search,
+    };
+    let through = if layout == Layout::Search { " through search" } else { "" };
     let mock = if args.running.mock { ", from a mock" } else { "" };
     terminal::say(&format!(
-        "serving {offered} of {}{mock}; {} not offered",
+        "serving {offered} of {}{through}{mock}; {} not offered",
         surface.service.title,
         surface.withheld.len()
     ));
-    if surface.tools.len() > MOST_FOR_CLIENTS {
+    if layout == Layout::Flat && surface.tools.len() > MAX_LISTED_TOOLS {
         terminal::say(&format!(
-            "warning: some clients take at most {MOST_FOR_CLIENTS} tools; narrow the list with --tag"
+            "warning: some clients take at most {MAX_LISTED_TOOLS} tools; use --surface search, or narrow the list with --tag"
         ));
     }
     if std::io::stdin().is_terminal() {
@@ -68,7 +75,7 @@ pub(super) fn run(args: &Serve) -> Outcome {
     }
 
     let runtime = project.into_runtime(surface, args.running.mock)?;
-    match block_on(toolkiln::mcp::serve_stdio(runtime, interrupted()))? {
+    match block_on(toolkiln::mcp::serve_stdio(runtime, layout, interrupted()))? {
         Ok(()) => Ok(Exit::Done),
         Err(error) => {
             terminal::report(&Diagnostic::error("serve::protocol", error.to_string()));

@@ -1,0 +1,68 @@
+//! The texts that a tool is found by, and how much each counts.
+
+use toolkiln_base::{Risk, text, words};
+use toolkiln_schema::{Graph, Keyword};
+use toolkiln_surface::Tool;
+
+use super::lexicon::{self, Effect};
+
+pub(super) const FIELDS: usize = 6;
+/// For the name, summary, route, description, arguments' names and their descriptions.
+pub(super) const WEIGHTS: [f32; FIELDS] = [3.0, 2.0, 1.5, 0.7, 0.5, 0.2];
+/// The first fields say what a tool is; the others only mention things.
+pub(super) const TITLES: usize = 3;
+
+const MAX_INPUTS: usize = 60;
+const MAX_INPUT_BYTES: usize = 160;
+
+pub(super) fn texts(graph: &Graph, tool: &Tool) -> [String; FIELDS] {
+    let purpose = tool.description.trim_start_matches("Deprecated. ");
+    let (summary, rest) = purpose.split_once(". ").unwrap_or((purpose, ""));
+    let mut inputs = Vec::new();
+    for slot in tool.open_slots() {
+        inputs.push((slot.name, slot.description));
+        for (name, ids) in graph.possible(&[slot.schema]).properties() {
+            if !ids.iter().any(|id| graph.is_read_only(*id)) {
+                inputs.push((name, graph.certain(&ids).text(Keyword::Description)));
+            }
+        }
+    }
+    inputs.truncate(MAX_INPUTS);
+    let names: Vec<_> = inputs.iter().map(|(name, _)| *name).collect();
+    let about =
+        inputs.iter().filter_map(|(_, words)| Some(text::prefix((*words)?, MAX_INPUT_BYTES)));
+    [
+        tool.name.to_string(),
+        summary.to_owned(),
+        format!("{} {}", tool.group, route(tool).1),
+        rest.to_owned(),
+        names.join(" "),
+        about.collect::<Vec<_>>().join(" "),
+    ]
+}
+
+/// The method, if there is one, and the path without its placeholders' names.
+fn route(tool: &Tool) -> (String, String) {
+    let shape = tool.operation.shape();
+    let (method, path) = shape.split_once(' ').unwrap_or(("", &shape));
+    (method.to_owned(), path.to_owned())
+}
+
+/// What a tool does, by its own verb and else by its method. Risk alone would not tell: a search
+/// sent by POST is a write.
+pub(super) fn effect(tool: &Tool) -> Option<Effect> {
+    let by_method = match route(tool).0.as_str() {
+        _ if tool.risk == Risk::Read => return Some(Effect::Read),
+        "GET" => Some(Effect::Read),
+        "DELETE" => Some(Effect::Remove),
+        "PUT" | "PATCH" => Some(Effect::Change),
+        _ => None,
+    };
+    let opening = words::lower(text::prefix(&tool.description, 24));
+    let by_summary = opening.first().and_then(|word| lexicon::effect(word));
+    by_summary.or(by_method).or_else(|| named_effect(tool.name.as_str()))
+}
+
+pub(super) fn named_effect(name: &str) -> Option<Effect> {
+    name.split('_').find_map(lexicon::effect)
+}

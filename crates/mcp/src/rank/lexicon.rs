@@ -1,0 +1,63 @@
+//! Plain English about what tasks do. Nothing here belongs to one API.
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(super) enum Effect {
+    Read,
+    Create,
+    Change,
+    Remove,
+}
+
+const VERBS: &[(Effect, &str)] = &[
+    (
+        Effect::Read,
+        "get list show find fetch retrieve read view display describe search look lookup see check browse query count inspect obtain return tell give what which who how",
+    ),
+    (
+        Effect::Create,
+        "create add make new register insert post open start upload submit generate attach",
+    ),
+    (Effect::Change, "update change edit modify set rename replace patch adjust alter configure"),
+    (
+        Effect::Remove,
+        "delete remove erase destroy drop clear purge discard revoke detach unregister deregister",
+    ),
+];
+
+/// The words of a row may stand for each other, at a discount.
+pub(super) const SYNONYMS: &[&str] = &[
+    "get retrieve fetch show view display describe read return obtain",
+    "list enumerate show display browse all",
+    "search find lookup query",
+    "create add make new insert register generate",
+    "update change edit modify set patch rename adjust",
+    "delete remove erase destroy clear discard",
+    "start begin launch run trigger",
+    "stop halt cancel abort end terminate",
+    "enable activate",
+    "disable deactivate",
+    "attach associate link assign",
+    "detach disassociate unlink unassign",
+    "send post submit publish",
+    "check verify validate test",
+    "copy duplicate clone",
+    "info information detail metadata",
+    "me my mine current authenticated own",
+    "user person people member",
+    "image picture photo",
+    "folder directory",
+    "repo repository",
+    "org organization",
+    "app application",
+    "config configuration setting preference",
+    "id identifier",
+    "stats statistics metrics",
+];
+
+pub(super) fn effect(word: &str) -> Option<Effect> {
+    let is_form = |verb| {
+        let ending = word.strip_prefix(verb);
+        matches!(ending, Some("" | "s" | "es"))
+    };
+    VERBS.iter().find(|(_, verbs)| verbs.split(' ').any(is_form)).map(|(effect, _)| *effect)
+}

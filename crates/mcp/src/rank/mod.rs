@@ -1,0 +1,184 @@
+//! Ranks tools for a task, offline and always the same way: BM25F, then what the task's verb
+//! asks for and how much of a tool's name the task accounts for.
+
+mod fields;
+mod lexicon;
+mod terms;
+
+use foldhash::HashMap;
+use toolkiln_base::{text, words};
+use toolkiln_surface::Surface;
+
+use self::fields::{FIELDS, TITLES, WEIGHTS};
+use self::lexicon::Effect;
+use self::terms::Analyzer;
+
+const MAX_QUERY_BYTES: usize = 2000;
+/// BM25's `k1` and `b`.
+const SATURATION: f32 = 2.0;
+const LENGTH_DISCOUNT: f32 = 0.6;
+/// What a synonym, and two words side by side, count beside a word itself.
+const SYNONYM: f32 = 0.5;
+const PAIR: f32 = 0.25;
+/// What a tool gains by having the effect asked for, and by having all of its name asked for.
+const SAME_EFFECT: f32 = 0.25;
+const WHOLE_NAME: f32 = 0.6;
+/// A withheld tool is known by its name alone, so it is named even if it scores lower.
+const WITHHELD_SHARE: f32 = 0.6;
+const MAX_WITHHELD: usize = 3;
+
+/// Positions in the surface's two lists, best first.
+pub(crate) struct Found {
+    pub(crate) tools: Vec<usize>,
+    pub(crate) withheld: Vec<usize>,
+}
+
+pub(crate) struct Index {
+    /// The runnable tools, then the withheld ones.
+    entries: Vec<Entry>,
+    runnable: usize,
+    postings: HashMap<String, Vec<Posting>>,
+    synonyms: Vec<Vec<String>>,
+}
+
+struct Entry {
+    name: String,
+    effect: Option<Effect>,
+}
+
+struct Posting {
+    entry: usize,
+    score: f32,
+    /// How much of the entry's name this term is.
+    of_name: f32,
+}
+
+/// How well an entry meets a query, or one term of it.
+#[derive(Clone, Copy, Default)]
+struct Match {
+    score: f32,
+    of_name: f32,
+}
+
+impl Index {
+    pub(crate) fn new(surface: &Surface) -> Self {
+        let mut analyzer = Analyzer::new();
+        let (mut entries, mut documents) = (Vec::new(), Vec::new());
+        for tool in &surface.tools {
+            entries.push(Entry { name: tool.name.to_string(), effect: fields::effect(tool) });
+            documents.push(fields::texts(&surface.schemas, tool).map(|text| analyzer.terms(&text)));
+        }
+        for tool in &surface.withheld {
+            let name = tool.name.to_string();
+            let terms = analyzer.terms(&name);
+            documents
+                .push(std::array::from_fn(|at| if at < 2 { terms.clone() } else { Vec::new() }));
+            entries.push(Entry { effect: fields::named_effect(&name), name });
+        }
+        Self {
+            entries,
+            runnable: surface.tools.len(),
+            postings: postings(&documents),
+            synonyms: lexicon::SYNONYMS.iter().map(|row| analyzer.terms(row)).collect(),
+        }
+    }
+
+    pub(crate) fn search(&self, query: &str, limit: usize) -> Found {
+        let scores = self.scores(text::prefix(query, MAX_QUERY_BYTES));
+        let mut order: Vec<_> = (0..scores.len()).filter(|at| scores[*at] > 0.0).collect();
+        // The sort is stable, so ties keep the document's order.
+        order.sort_by(|a, b| scores[*b].total_cmp(&scores[*a]));
+        let bar = order.first().map_or(0.0, |best| scores[*best] * WITHHELD_SHARE);
+        let close = order.iter().take_while(|at| scores[**at] >= bar);
+        Found {
+            withheld: close
+                .filter_map(|at| at.checked_sub(self.runnable))
+                .take(MAX_WITHHELD)
+                .collect(),
+            tools: order.into_iter().filter(|at| *at < self.runnable).take(limit).collect(),
+        }
+    }
+
+    fn scores(&self, query: &str) -> Vec<f32> {
+        let terms = Analyzer::new().terms(query);
+        let mut matches = vec![Match::default(); self.entries.len()];
+        let mut distinct: Vec<_> = terms.iter().collect();
+        distinct.sort_unstable();
+        distinct.dedup();
+        for term in distinct {
+            let rows = self.synonyms.iter().filter(|row| row.contains(term));
+            let others = rows.flatten().filter(|other| !terms.contains(other));
+            self.add(&mut matches, others.map(|other| (other, SYNONYM)).chain([(term, 1.0)]));
+        }
+        for pair in pairs(&terms) {
+            self.add(&mut matches, [(&pair, PAIR)]);
+        }
+        let effect = words::lower(query).iter().find_map(|word| lexicon::effect(word));
+        let score = |(entry, found): (&Entry, Match)| {
+            if entry.name == query.trim() {
+                return f32::MAX;
+            }
+            let agrees = effect.is_some() && effect == entry.effect;
+            let verb = if agrees { 1.0 + SAME_EFFECT } else { 1.0 };
+            found.score * verb * (1.0 + WHOLE_NAME * found.of_name.min(1.0))
+        };
+        self.entries.iter().zip(matches).map(score).collect()
+    }
+
+    /// Adds, for each entry, the best of the weighted `spellings` of one term.
+    fn add<'a>(
+        &self,
+        matches: &mut [Match],
+        spellings: impl IntoIterator<Item = (&'a String, f32)>,
+    ) {
+        let mut best = HashMap::<usize, Match>::default();
+        for (term, weight) in spellings {
+            for posting in self.postings.get(term).into_iter().flatten() {
+                let best = best.entry(posting.entry).or_default();
+                best.score = best.score.max(posting.score * weight);
+                best.of_name = best.of_name.max(posting.of_name * weight);
+            }
+        }
+        for (entry, best) in best {
+            matches[entry].score += best.score;
+            matches[entry].of_name += best.of_name;
+        }
+    }
+}
+
+fn pairs(terms: &[String]) -> impl Iterator<Item = String> {
+    terms.windows(2).map(|pair| pair.join(" "))
+}
+
+fn postings(documents: &[[Vec<String>; FIELDS]]) -> HashMap<String, Vec<Posting>> {
+    let usual: [f32; FIELDS] = std::array::from_fn(|field| {
+        let lengths = documents.iter().map(|document| document[field].len());
+        lengths.clone().sum::<usize>() as f32 / lengths.filter(|n| *n > 0).count().max(1) as f32
+    });
+    let mut postings = HashMap::<String, Vec<Posting>>::default();
+    for (entry, document) in documents.iter().enumerate() {
+        for (field, terms) in document.iter().enumerate() {
+            let length = terms.len() as f32;
+            let score =
+                WEIGHTS[field] / (1.0 - LENGTH_DISCOUNT + LENGTH_DISCOUNT * length / usual[field]);
+            let share = if field == 0 { 1.0 / length } else { 0.0 };
+            let paired = pairs(if field < TITLES { terms } else { &[] }).map(|pair| (pair, 0.0));
+            for (term, of_name) in terms.iter().map(|term| (term.clone(), share)).chain(paired) {
+                let list = postings.entry(term).or_default();
+                match list.last_mut().filter(|last| last.entry == entry) {
+                    Some(last) => {
+                        (last.score, last.of_name) = (last.score + score, last.of_name + of_name)
+                    }
+                    None => list.push(Posting { entry, score, of_name }),
+                }
+            }
+        }
+    }
+    for list in postings.values_mut() {
+        let rarity = ((documents.len() as f32 + 1.0) / (list.len() as f32 + 0.5)).ln();
+        for posting in list {
+            posting.score = rarity * posting.score / (posting.score + SATURATION);
+        }
+    }
+    postings
+}

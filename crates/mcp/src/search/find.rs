@@ -1,0 +1,61 @@
+//! What `search_tools` answers.
+
+use serde_json::{Value, json};
+use toolkiln_base::text;
+use toolkiln_schema::{Graph, Slot, Types};
+use toolkiln_surface::{Surface, Tool};
+
+use crate::rank::Index;
+
+pub(super) const DEFAULT_HITS: usize = 8;
+pub(super) const MAX_HITS: usize = 50;
+const MAX_SUMMARY_BYTES: usize = 200;
+const MAX_REQUIRED: usize = 20;
+
+pub(super) fn answer(surface: &Surface, index: &Index, query: &str, limit: Option<usize>) -> Value {
+    let found = index.search(query, limit.unwrap_or(DEFAULT_HITS).min(MAX_HITS));
+    let tools = found.tools.iter().filter_map(|at| surface.tools.get(*at));
+    let mut answer =
+        json!({"tools": tools.map(|tool| hit(&surface.schemas, tool)).collect::<Value>()});
+    if !found.withheld.is_empty() {
+        let withheld = found.withheld.iter().filter_map(|at| surface.withheld.get(*at));
+        answer["withheld"] = withheld
+            .map(|tool| json!({"name": tool.name, "status": tool.status, "reason": tool.reasons.last()}))
+            .collect();
+        answer["next"] = "Withheld tools cannot be called. If the task needs one, tell the user: only a reviewer can change this.".into();
+    } else if found.tools.is_empty() {
+        answer["next"] = "Nothing matches. Try other words, or the name of a group.".into();
+    }
+    answer
+}
+
+fn hit(graph: &Graph, tool: &Tool) -> Value {
+    let slots = tool.open_slots();
+    let required = slots.iter().filter(|slot| slot.required).take(MAX_REQUIRED);
+    json!({
+        "name": tool.name,
+        "risk": tool.risk,
+        "summary": text::shorten(&tool.description, MAX_SUMMARY_BYTES),
+        "required": required.map(|slot| (slot.name, outline(graph, slot))).collect::<Value>(),
+    })
+}
+
+/// An argument's type, or the members that it requires with theirs: enough for a simple call.
+fn outline(graph: &Graph, slot: &Slot<'_>) -> Value {
+    let kind = |types: Types| match types {
+        Types::ANY => "any".to_owned(),
+        types => types.names().collect::<Vec<_>>().join(" or "),
+    };
+    let view = graph.certain(&[slot.schema]);
+    let mut members = view.properties();
+    members
+        .retain(|(name, ids)| view.requires(name) && !ids.iter().any(|id| graph.is_read_only(*id)));
+    if members.is_empty() {
+        return kind(graph.meant_types(slot.schema)).into();
+    }
+    let members = members.into_iter().take(MAX_REQUIRED).map(|(name, ids)| {
+        let types = ids.iter().fold(Types::ANY, |types, id| types & graph.meant_types(*id));
+        (text::visible(text::prefix(name, 80)), kind(types))
+    });
+    members.collect()
+}

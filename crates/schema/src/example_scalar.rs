@@ -1,0 +1,138 @@
+//! Texts, numbers and listed values that satisfy a schema's limits.
+
+use regex::Regex;
+use serde_json::Value;
+
+use crate::{Keyword, Types, View};
+
+const MAX_LENGTH: usize = 4096;
+const MAX_TOKEN: usize = 40;
+/// How many places of a pattern's shortest match are tried for lengthening it.
+const MAX_PLACES: usize = 64;
+
+const FORMATS: &[(&str, &str)] = &[
+    ("byte", "ZXhhbXBsZQ=="),
+    ("date", "2024-01-01"),
+    ("date-time", "2024-01-01T00:00:00Z"),
+    ("duration", "PT1H"),
+    ("email", "user@example.com"),
+    ("hostname", "example.com"),
+    ("int32", "1"),
+    ("int64", "1"),
+    ("ipv4", "192.0.2.1"),
+    ("ipv6", "2001:db8::1"),
+    ("time", "00:00:00Z"),
+    ("uri", "https://example.com/"),
+    ("url", "https://example.com/"),
+    ("uuid", "00000000-0000-4000-8000-000000000000"),
+];
+
+fn bounds(view: &View<'_>, keyword: Keyword) -> impl Iterator<Item = f64> {
+    view.parts().filter_map(move |part| part.value(keyword)?.as_f64())
+}
+
+/// The strictest lower bound on a count.
+pub(crate) fn least(view: &View<'_>, keyword: Keyword) -> usize {
+    bounds(view, keyword).fold(0.0, f64::max) as usize
+}
+
+/// The strictest upper bound on a count.
+pub(crate) fn most(view: &View<'_>, keyword: Keyword) -> usize {
+    bounds(view, keyword).fold(f64::INFINITY, f64::min) as usize
+}
+
+/// A value that every `enum` lists. Null and the empty text come last, as they are not always sent.
+pub(crate) fn listed(view: &View<'_>, variant: usize) -> Option<Value> {
+    let lists: Vec<_> =
+        view.parts().filter_map(|part| part.value(Keyword::Enum)?.as_array()).collect();
+    let (first, others) = lists.split_first()?;
+    let types = view.types();
+    let is_allowed = |value: &&Value| {
+        types & Types::of(value) != Types::NONE && others.iter().all(|list| list.contains(value))
+    };
+    let allowed = || first.iter().filter(is_allowed);
+    let is_blank = |value: &&Value| value.is_null() || *value == "";
+    let mut in_order = allowed().filter(|value| !is_blank(value)).chain(allowed().filter(is_blank));
+    in_order.nth(variant).or_else(|| allowed().next()).cloned()
+}
+
+/// The number nearest to 1 that is in range, or the `variant`th after it.
+pub(crate) fn number(view: &View<'_>, fractions: bool, variant: usize) -> Option<Value> {
+    let lower = |keyword| bounds(view, keyword).fold(f64::NEG_INFINITY, f64::max);
+    let upper = |keyword| bounds(view, keyword).fold(f64::INFINITY, f64::min);
+    let (from, above) = (lower(Keyword::Minimum), lower(Keyword::ExclusiveMinimum));
+    let (to, below) = (upper(Keyword::Maximum), upper(Keyword::ExclusiveMaximum));
+    let (low, high) = (from.max(above), to.min(below));
+    let step = bounds(view, Keyword::MultipleOf).next().filter(|step| *step > 0.0).unwrap_or(1.0);
+    let start = (1.0_f64.max(low).min(high) / step).ceil();
+    let offsets = (0..16).chain((-16..0).rev());
+    let multiples = offsets.map(|offset| (start + f64::from(offset)) * step);
+    let fits = |n: &f64| {
+        (from..=to).contains(n) && *n > above && *n < below && (fractions || n.fract() == 0.0)
+    };
+    let found: Vec<_> = multiples.chain([low.midpoint(high)]).filter(fits).collect();
+    let number = *found.get(variant).or(found.first())?;
+    let is_whole = number.fract() == 0.0 && number.abs() < i64::MAX as f64;
+    Some(if is_whole { (number as i64).into() } else { number.into() })
+}
+
+/// A text of the right length that matches every pattern. It is empty only if it must be.
+pub(crate) fn text(view: &View<'_>, variant: usize) -> Option<String> {
+    let longest = most(view, Keyword::MaxLength);
+    let shortest = least(view, Keyword::MinLength).max(longest.min(1));
+    if shortest > MAX_LENGTH {
+        return None;
+    }
+    let patterns: Vec<_> = view.parts().filter_map(|part| part.text(Keyword::Pattern)).collect();
+    // A pattern that does not compile is not enforced either.
+    let compile = |pattern: &&str| Regex::new(&jsonschema_regex::to_rust_regex(pattern).ok()?).ok();
+    let compiled: Vec<_> = patterns.iter().filter_map(compile).collect();
+    let fits = |text: &String| {
+        (shortest..=longest.min(MAX_LENGTH)).contains(&text.chars().count())
+            && !matches!(text.as_str(), "." | "..")
+            && !text.contains(char::is_control)
+            && compiled.iter().all(|pattern| pattern.is_match(text))
+    };
+
+    // No approval covers the document's example, so it must be too small to hold an instruction.
+    let token = |keyword| view.value(keyword)?.as_str().filter(|text| is_token(text));
+    let format = FORMATS.iter().find(|(name, _)| Some(*name) == view.text(Keyword::Format));
+    let known = [token(Keyword::Default), format.map(|(_, text)| *text)].into_iter().flatten();
+    let word = if variant == 0 { "example".to_owned() } else { format!("{variant}example") };
+    let plain = format!("{word:x<shortest$}").chars().take(longest).collect();
+    let matches = patterns.iter().flat_map(|pattern| {
+        let fuller = jsonschema_regex::pattern_example_through_optional_parts(pattern);
+        [jsonschema_regex::pattern_example(pattern), fuller.map(|text| text.replace(' ', "a"))]
+    });
+    let repeated = ["a", "1", "A"].into_iter().map(|letter| letter.repeat(shortest));
+    let mut candidates = known
+        .filter(|_| variant == 0)
+        .map(str::to_owned)
+        .chain([plain])
+        .chain(matches.flatten().flat_map(|text| lengthened(text, shortest)))
+        .chain(repeated)
+        .chain(token(Keyword::Example).map(str::to_owned));
+    candidates.find(fits).or_else(|| (least(view, Keyword::MinLength) == 0).then(String::new))
+}
+
+fn is_token(text: &str) -> bool {
+    let is_plain = |b: u8| b.is_ascii_alphanumeric() || b"-_.:".contains(&b);
+    text.len() <= MAX_TOKEN
+        && text.bytes().all(is_plain)
+        && toolkiln_base::words::split(text).count() <= 3
+}
+
+/// Ways to bring `text` to `length`: by repeating one of its characters, or all of them, or by
+/// adding others at its end.
+fn lengthened(text: String, length: usize) -> Vec<String> {
+    let lacking = length.saturating_sub(text.chars().count());
+    if lacking == 0 {
+        return vec![text];
+    }
+    let places = text.char_indices().rev().take(MAX_PLACES);
+    let places = places.chain(['a', '1', 'A'].map(|filler| (text.len(), filler)));
+    let stretch = |(at, filler): (usize, char)| {
+        format!("{}{}{}", &text[..at], filler.to_string().repeat(lacking), &text[at..])
+    };
+    places.map(stretch).chain([text.repeat(length.div_ceil(text.len().max(1)))]).collect()
+}
