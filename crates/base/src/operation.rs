@@ -7,6 +7,7 @@ use serde::{Deserialize, Serialize};
 #[derive(
     Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize, JsonSchema,
 )]
+#[serde(try_from = "String")]
 pub struct OperationKey(String);
 
 impl OperationKey {
@@ -26,7 +27,55 @@ impl OperationKey {
             inside = if inside { c != '}' } else { c == '{' };
             keep
         };
-        self.0.chars().filter(outside_placeholders).collect()
+        let shape: String = self.0.chars().filter(outside_placeholders).collect();
+        if !shape.contains("/:") {
+            return shape;
+        }
+        shape
+            .split('/')
+            .map(|segment| if segment.starts_with(':') { "{}" } else { segment })
+            .collect::<Vec<_>>()
+            .join("/")
+    }
+
+    /// Its shape as a lenient server reads it: without case, escapes or a closing slash, and without
+    /// a query or a fragment that names no action.
+    pub fn route(&self) -> String {
+        let shape = self.shape().to_lowercase();
+        let (path, rest) = shape.split_at(shape.find(['?', '#']).unwrap_or(shape.len()));
+        let action = rest
+            .split(['?', '#', '&'])
+            .find(|pair| ["action=", "target=", "method="].iter().any(|key| pair.contains(key)));
+        format!(
+            "{} {}",
+            percent_encoding::percent_decode_str(path.trim_end_matches('/')).decode_utf8_lossy(),
+            action.unwrap_or_default()
+        )
+    }
+}
+
+/// A key that could name no operation would leave a rejection or a limit without effect.
+impl TryFrom<String> for OperationKey {
+    type Error = String;
+
+    fn try_from(key: String) -> Result<Self, Self::Error> {
+        let is_miswritten = |method: &str| {
+            method != method.to_ascii_uppercase()
+                && ["get", "post", "put", "patch", "delete", "head"]
+                    .contains(&method.to_ascii_lowercase().as_str())
+        };
+        let is_valid = key
+            .split_once(' ')
+            .map_or(key.find('/').is_some_and(|slash| slash > 0), |(method, _)| {
+                !method.is_empty() && !is_miswritten(method)
+            });
+        if is_valid {
+            Ok(Self(key))
+        } else {
+            Err(format!(
+                "`{key}` is not an operation as `toolkiln inspect` shows it, such as `GET /notes`"
+            ))
+        }
     }
 }
 

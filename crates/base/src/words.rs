@@ -26,7 +26,7 @@ fn word_end(run: &[u8]) -> usize {
 
 /// The words of `text` in lower-case ASCII. Other scripts are transliterated.
 pub fn lower(text: &str) -> Vec<String> {
-    split(&deunicode::deunicode(text)).map(str::to_ascii_lowercase).collect()
+    split(&deunicode::deunicode(&crate::text::visible(text))).map(str::to_ascii_lowercase).collect()
 }
 
 /// `snake_case` for an identifier.

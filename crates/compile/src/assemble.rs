@@ -2,9 +2,9 @@
 
 use toolkiln_base::wire::soap::SoapPart;
 use toolkiln_base::wire::{Binding, Location, Placement};
-use toolkiln_base::{Status, Version, prose, secret, text, words};
+use toolkiln_base::{Risk, Status, Version, prose, secret, text, words};
 use toolkiln_ir::Operation;
-use toolkiln_overlay::{Decisions, Edit};
+use toolkiln_overlay::Edit;
 use toolkiln_plan::PlannedTool;
 use toolkiln_policy as policy;
 use toolkiln_schema::{Extract, Keyword};
@@ -12,6 +12,7 @@ use toolkiln_surface::{
     Access, Argument, Guard, Policy, Retry, Service, SoapReply, Surface, Tool, Withheld,
 };
 
+use crate::shadows::Shadows;
 use crate::{Compilation, Verdict, gate, guards};
 
 /// Some clients put the server's name in front of each tool's, within one limit.
@@ -32,7 +33,11 @@ pub(crate) fn surface(compilation: &Compilation<'_>) -> Surface {
     });
     let mut assembler = Assembler {
         compilation,
-        decisions: Decisions::new(compilation.overlay),
+        shadows: Shadows::new(api.operations.iter().zip(verdicts).filter(|(_, verdict)| {
+            verdict.status != Status::Enabled
+                || verdict.risk != Risk::Read
+                || compilation.decisions.edit(&verdict.operation).is_some()
+        })),
         inputs: api.schemas.extract_inputs(roots),
         secrets: api.schemas.extract_secrets(),
     };
@@ -73,7 +78,7 @@ fn service(compilation: &Compilation<'_>) -> Service {
 
 struct Assembler<'a> {
     compilation: &'a Compilation<'a>,
-    decisions: Decisions<'a>,
+    shadows: Shadows<'a>,
     inputs: Extract,
     secrets: Extract,
 }
@@ -124,7 +129,7 @@ impl Assembler<'_> {
     fn tool(&mut self, operation: &Operation, planned: &PlannedTool, verdict: &Verdict) -> Tool {
         let deployment = &self.compilation.options.deployment;
         let unedited = Edit::default();
-        let edit = self.decisions.edit(&verdict.operation).unwrap_or(&unedited);
+        let edit = self.compilation.decisions.edit(&verdict.operation).unwrap_or(&unedited);
         let server =
             deployment.base_url.clone().or_else(|| gate::usable(operation.server.as_ref()));
         let policy = Policy {
@@ -177,7 +182,14 @@ impl Assembler<'_> {
         if let Binding::Soap(soap) = &mut binding {
             soap.mtom |= deployment.mtom;
         }
+        let has_multi_segment = arguments.iter().any(|argument| {
+            argument.placement.parameter().is_some_and(|p| p.encoding.multi_segment)
+        });
         Tool {
+            shadows: binding
+                .route()
+                .map(|route| self.shadows.of(route, has_multi_segment))
+                .unwrap_or_default(),
             supplied,
             soap_reply: binding.soap().map(|_| self.soap_reply(operation)),
             name: verdict.name.clone(),

@@ -21,33 +21,40 @@ fn locate(
     let root = names().zip(&operation.inputs).find(|(name, _)| steps.first() == Some(name));
     let found =
         root.map(|(_, input)| api.schemas.declared_at(input.schema, &steps[1..], through_lists));
-    found.filter(|ids| !ids.is_empty()).ok_or_else(|| {
-        let siblings = match (root, &steps[..]) {
-            (Some((_, input)), [_, parents @ .., _]) => {
-                let parent = api.schemas.declared_at(input.schema, parents, through_lists);
-                api.schemas
-                    .possible(&parent)
-                    .properties()
-                    .into_iter()
-                    .map(|(name, _)| name)
-                    .collect()
-            }
-            _ => names().collect::<Vec<_>>(),
-        };
-        let meant = text::nearest(steps.last().unwrap_or(&path), siblings)
-            .map(|meant| format!("; did you mean `{meant}`?"));
-        format!("the tool has no argument `{path}`{}", meant.unwrap_or_default())
-    })
+    found
+        .filter(|ids| !ids.iter().all(|id| api.schemas.is_read_only(*id) && steps.len() > 1))
+        .ok_or_else(|| {
+            let siblings = match (root, &steps[..]) {
+                (Some((_, input)), [_, parents @ .., _]) => {
+                    let parent = api.schemas.declared_at(input.schema, parents, through_lists);
+                    api.schemas
+                        .possible(&parent)
+                        .properties()
+                        .into_iter()
+                        .map(|(name, _)| name)
+                        .collect()
+                }
+                _ => names().collect::<Vec<_>>(),
+            };
+            let meant = text::nearest(steps.last().unwrap_or(&path), siblings)
+                .map(|meant| format!("; did you mean `{meant}`?"));
+            format!("the tool has no argument `{path}`{}", meant.unwrap_or_default())
+        })
 }
 
-/// The types that the value at `path` may have, if the tool has such an argument.
+/// The types that the value at `path`, or an item of it, may have, if the tool has such an argument.
 pub(crate) fn types_at(
     api: &Api,
     operation: &Operation,
     tool: &PlannedTool,
     path: &str,
 ) -> Option<Types> {
-    Some(api.schemas.either_type(&locate(api, operation, tool, path, true).ok()?))
+    let ids = locate(api, operation, tool, path, true).ok()?;
+    let items = api.schemas.possible(&ids).each(Keyword::Items);
+    Some(
+        api.schemas.either_type(&ids)
+            | if items.is_empty() { Types::NONE } else { api.schemas.either_type(&items) },
+    )
 }
 
 /// Why `edit` cannot be applied, if it cannot. The tool is then withheld rather than run unguarded.
@@ -79,13 +86,29 @@ pub(crate) fn fault(
         accepts(&ids, value).then_some(()).ok_or_else(|| format!("`{path}` cannot be {value}"))
     });
     let limits = edit.limit.iter().map(|(path, limit)| {
-        let ids = locate(api, operation, tool, path, true)?;
+        let whole = locate(api, operation, tool, path, true)?;
+        let ids = if is_about_items(graph, &whole, limit) {
+            graph.possible(&whole).each(Keyword::Items)
+        } else {
+            whole
+        };
+        let bound = |bound: &Option<serde_json::Number>| {
+            bound.as_ref().and_then(serde_json::Number::as_f64)
+        };
         match limit.one_of.iter().flatten().find(|value| !accepts(&ids, value)) {
             Some(value) => Err(format!("`{path}` cannot be {value}")),
-            None if graph.either_type(&ids) & as_schema(limit).types == Types::NONE => {
+            _ if *limit == Limit::default() => Err(format!("the limit on `{path}` says nothing")),
+            _ if edit.pin.contains_key(path) => Err(format!("`{path}` is both pinned and limited")),
+            _ if bound(&limit.minimum)
+                .zip(bound(&limit.maximum))
+                .is_some_and(|(least, most)| least > most) =>
+            {
+                Err(format!("the minimum of `{path}` is above its maximum"))
+            }
+            _ if graph.either_type(&ids) & value_schema(limit).types == Types::NONE => {
                 Err(format!("this kind of limit does not apply to `{path}`"))
             }
-            None => Ok(()),
+            _ => Ok(()),
         }
     });
     let rename = edit
@@ -96,8 +119,14 @@ pub(crate) fn fault(
     pins.chain(limits).chain(rename).find_map(Result::err)
 }
 
+/// Whether the limit is on the values of a list, and so holds for each item.
+fn is_about_items(graph: &Graph, ids: &[SchemaId], limit: &Limit) -> bool {
+    graph.either_type(ids).is_just(Types::ARRAY)
+        && (limit.minimum.is_some() || limit.maximum.is_some() || limit.one_of.is_some())
+}
+
 /// A bound says nothing about values of other types, so a limit also fixes the type.
-fn as_schema(limit: &Limit) -> Schema {
+fn value_schema(limit: &Limit) -> Schema {
     let mut schema = Schema::default();
     for (keyword, bound) in [(Keyword::Minimum, &limit.minimum), (Keyword::Maximum, &limit.maximum)]
     {
@@ -106,14 +135,31 @@ fn as_schema(limit: &Limit) -> Schema {
             schema.set(keyword, Operand::value(bound.clone()));
         }
     }
-    if let Some(length) = limit.max_length {
-        schema.types = schema.types & (Types::STRING | Types::ARRAY);
-        schema.set(Keyword::MaxLength, Operand::value(length));
-        schema.set(Keyword::MaxItems, Operand::value(length));
-    }
     if let Some(values) = &limit.one_of {
         schema.set(Keyword::Enum, Operand::value(values.clone()));
     }
+    if limit.max_length.is_some() && schema.entries().next().is_none() {
+        schema.types = Types::STRING | Types::ARRAY;
+    }
+    schema
+}
+
+fn limit_schema(graph: &mut Graph, ids: &[SchemaId], limit: &Limit) -> Schema {
+    let mut schema = value_schema(limit);
+    if is_about_items(graph, ids, limit) {
+        schema = Schema::of(Types::ARRAY).with(Keyword::Items, Operand::One(graph.add(schema)));
+    }
+    let types = graph.either_type(ids) & schema.types;
+    let length = limit.max_length.map(Operand::value);
+    // An empty list is not sent, and so would get the API's default.
+    let lengths = [
+        (Types::STRING, Keyword::MaxLength, length.clone()),
+        (Types::ARRAY, Keyword::MaxItems, length),
+        (Types::ARRAY, Keyword::MinItems, Some(Operand::value(1))),
+    ];
+    lengths.into_iter().filter(|(of, ..)| types.allows(*of)).for_each(|(_, keyword, count)| {
+        count.into_iter().for_each(|count| schema.set(keyword, count))
+    });
     schema
 }
 
@@ -121,10 +167,10 @@ fn as_schema(limit: &Limit) -> Schema {
 pub(crate) fn apply(edit: &Edit, arguments: &mut [Argument], graph: &mut Graph) -> Vec<Guard> {
     // A pinned member is hidden from the model as an output would be.
     let hidden = || Schema::default().with(Keyword::ReadOnly, Operand::Flag);
-    let limits = edit.limit.iter().map(|(path, limit)| (path, as_schema(limit), None));
-    let pins = edit.pin.iter().map(|(path, value)| (path, hidden(), Some(value.clone())));
+    let limits = edit.limit.iter().map(|(path, limit)| (path, Some(limit), None));
+    let pins = edit.pin.iter().map(|(path, value)| (path, None, Some(value.clone())));
     let mut guards = Vec::new();
-    for (path, extra, pinned) in limits.chain(pins) {
+    for (path, limit, pinned) in limits.chain(pins) {
         let steps: Vec<_> = path.split('.').collect();
         let is_limit = pinned.is_none();
         for argument in
@@ -133,8 +179,9 @@ pub(crate) fn apply(edit: &Edit, arguments: &mut [Argument], graph: &mut Graph) 
             // What is left out gets the API's default, which may be "everything".
             argument.required |= is_limit;
             if is_limit || steps.len() > 1 {
-                argument.schema =
-                    graph.narrowed(argument.schema, &steps[1..], extra.clone(), is_limit);
+                let ids = graph.declared_at(argument.schema, &steps[1..], true);
+                let extra = limit.map_or_else(hidden, |limit| limit_schema(graph, &ids, limit));
+                argument.schema = graph.narrowed(argument.schema, &steps[1..], extra, is_limit);
             }
         }
         guards.push(Guard { path: steps.into_iter().map(str::to_owned).collect(), pinned });

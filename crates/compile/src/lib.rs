@@ -6,14 +6,14 @@ pub mod decide;
 mod filters;
 mod gate;
 mod guards;
+mod shadows;
 
 use std::collections::BTreeMap;
 
 pub use contract::Contract;
 pub use filters::Filters;
-use foldhash::HashSet;
 pub use gate::{Hold, Review, Verdict};
-use toolkiln_base::{Diagnostic, OperationKey, Status, prose};
+use toolkiln_base::{Diagnostic, Status, prose};
 use toolkiln_ir::{Api, Operation};
 use toolkiln_overlay::{Decisions, Overlay};
 use toolkiln_plan::Plan;
@@ -34,6 +34,7 @@ pub struct Compilation<'a> {
     pub api: &'a Api,
     pub overlay: &'a Overlay,
     pub options: &'a Options,
+    pub decisions: Decisions<'a>,
     pub plan: Plan,
     /// One for each operation, in the same order. Private, so that only the gate can open one.
     verdicts: Vec<Verdict>,
@@ -47,12 +48,12 @@ pub fn compile<'a>(
     overlay: &'a Overlay,
     options: &'a Options,
 ) -> Result<Compilation<'a>, Diagnostic> {
-    let decisions = Decisions::new(overlay);
+    let decisions = toolkiln_plan::decisions(api, overlay);
     let plan = toolkiln_plan::plan(api, &decisions);
     options.filters.check(api, &plan)?;
     let inputs = api.operations.iter().flat_map(|operation| &operation.inputs);
     let schema_digests = Digests::of_inputs(&api.schemas, inputs.map(|input| input.schema));
-    let credentials = Credentials::new(api, &options.deployment)?;
+    let credentials = Credentials::new(api, &options.deployment, overlay.service.as_deref())?;
     let gate = Gate::new(api, overlay, &decisions, options, &credentials, &schema_digests);
     let verdicts = api
         .operations
@@ -60,7 +61,16 @@ pub fn compile<'a>(
         .zip(&plan.tools)
         .map(|(operation, tool)| gate.judge(operation, tool))
         .collect();
-    Ok(Compilation { api, overlay, options, plan, verdicts, schema_digests, credentials })
+    Ok(Compilation {
+        api,
+        overlay,
+        options,
+        decisions,
+        plan,
+        verdicts,
+        schema_digests,
+        credentials,
+    })
 }
 
 impl Compilation<'_> {
@@ -106,18 +116,6 @@ impl Compilation<'_> {
     pub fn lacks_server(&self) -> bool {
         let lacks = |operation: &Operation| gate::usable(operation.server.as_ref()).is_none();
         self.options.deployment.base_url.is_none() && self.wanted_operations().any(lacks)
-    }
-
-    /// The overlay's keys that name no operation, and so decide nothing.
-    pub fn stray_decisions(&self) -> impl Iterator<Item = &OperationKey> {
-        let shapes: HashSet<_> =
-            self.verdicts.iter().map(|verdict| verdict.operation.shape()).collect();
-        let Overlay { approvals, rejections, edits, .. } = self.overlay;
-        approvals
-            .keys()
-            .chain(rejections.keys())
-            .chain(edits.keys())
-            .filter(move |key| !shapes.contains(&key.shape()))
     }
 
     fn wanted_operations(&self) -> impl Iterator<Item = &Operation> {

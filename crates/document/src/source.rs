@@ -69,13 +69,18 @@ impl Source {
         *self.digest.get_or_init(|| Digest::of(&self.text))
     }
 
-    pub fn excerpt(&self, offset: usize) -> Excerpt {
+    /// The number of the line that holds `offset`, and where that line starts.
+    pub fn line(&self, offset: usize) -> (usize, usize) {
         let ends = self
             .line_ends
             .get_or_init(|| memchr::memchr_iter(b'\n', self.text.as_bytes()).collect());
         let earlier = ends.partition_point(|end| *end < offset);
-        let start = ends[..earlier].last().map_or(0, |end| end + 1);
-        Excerpt::new(&self.path, earlier + 1, &self.text[start..], offset - start)
+        (earlier + 1, ends[..earlier].last().map_or(0, |end| end + 1))
+    }
+
+    pub fn excerpt(&self, offset: usize) -> Excerpt {
+        let (line, start) = self.line(offset);
+        Excerpt::new(&self.path, line, &self.text[start..], offset - start)
     }
 }
 

@@ -56,6 +56,13 @@ impl Reader<'_> {
         let diagnostic = self.builder.error("input::syntax", message, offset as u32);
         if source.text.lines().any(|line| line.starts_with("<<<<<<< ")) {
             diagnostic.help("the file holds an unresolved merge conflict")
+        } else if let Some(at) =
+            source.text.find(":\u{A0}").or_else(|| source.text.find("\n\u{A0}"))
+        {
+            diagnostic.help(format!(
+                "line {} has a non-breaking space where YAML needs a plain one",
+                source.excerpt(at + 1).line
+            ))
         } else if source.excerpt(offset).text.trim_start_matches(' ').starts_with('\t') {
             diagnostic.help("YAML is indented with spaces, not tabs")
         } else {

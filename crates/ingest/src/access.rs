@@ -90,6 +90,22 @@ impl Access {
         }
     }
 
+    /// The names of the files beside `file` that end in `extension`, if its folder is allowed.
+    pub(crate) fn neighbours(&self, file: &Path, extension: &str) -> Vec<String> {
+        let folder = file
+            .parent()
+            .filter(|folder| self.allowed.iter().any(|allowed| folder.starts_with(allowed)));
+        let entries =
+            folder.and_then(|folder| folder.read_dir().ok()).into_iter().flatten().flatten();
+        let wanted = entries.filter(|entry| {
+            entry.path().extension().is_some_and(|found| found.eq_ignore_ascii_case(extension))
+        });
+        let mut names: Vec<_> =
+            wanted.filter_map(|entry| entry.file_name().into_string().ok()).collect();
+        names.sort_unstable();
+        names
+    }
+
     /// Reads a file that [`locate`](Self::locate) gave.
     pub(crate) fn read(&self, real: &Path) -> Result<Source, Diagnostic> {
         Source::read_as(real, self.typed_folder.join(self.relative(real)).display().to_string())

@@ -91,6 +91,7 @@ pub trait Locator: Send + Sync {
     fn digest(&self) -> Digest;
     /// The node's address in its file, such as a JSON pointer.
     fn pointer(&self, node: u32) -> String;
+    fn line(&self, node: u32) -> usize;
     fn excerpt(&self, node: u32) -> Option<Excerpt>;
     /// The node as JSON. Examples are large and seldom used, so they stay in the file until asked for.
     fn value(&self, node: u32) -> Value;
@@ -147,7 +148,7 @@ impl Provenance {
 
     /// `file:line`, with the file as artifacts name it.
     pub fn position(&self, id: OriginId) -> Option<String> {
-        Some(format!("{}:{}", self.locate(id)?.0.path, self.excerpt(id)?.line))
+        self.locate(id).map(|(file, node)| format!("{}:{}", file.path, file.locator.line(node)))
     }
 }
 

@@ -1,7 +1,7 @@
 use std::collections::{BTreeMap, BTreeSet};
 
 use schemars::JsonSchema;
-use serde::{Deserialize, Serialize};
+use serde::{Deserialize, Deserializer, Serialize};
 use serde_json::{Number, Value};
 use toolkiln_base::{Budget, ToolName, is_default};
 
@@ -28,6 +28,9 @@ pub struct Edit {
     pub reveal: BTreeSet<String>,
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub reason: Option<String>,
+    /// The operation's id, by which the edit follows it to another path.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub id: Option<String>,
     #[serde(default, skip_serializing_if = "String::is_empty")]
     pub by: String,
     #[serde(default, skip_serializing_if = "String::is_empty")]
@@ -38,7 +41,7 @@ impl Edit {
     /// What it changes, without who made it; nothing if it changes nothing.
     pub fn substance(&self) -> Option<Self> {
         let mut substance =
-            Self { reason: None, by: String::new(), at: String::new(), ..self.clone() };
+            Self { reason: None, id: None, by: String::new(), at: String::new(), ..self.clone() };
         substance.pin.values_mut().for_each(Value::sort_all_objects);
         Some(substance).filter(|substance| !is_default(substance))
     }
@@ -48,13 +51,20 @@ impl Edit {
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
 pub struct Limit {
-    #[serde(default, skip_serializing_if = "Option::is_none")]
+    #[serde(default, deserialize_with = "present", skip_serializing_if = "Option::is_none")]
     pub minimum: Option<Number>,
-    #[serde(default, skip_serializing_if = "Option::is_none")]
+    #[serde(default, deserialize_with = "present", skip_serializing_if = "Option::is_none")]
     pub maximum: Option<Number>,
     /// The most characters of a text, or items of a list.
-    #[serde(default, skip_serializing_if = "Option::is_none")]
+    #[serde(default, deserialize_with = "present", skip_serializing_if = "Option::is_none")]
     pub max_length: Option<u64>,
-    #[serde(default, skip_serializing_if = "Option::is_none")]
+    #[serde(default, deserialize_with = "present", skip_serializing_if = "Option::is_none")]
     pub one_of: Option<Vec<Value>>,
+}
+
+/// A null would lift a limit without a word.
+fn present<'de, D: Deserializer<'de>, T: Deserialize<'de>>(
+    deserializer: D,
+) -> Result<Option<T>, D::Error> {
+    T::deserialize(deserializer).map(Some)
 }

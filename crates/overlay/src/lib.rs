@@ -27,6 +27,9 @@ pub struct Overlay {
     /// The same for each file that it refers to.
     #[serde(default, skip_serializing_if = "BTreeMap::is_empty")]
     pub referenced: BTreeMap<String, Digest>,
+    /// The name in the credentials' variables, so that a new title cannot pick another API's secret.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub service: Option<String>,
     /// The servers that a read may take a credential to without an approval of its own.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub origins: Option<BTreeSet<String>>,
@@ -76,6 +79,9 @@ pub struct Classification {
 #[serde(deny_unknown_fields)]
 pub struct Rejection {
     pub reason: String,
+    /// The operation's id, by which the rejection follows it to another path.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub id: Option<String>,
     #[serde(default)]
     pub by: String,
     #[serde(default)]

@@ -1,4 +1,4 @@
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 
 use toolkiln_base::{Digest, OperationKey, Risk};
 
@@ -13,41 +13,98 @@ pub enum Standing<'a> {
     Lapsed(&'a Approval),
 }
 
-/// An overlay, ready for look-ups.
+/// An overlay, matched with the operations of a description.
 ///
-/// A decision that restricts follows its operation when a placeholder is renamed; one that
-/// permits does not.
+/// A decision that restricts covers every operation that differs only in its placeholders' names.
+/// If there is none, it follows the operation to wherever its route or its id is now. A decision
+/// that permits does neither.
 pub struct Decisions<'a> {
     overlay: &'a Overlay,
-    approvals: BTreeMap<String, &'a Approval>,
-    rejections: BTreeMap<String, &'a Rejection>,
-    edits: BTreeMap<String, &'a Edit>,
+    approvals: BTreeMap<&'a OperationKey, (&'a OperationKey, &'a Approval)>,
+    rejections: BTreeMap<&'a OperationKey, (&'a OperationKey, &'a Rejection)>,
+    edits: BTreeMap<&'a OperationKey, (&'a OperationKey, &'a Edit)>,
 }
 
-fn by_shape<T>(decisions: &BTreeMap<OperationKey, T>) -> BTreeMap<String, &T> {
-    decisions.iter().map(|(key, decision)| (key.shape(), decision)).collect()
-}
+/// An operation's key, and the id that the document gives it.
+type Known<'a> = (&'a OperationKey, Option<&'a str>);
 
-fn like<'a, T>(decisions: &BTreeMap<String, &'a T>, key: &OperationKey) -> Option<&'a T> {
-    if decisions.is_empty() { None } else { decisions.get(&key.shape()).copied() }
+/// For each operation, the decision that is about it and the key that it is filed under.
+fn matched<'a, T>(
+    decisions: &'a BTreeMap<OperationKey, T>,
+    operations: &[Known<'a>],
+    id_of: impl Fn(&'a T) -> Option<&'a str>,
+) -> BTreeMap<&'a OperationKey, (&'a OperationKey, &'a T)> {
+    if decisions.is_empty() {
+        return BTreeMap::new();
+    }
+    let shapes: Vec<_> = operations.iter().map(|(key, _)| key.shape()).collect();
+    let present: BTreeSet<_> = shapes.iter().collect();
+    let by_shape: BTreeMap<_, _> =
+        decisions.iter().map(|decision| (decision.0.shape(), decision)).collect();
+    let moved = by_shape
+        .iter()
+        .filter(|(shape, _)| !present.contains(shape))
+        .map(|(_, decision)| *decision);
+    let by_route: BTreeMap<_, _> =
+        moved.clone().map(|decision| (decision.0.route(), decision)).collect();
+    let by_id: BTreeMap<_, _> =
+        moved.filter_map(|decision| Some((id_of(decision.1)?, decision))).collect();
+    let find = |((key, id), shape): (&Known<'a>, &String)| {
+        let followed = || {
+            (!by_route.is_empty())
+                .then(|| by_route.get(&key.route()).or_else(|| by_id.get(id.as_ref()?)))
+                .flatten()
+        };
+        Some((
+            *key,
+            decisions
+                .get_key_value(*key)
+                .or_else(|| by_shape.get(shape).or_else(followed).copied())?,
+        ))
+    };
+    operations.iter().zip(&shapes).filter_map(find).collect()
 }
 
 impl<'a> Decisions<'a> {
-    pub fn new(overlay: &'a Overlay) -> Self {
+    pub fn new(overlay: &'a Overlay, operations: impl Iterator<Item = Known<'a>>) -> Self {
+        let operations: Vec<_> = operations.collect();
         Self {
             overlay,
-            approvals: by_shape(&overlay.approvals),
-            rejections: by_shape(&overlay.rejections),
-            edits: by_shape(&overlay.edits),
+            approvals: matched(&overlay.approvals, &operations, |_| None),
+            rejections: matched(&overlay.rejections, &operations, |rejection| {
+                rejection.id.as_deref()
+            }),
+            edits: matched(&overlay.edits, &operations, |edit| edit.id.as_deref()),
         }
     }
 
     pub fn rejection(&self, key: &OperationKey) -> Option<&'a Rejection> {
-        like(&self.rejections, key)
+        self.rejections.get(key).map(|(_, rejection)| *rejection)
     }
 
     pub fn edit(&self, key: &OperationKey) -> Option<&'a Edit> {
-        self.overlay.edits.get(key).or_else(|| like(&self.edits, key))
+        self.edits.get(key).map(|(_, edit)| *edit)
+    }
+
+    /// The key that the edit of `key` is filed under.
+    pub fn edit_key(&self, key: &OperationKey) -> Option<&'a OperationKey> {
+        self.edits.get(key).map(|(filed, _)| *filed)
+    }
+
+    /// The keys of the rejections and edits that are about no operation, and so restrict nothing.
+    pub fn idle_restrictions(&self) -> Vec<&'a OperationKey> {
+        let used = self
+            .rejections
+            .values()
+            .map(|(filed, _)| *filed)
+            .chain(self.edits.values().map(|(filed, _)| *filed));
+        let used: BTreeSet<_> = used.map(OperationKey::shape).collect();
+        self.overlay
+            .rejections
+            .keys()
+            .chain(self.overlay.edits.keys())
+            .filter(|key| !used.contains(&key.shape()))
+            .collect()
     }
 
     /// The approval filed under exactly `key`, whether or not it holds.
@@ -67,9 +124,10 @@ impl<'a> Decisions<'a> {
             {
                 Standing::Approved(approval)
             }
-            exact => exact
-                .or_else(|| like(&self.approvals, key))
-                .map_or(Standing::Undecided, Standing::Lapsed),
+            _ => self
+                .approvals
+                .get(key)
+                .map_or(Standing::Undecided, |(_, old)| Standing::Lapsed(old)),
         }
     }
 }

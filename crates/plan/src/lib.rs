@@ -17,7 +17,7 @@ use schemars::JsonSchema;
 use serde::Serialize;
 use toolkiln_base::{ArgumentName, OperationKey, ToolName, Version};
 use toolkiln_ir::{Api, Derivation, OriginId};
-use toolkiln_overlay::Decisions;
+use toolkiln_overlay::{Decisions, Overlay};
 
 #[derive(Debug, Serialize, JsonSchema)]
 pub struct Plan {
@@ -65,6 +65,16 @@ impl<T> Decision<T> {
     fn reviewed(value: T, rule: &'static str) -> Self {
         Self { value, derivation: Derivation::Normalized { rule }, origin: None }
     }
+}
+
+/// The decisions of `overlay` about the operations of `api`.
+pub fn decisions<'a>(api: &'a Api, overlay: &'a Overlay) -> Decisions<'a> {
+    Decisions::new(
+        overlay,
+        api.operations.iter().map(|operation| {
+            (&operation.key.value, operation.id.as_ref().map(|id| id.value.as_str()))
+        }),
+    )
 }
 
 pub fn plan(api: &Api, decisions: &Decisions<'_>) -> Plan {

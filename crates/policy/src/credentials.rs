@@ -45,7 +45,12 @@ pub struct Credentials<'a> {
 }
 
 impl<'a> Credentials<'a> {
-    pub fn new(api: &'a Api, deployment: &'a Deployment) -> Result<Self, Diagnostic> {
+    /// `reviewed_service` is the name that the API had when it was first reviewed.
+    pub fn new(
+        api: &'a Api,
+        deployment: &'a Deployment,
+        reviewed_service: Option<&str>,
+    ) -> Result<Self, Diagnostic> {
         let auth = &deployment.auth;
         if let Some(unknown) = auth.by_scheme.keys().find(|name| !api.schemes.contains_key(*name)) {
             let error = Diagnostic::error(
@@ -59,7 +64,9 @@ impl<'a> Credentials<'a> {
                 ),
             });
         }
-        let service = words::snake_title(deployment.service.as_ref().unwrap_or(&api.title.value));
+        let service = words::snake_title(
+            deployment.service.as_deref().or(reviewed_service).unwrap_or(&api.title.value),
+        );
         let mut by_scheme: BTreeMap<&str, Credential> = BTreeMap::new();
         for (name, scheme) in &api.schemes {
             let declared = scheme.value.carrier.as_ref();

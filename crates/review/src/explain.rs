@@ -3,7 +3,7 @@
 use toolkiln_base::{Diagnostic, Status, text};
 use toolkiln_compile::{Compilation, decide};
 use toolkiln_ir::{Api, Input, OriginId, Security, Traced};
-use toolkiln_overlay::{Decisions, Edit};
+use toolkiln_overlay::Edit;
 use toolkiln_plan::{Decision, Reason};
 use toolkiln_schema::{Graph, Keyword, Operand, SchemaId, Types};
 
@@ -63,7 +63,7 @@ pub fn explain(
     field: Option<&str>,
 ) -> Result<Vec<Entry>, Diagnostic> {
     let (api, planned) = (compilation.api, &compilation.plan.tools[position]);
-    let edit = Decisions::new(compilation.overlay).edit(&planned.operation);
+    let edit = compilation.decisions.edit(&planned.operation);
     let inputs = || planned.arguments.iter().zip(&api.operations[position].inputs);
     let mut entries = values(compilation, position);
     entries.extend(enforcement(compilation, position, edit));

@@ -7,7 +7,6 @@ use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value};
 use toolkiln_base::{Digest, OperationKey, Risk, ToolName, Version};
 use toolkiln_compile::{Compilation, Contract, Review};
-use toolkiln_overlay::Decisions;
 use toolkiln_schema::{Keyword, SchemaId, Shape};
 
 /// Schemas are only shown, never trusted, so a short id will do.
@@ -66,7 +65,7 @@ impl Snapshot {
     /// Every tool of `compilation`, with the contracts of those that `keep` picks by position.
     pub(crate) fn of(compilation: &Compilation<'_>, keep: impl Fn(usize) -> bool) -> Self {
         let Compilation { api, schema_digests, .. } = compilation;
-        let decisions = Decisions::new(compilation.overlay);
+        let decisions = &compilation.decisions;
         let (mut tools, mut roots) = (BTreeMap::new(), Vec::new());
         for (position, (operation, verdict)) in
             api.operations.iter().zip(compilation.verdicts()).enumerate()

@@ -249,6 +249,7 @@ impl Runtime {
             .text(&self.settings.caller)
             .json(&call.arguments);
         // A fixed header may pick a tenant, and the person saw it.
+        hasher.json(&self.settings.soap_headers.clone().into());
         let fixed = call.additions.masked(&Request::default()).headers;
         fixed
             .iter()

@@ -225,7 +225,7 @@ None if access.alternatives.is_empty() => "No credential was sent. The server ca
     fn hide(&mut self, secret: &str) {
         // Hiding every `1` would ruin a reply and protect nothing.
         if secret.len() >= 4 {
-            self.secrets.extend([secret.to_owned(), escape_component(secret)]);
+            self.secrets.push(secret.to_owned());
         }
         if let Some((_, token)) = secret.rsplit_once(' ') {
             self.hide_part(token);
@@ -234,7 +234,7 @@ None if access.alternatives.is_empty() => "No credential was sent. The server ca
 
     fn hide_part(&mut self, part: &str) {
         if part.len() >= 6 {
-            self.secrets.extend([part.to_owned(), escape_component(part)]);
+            self.secrets.push(part.to_owned());
         }
     }
 

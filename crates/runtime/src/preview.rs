@@ -29,7 +29,13 @@ pub(crate) fn render(tool: &Tool, request: &Request, arguments: &Value) -> Strin
                 lines.extend(members.map(|(name, value)| {
                     format!(
                         "{name} = {}",
-                        part(value, fields.get(name).is_some_and(|field| field.file))
+                        part(
+                            value,
+                            fields
+                                .get(name)
+                                .or(fields.get(toolkiln_base::wire::Field::OTHERS))
+                                .is_some_and(|field| field.file)
+                        )
                     )
                 }));
             }

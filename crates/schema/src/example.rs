@@ -1,6 +1,7 @@
 //! The least arguments that a tool accepts, as a start for a model's own.
 
 use serde_json::{Map, Value, json};
+use toolkiln_base::wire::soap::Layout;
 
 use crate::{Graph, Keyword, SchemaId, Slot, Types, View, example_scalar as scalar};
 
@@ -105,6 +106,9 @@ impl Maker<'_> {
         if view.has(Keyword::File) {
             return Some(json!({"base64": "ZXhhbXBsZQ=="}));
         }
+        if view.text(Keyword::ContentMediaType) == Some("application/xml") {
+            return Some("<e:example xmlns:e=\"urn:example\"/>".into());
+        }
         if view.has(Keyword::Enum) {
             return self.counted(scalar::listed(view, variant)?);
         }
@@ -112,6 +116,9 @@ impl Maker<'_> {
             .into_iter()
             .any(|keyword| view.has(keyword));
         let meant = match need {
+            _ if view.text(Keyword::Format) == Some("decimal") && !view.has(Keyword::Pattern) => {
+                Types::NUMBER
+            }
             _ if is_object => Types::OBJECT,
             _ if view.has(Keyword::Items) || view.has(Keyword::PrefixItems) => Types::ARRAY,
             Need::Members => Types::OBJECT,
@@ -149,6 +156,14 @@ impl Maker<'_> {
 
     /// What an object may hold: its inputs, what it requires undeclared, and `spare` made-up keys.
     fn members(&mut self, view: &View<'_>, spare: usize) -> Vec<Member> {
+        let needed = view.parts().find_map(|part| {
+            if let Some(Layout::Complex(complex)) = part.layout() {
+                Some(complex.least_keys())
+            } else {
+                None
+            }
+        });
+        let needed = needed.unwrap_or_default();
         let mut named = view.properties();
         for name in view.parts().flat_map(|part| part.required()) {
             if named.iter().all(|(known, _)| **known != **name) {
@@ -160,7 +175,7 @@ impl Maker<'_> {
             .map(|(name, schemas)| Member {
                 name: name.to_owned(),
                 schemas,
-                required: view.requires(name),
+                required: view.requires(name) || needed.contains(&name),
             })
             .collect();
         let keys = view.each(Keyword::PropertyNames);

@@ -83,6 +83,9 @@ impl Graph {
                 | (Keyword::Items, _, Level::Field { .. }) => {
                     operand.map(|child| rewrite(child, level))
                 }
+                (Keyword::AdditionalProperties, _, Level::Body) => {
+                    operand.map(|child| rewrite(child, Level::Field { declared_file: false }))
+                }
                 (Keyword::Properties, Operand::Named(fields), Level::Body) => Operand::Named(
                     fields
                         .iter()

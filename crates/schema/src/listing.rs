@@ -4,7 +4,7 @@ use foldhash::HashMap;
 use serde::Serialize;
 use serde_json::Value;
 use toolkiln_base::wire::soap::Layout;
-use toolkiln_base::{prose, text};
+use toolkiln_base::{prose, steering, text};
 
 use crate::files::file_argument;
 use crate::{Graph, Keyword, Operand, SchemaId, Slot, Types, View};
@@ -154,7 +154,9 @@ impl<'a> Lister<'a> {
             self.member("type", &names);
         }
         let values = view.value(Keyword::Enum).and_then(Value::as_array);
-        let too_many_values = values.is_some_and(|values| values.len() > self.detail.enum_values);
+        let too_many_values = values.is_some_and(|values| {
+            values.len() > self.detail.enum_values || !values.iter().all(is_showable)
+        });
         let choices = if let Some(Layout::Complex(complex)) = view.layout() {
             complex.choices_note()
         } else {
@@ -195,7 +197,10 @@ impl<'a> Lister<'a> {
                 written.push(keyword);
                 match operand {
                     Operand::Text(words) => self.member(keyword.name(), &text::visible(words)),
-                    Operand::Value(value) => self.member(keyword.name(), &without_invisible(value)),
+                    Operand::Value(value) if is_showable(value) => {
+                        self.member(keyword.name(), value)
+                    }
+                    Operand::Value(_) => {}
                     _ => self.member(keyword.name(), &true),
                 }
             }
@@ -310,11 +315,18 @@ impl<'a> Lister<'a> {
 
 static FILE: std::sync::LazyLock<Value> = std::sync::LazyLock::new(file_argument);
 
-fn without_invisible(value: &Value) -> std::borrow::Cow<'_, Value> {
+/// Whether a value can be shown as it is. One with hidden or steering text is left out, since a
+/// cleaned one would be another value.
+pub(crate) fn is_showable(value: &Value) -> bool {
     match value {
-        Value::String(words) if words.contains(text::is_invisible) => {
-            std::borrow::Cow::Owned(text::visible(words).into())
+        Value::String(words) => {
+            !words.contains(text::is_invisible)
+                && (words.len() < 8 || steering::find(words).is_none())
         }
-        _ => std::borrow::Cow::Borrowed(value),
+        Value::Array(items) => items.iter().all(is_showable),
+        Value::Object(members) => members
+            .iter()
+            .all(|(key, member)| is_showable(&key.as_str().into()) && is_showable(member)),
+        _ => true,
     }
 }

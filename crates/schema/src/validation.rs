@@ -156,7 +156,7 @@ impl Writer<'_> {
                     };
                     names.iter().map(AsRef::<str>::as_ref).filter(|name| !waived(name)).collect()
                 }
-                // What was read may be sent back, as when a caller changes one field of it.
+                // The runtime drops such a member, unless a reviewer pinned it.
                 (Keyword::Properties, _) => operand.to_value(|id| {
                     if self.graph.is_read_only(id) { true.into() } else { self.mention(id) }
                 }),

@@ -55,6 +55,8 @@ pub struct Tool {
     /// The arguments, and members of them, that a reviewer pinned or limited.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub guards: Vec<Guard>,
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub shadows: Vec<Shadow>,
     pub policy: Policy,
 }
 
@@ -62,6 +64,18 @@ impl Tool {
     /// Every argument, pinned ones too.
     pub fn slots(&self) -> Vec<Slot<'_>> {
         self.arguments.iter().map(Argument::slot).collect()
+    }
+
+    /// Like [`open_slots`](Self::open_slots), with one branch of each SOAP choice required.
+    pub fn least_slots(&self) -> Vec<Slot<'_>> {
+        let keys = self.binding.soap().map(|soap| soap.body.least_keys()).unwrap_or_default();
+        let needed: Vec<_> = self.arguments.iter().filter(|argument| matches!(argument.placement.name_and_part(), (key, "body") if keys.contains(&key))).collect();
+        let is_needed =
+            |slot: &Slot<'_>| needed.iter().any(|argument| argument.name.as_str() == slot.name);
+        self.open_slots()
+            .into_iter()
+            .map(|slot| Slot { required: slot.required || is_needed(&slot), ..slot })
+            .collect()
     }
 
     /// The arguments that a caller may give.
@@ -108,6 +122,14 @@ impl Argument {
         let description = self.description.as_deref();
         Slot { name: self.name.as_str(), required: self.required, description, schema: self.schema }
     }
+}
+
+/// The path of another operation, which does not run freely and which a tool's arguments could spell.
+#[derive(Clone, Debug, Serialize, JsonSchema)]
+pub struct Shadow {
+    /// In lower case, with `*` for any text.
+    pub segments: Vec<String>,
+    pub tool: ToolName,
 }
 
 /// A value under a reviewer's control. No other spelling of its name may be sent beside it.

@@ -42,10 +42,14 @@ impl OverlayFile {
         Ok((Self { path: real, _turn: turn }, overlay))
     }
 
+    pub fn contracts(&self) -> Result<Snapshot, Diagnostic> {
+        reviewed_contracts(&self.path)
+    }
+
     /// Replaces the overlay whole, and the reviewed contracts beside it, or leaves both as they were.
     pub fn save(&self, compilation: &Compilation<'_>) -> Result<(), Diagnostic> {
         let contracts_path = contracts_path(&self.path);
-        let contracts = Snapshot::to_keep(compilation, &reviewed_contracts(&self.path)?);
+        let contracts = Snapshot::to_keep(compilation, &self.contracts()?);
         let overlay = stage(&self.path, one_entry_a_line(compilation.overlay))?;
         let contracts = stage(&contracts_path, one_entry_a_line(&contracts))?;
         // The overlay goes last: it alone decides anything.

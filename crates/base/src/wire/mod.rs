@@ -188,6 +188,11 @@ pub struct Field {
     pub file: bool,
 }
 
+impl Field {
+    /// The name under which the fields that the schema does not name are described.
+    pub const OTHERS: &str = "*";
+}
+
 /// Whether `text` is an HTTP token, as methods and the names of headers and cookies must be.
 pub fn is_token(text: &str) -> bool {
     let allowed = |b: u8| b.is_ascii_alphanumeric() || b"!#$%&'*+-.^_`|~".contains(&b);

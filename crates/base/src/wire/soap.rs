@@ -50,9 +50,10 @@ pub enum Layout {
         types: Vec<(String, QName)>,
         declared: Option<usize>,
     },
-    /// A SOAP-encoded array.
+    /// A SOAP-encoded array. Its value has one level of lists for each dimension.
     Array {
         item_type: QName,
+        dimensions: usize,
     },
     /// `xsd:anyType`.
     Any,
@@ -215,6 +216,11 @@ impl Particle {
 }
 
 impl Complex {
+    /// The fewest elements that a value must have.
+    pub fn least_keys(&self) -> Vec<&str> {
+        self.content.iter().flat_map(Particle::least_keys).collect()
+    }
+
     /// Tells a model of the choices, which a listed schema does not show.
     pub fn choices_note(&self) -> String {
         let (mut notes, mut waiting) = (Vec::new(), self.content.iter().rev().collect::<Vec<_>>());

@@ -1,6 +1,6 @@
 use serde_json::Value;
 use toolkiln_base::{Diagnostic, ToolName};
-use toolkiln_overlay::{Decisions, Edit, Signature};
+use toolkiln_overlay::{Edit, Signature};
 use toolkiln_schema::Types;
 
 use super::Outcome;
@@ -13,9 +13,9 @@ pub fn edit(
     change: impl FnOnce(&mut Edit),
     signature: &Signature,
 ) -> Result<Outcome, Diagnostic> {
-    let Compilation { api, overlay, options, .. } = compilation;
+    let Compilation { api, options, .. } = compilation;
     let verdict = &compilation.verdicts[position];
-    let mut edit = Decisions::new(overlay).edit(&verdict.operation).cloned().unwrap_or_default();
+    let mut edit = compilation.decisions.edit(&verdict.operation).cloned().unwrap_or_default();
     change(&mut edit);
 
     let mut outcome = Outcome::begin(compilation);
@@ -25,11 +25,19 @@ pub fn edit(
             .iter()
             .any(|other| other.operation == *key && other.name != verdict.name)
     };
-    // An edit filed under a renamed placeholder moves here.
-    outcome.overlay.edits.retain(|key, _| key.shape() != verdict.operation.shape() || is_live(key));
+    // An edit filed under an earlier path moves here.
+    outcome.overlay.edits.retain(|key, _| {
+        Some(key) != compilation.decisions.edit_key(&verdict.operation) || is_live(key)
+    });
     if let Some(substance) = edit.substance() {
         let Signature { by, at, reason } = signature.clone();
-        let edit = Edit { by, at, reason: reason.or(edit.reason), ..substance };
+        let edit = Edit {
+            id: api.operations[position].id.as_ref().map(|id| id.value.clone()),
+            by,
+            at,
+            reason: reason.or(edit.reason),
+            ..substance
+        };
         let is_taken = |name: &ToolName| {
             compilation
                 .verdicts

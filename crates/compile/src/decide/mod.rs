@@ -7,7 +7,7 @@ mod selection;
 pub use approve::{Terms, accept, approve, proposal_id};
 pub use edit::{edit, value_for};
 pub use selection::Selection;
-use toolkiln_base::{Diagnostic, ToolName};
+use toolkiln_base::{Diagnostic, ToolName, words};
 use toolkiln_overlay::{Overlay, Rejection, Signature};
 
 use crate::{Compilation, Review, gate};
@@ -36,6 +36,7 @@ impl Outcome {
     fn begin(compilation: &Compilation<'_>) -> Self {
         let mut overlay = compilation.overlay.clone();
         overlay.origins = Some(gate::trusted_origins(compilation.api, &overlay));
+        overlay.service.get_or_insert_with(|| words::snake_title(&compilation.api.title.value));
         overlay.record_sources(compilation.api.provenance.digests());
         Self { overlay, covered: Vec::new(), left: Vec::new() }
     }
@@ -48,6 +49,12 @@ pub fn reject(
     signature: &Signature,
 ) -> Result<Outcome, Diagnostic> {
     let reason = required_reason(signature, "a rejection")?;
+    let ids: foldhash::HashMap<_, _> = compilation
+        .api
+        .operations
+        .iter()
+        .filter_map(|operation| Some((&operation.key.value, &operation.id.as_ref()?.value)))
+        .collect();
     let mut outcome = Outcome::begin(compilation);
     for verdict in selection.apply(compilation)? {
         if verdict.review == Review::Rejected {
@@ -56,6 +63,7 @@ pub fn reject(
         }
         let rejection = Rejection {
             reason: reason.to_owned(),
+            id: ids.get(&verdict.operation).map(|id| (*id).clone()),
             by: signature.by.clone(),
             at: signature.at.clone(),
         };

@@ -213,6 +213,10 @@ impl<'a> Reader<'a> {
         for name in self.fields_where(schema, |field| field.has(Keyword::File)) {
             fields.entry(name).or_default().file = true;
         }
+        let others = self.store.graph.possible(&[schema]).each(Keyword::AdditionalProperties);
+        if self.store.graph.possible(&others).has(Keyword::File) {
+            fields.entry(Field::OTHERS.to_owned()).or_default().file = true;
+        }
         Ok((BodyFormat::Multipart { fields }, schema))
     }
 
@@ -235,6 +239,16 @@ impl<'a> Reader<'a> {
                 content_type: item.take_text("contentType").map(str::to_owned),
                 file: false,
             };
+            let is_object = self.store.graph.either_type(&member).is_just(Types::OBJECT);
+            if is_object
+                && field.content_type.as_ref().is_some_and(|kind| MediaType::new(kind).is_xml())
+            {
+                return Err(self.record.error(
+                    "body::unsupported",
+                    item,
+                    format!("the field `{}` cannot be written as XML", item.key()),
+                ));
+            }
             fields.insert(item.key().to_owned(), field);
         }
         Ok(fields)

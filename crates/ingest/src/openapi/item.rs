@@ -57,6 +57,10 @@ impl Locator for Tree {
         self.0.node(node).map(Node::pointer).unwrap_or_default()
     }
 
+    fn line(&self, node: u32) -> usize {
+        self.0.source().line(self.0.node(node).map_or(0, Node::offset)).0
+    }
+
     fn excerpt(&self, node: u32) -> Option<Excerpt> {
         self.0.node(node).map(Node::excerpt)
     }
@@ -99,6 +103,10 @@ impl<'a> Item<'a> {
 
     pub(super) fn children(self) -> impl ExactSizeIterator<Item = Self> + Clone {
         self.node.children().map(move |node| Self { node, ..self })
+    }
+
+    pub(super) fn parent(self) -> Option<Self> {
+        self.node.parent().map(|node| Self { node, ..self })
     }
 
     /// A list's items. Anything else that is written stands for a list of itself.

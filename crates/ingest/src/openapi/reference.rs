@@ -20,8 +20,9 @@ pub(super) struct Files<'a> {
     access: &'a Access,
     loaded: Vec<&'a File>,
     by_path: HashMap<PathBuf, Result<&'a File, Unresolved>>,
-    /// By file and reference. A broken reference is one finding, however often it is written.
-    targets: HashMap<(u32, &'a str), Result<Item<'a>, FindingId>>,
+    has_ids: HashMap<u32, bool>,
+    /// By resource and reference. A broken reference is one finding, however often it is written.
+    targets: HashMap<(Place, &'a str), Result<Item<'a>, FindingId>>,
     /// The members of large mappings, by key.
     indexes: HashMap<Place, HashMap<&'a str, Item<'a>>>,
     /// Each file's schemas by `$id`, and by `#` and `$anchor`.
@@ -35,6 +36,7 @@ impl<'a> Files<'a> {
             access,
             loaded: vec![entry],
             by_path: [(entry.real_path.clone(), Ok(entry))].into_iter().collect(),
+            has_ids: HashMap::default(),
             targets: HashMap::default(),
             indexes: HashMap::default(),
             identities: HashMap::default(),
@@ -45,11 +47,27 @@ impl<'a> Files<'a> {
         &self.loaded
     }
 
-    fn resolve(&mut self, from: &'a File, reference: &str) -> Result<Item<'a>, Unresolved> {
+    /// The schema with an `$id` that `at` stands in, whose own parts a fragment names; or else the file.
+    fn resource(&mut self, at: Item<'a>) -> Item<'a> {
+        let has_ids = *self
+            .has_ids
+            .entry(Place::from(at).file)
+            .or_insert_with(|| at.document().source().text.contains("$id"));
+        let outward = std::iter::successors(Some(at).filter(|_| has_ids), |item| item.parent());
+        outward
+            .into_iter()
+            .find(|item| {
+                item.peek("$id").and_then(Item::text).is_some_and(|id| !id.starts_with('#'))
+            })
+            .unwrap_or(at.file().root())
+    }
+
+    fn resolve(&mut self, base: Item<'a>, reference: &str) -> Result<Item<'a>, Unresolved> {
+        let from = base.file();
         let (address, fragment) =
             reference.trim().split_once('#').unwrap_or((reference.trim(), ""));
         let resource = match address {
-            "" => from.root(),
+            "" => base,
             _ => self
                 .load(from, address)
                 .map(File::root)
@@ -58,10 +76,18 @@ impl<'a> Files<'a> {
         let fragment = percent_decode_str(fragment).decode_utf8_lossy();
         let found = match fragment.strip_prefix('/') {
             _ if fragment.is_empty() => Some(resource),
-            Some(pointer) => self.walk(resource, pointer),
+            // Many documents give a schema an `$id` and still mean pointers from the top.
+            Some(pointer) => {
+                self.walk(resource, pointer).or_else(|| self.walk(resource.file().root(), pointer))
+            }
             // Not an anchor, but a pointer that lost its first slash.
             None if fragment.contains('/') => self.walk(resource, &fragment),
-            None => self.identified(resource.file(), &format!("#{fragment}")),
+            None => {
+                let own_id = resource.peek("$id").and_then(Item::text).unwrap_or_default();
+                [own_id, ""]
+                    .into_iter()
+                    .find_map(|id| self.identified(resource.file(), &format!("{id}#{fragment}")))
+            }
         };
         found
             .filter(|item| item.kind() != Kind::Null)
@@ -109,16 +135,29 @@ impl<'a> Files<'a> {
         let scan = || {
             let mut found = HashMap::default();
             for item in file.items().filter(|item| item.kind() == Kind::Map) {
-                for (key, mark) in
-                    [("$id", ""), ("$self", ""), ("$anchor", "#"), ("$dynamicAnchor", "#")]
+                for id in ["$id", "$self"]
+                    .into_iter()
+                    .filter_map(|key| item.peek(key)?.text())
+                    .map(|id| id.trim_end_matches('#'))
                 {
-                    let Some(id) = item.peek(key).and_then(Item::text) else { continue };
-                    let id = id.trim_end_matches('#');
-                    let endings =
-                        id.match_indices('/').flat_map(|(at, _)| [&id[at..], &id[at + 1..]]);
-                    for name in endings.chain([id]) {
-                        found.entry(format!("{mark}{name}")).or_insert(item);
-                    }
+                    let endings = id
+                        .rmatch_indices('/')
+                        .take(4)
+                        .flat_map(|(at, _)| [&id[at..], &id[at + 1..]]);
+                    endings
+                        .chain([id])
+                        .for_each(|name| _ = found.entry(name.to_owned()).or_insert(item));
+                }
+                for anchor in ["$anchor", "$dynamicAnchor"]
+                    .into_iter()
+                    .filter_map(|key| item.peek(key)?.text())
+                {
+                    let owner = std::iter::successors(Some(item), |item| item.parent())
+                        .find_map(|item| item.peek("$id")?.text());
+                    owner
+                        .into_iter()
+                        .chain([""])
+                        .for_each(|id| _ = found.entry(format!("{id}#{anchor}")).or_insert(item));
                 }
             }
             found
@@ -134,11 +173,12 @@ impl<'a> Reader<'a> {
         reference: &'a str,
         at: Item<'a>,
     ) -> Result<Item<'a>, FindingId> {
-        let key = (Place::from(at).file, reference);
+        let base = self.files.resource(at);
+        let key = (base.into(), reference);
         if let Some(known) = self.files.targets.get(&key) {
             return *known;
         }
-        let target = self.files.resolve(at.file(), reference);
+        let target = self.files.resolve(base, reference);
         let target = target.map_err(|why| self.record.unresolved(reference, at, why));
         self.files.targets.insert(key, target);
         target

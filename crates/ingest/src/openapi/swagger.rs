@@ -19,6 +19,9 @@ impl<'a> Reader<'a> {
         item: Item<'a>,
         location: Location,
     ) -> Result<Encoding, String> {
+        if item.peek("items").and_then(|items| items.peek("type")?.text()) == Some("array") {
+            return Err("a list of lists cannot be sent".to_owned());
+        }
         let (style, explode) = match item.take_text("collectionFormat").unwrap_or("csv") {
             "csv" => (default_style(location), false),
             "multi" => (default_style(location), true),

@@ -170,6 +170,8 @@ pub(super) struct Files<'a> {
     in_order: Vec<(Kind, Element<'a>)>,
     /// Why the components of a namespace may be missing.
     failed_imports: HashMap<&'a str, (&'a str, Unresolved)>,
+    /// Imports that name only a namespace.
+    unlocated: Vec<(Element<'a>, &'a str)>,
 }
 
 struct Loader<'a, 'r> {
@@ -251,9 +253,12 @@ impl<'a> Files<'a> {
             by_name: HashMap::default(),
             in_order: Vec::new(),
             failed_imports: HashMap::default(),
+            unlocated: Vec::new(),
         };
         let (mut waiting, mut seen) = (VecDeque::from([root]), HashSet::default());
-        while let Some(container) = waiting.pop_front() {
+        while let Some(container) =
+            waiting.pop_front().or_else(|| files.neighbour(&mut loader, &seen))
+        {
             if !seen.insert(container.identity()) {
                 continue;
             }
@@ -307,7 +312,14 @@ impl<'a> Files<'a> {
         let location = import
             .attribute("schemaLocation")
             .or(import.attribute("location"))
-            .filter(|location| !location.is_empty() && !BUILT_IN.contains(&namespace))?;
+            .filter(|location| !location.is_empty());
+        if BUILT_IN.contains(&namespace) {
+            return None;
+        }
+        let Some(location) = location else {
+            self.unlocated.push((import, namespace));
+            return None;
+        };
         let why = match loader.import(import, location) {
             Ok(file) => return Some(root_of(file, if is_include { import.target } else { "" })),
             Err(why) => why,
@@ -320,6 +332,49 @@ impl<'a> Files<'a> {
             record.warn(why.code, import, format!("`{location}` {}", why.cause));
         }
         self.failed_imports.entry(namespace).or_insert((location, why));
+        None
+    }
+
+    /// Some tools export schemas as files beside the WSDL, and import them by namespace alone.
+    fn neighbour(
+        &mut self,
+        loader: &mut Loader<'a, '_>,
+        seen: &HashSet<(Place, &'a str)>,
+    ) -> Option<Element<'a>> {
+        while let Some((import, namespace)) = self.unlocated.pop() {
+            if self.in_order.iter().any(|(kind, found)| {
+                matches!(kind, Kind::Element | Kind::Type) && found.target == namespace
+            }) {
+                continue;
+            }
+            let declares = |name: &String| {
+                let source = loader
+                    .access
+                    .locate(&import.file.real_path, name)
+                    .ok()
+                    .and_then(|real| loader.access.read(&real).ok());
+                source.is_some_and(|source| {
+                    xml::parse(&source.text, Dtd::Allowed).is_ok_and(|file| {
+                        file.root_element().attribute("targetNamespace") == Some(namespace)
+                    })
+                })
+            };
+            let name =
+                loader.access.neighbours(&import.file.real_path, "xsd").into_iter().find(declares);
+            match name
+                .and_then(|name| loader.import(import, &name).ok())
+                .map(|file| root_of(file, ""))
+            {
+                Some(root) if !seen.contains(&root.identity()) => return Some(root),
+                Some(_) => {}
+                None => {
+                    let cause = "is imported with no location, and no .xsd file beside it under --allow-dir has it".to_owned();
+                    self.failed_imports
+                        .entry(namespace)
+                        .or_insert((namespace, Unresolved::dangling(cause)));
+                }
+            }
+        }
         None
     }
 
@@ -430,6 +485,10 @@ impl Locator for Offsets {
             paths
         };
         self.paths.get_or_init(index).get(&node).cloned().unwrap_or_default()
+    }
+
+    fn line(&self, node: u32) -> usize {
+        self.source.line(node as usize).0
     }
 
     fn excerpt(&self, node: u32) -> Option<Excerpt> {

@@ -64,8 +64,9 @@ fn example(graph: &Graph, tool: &Tool) -> JsonObject {
         let argument = tool.arguments.iter().find(|argument| argument.name.as_str() == name);
         argument.map(|argument| &argument.placement)
     };
-    let mut example = graph.example(&tool.open_slots(), |name| match placement(name) {
+    let mut example = graph.example(&tool.least_slots(), |name| match placement(name) {
         Some(Placement::Parameter(_)) => Need::Content,
+        Some(Placement::Soap(_)) => Need::Nothing,
         Some(Placement::Body(Body { format: BodyFormat::Text, .. })) => Need::Nothing,
         _ => Need::Members,
     });

@@ -381,7 +381,9 @@ impl Wording<'_> {
             let name = object[object.len().saturating_sub(3)..].join(" ");
             let (rule, says) = match object.last() {
                 Some(last)
-                    if among(lexicon::BULK, last)
+                    if (among(lexicon::BULK, last)
+                        || (last == "archive"
+                            && self.mentions("account migration organization")))
                         && verb.is_some_and(|verb| verb.word == "download") =>
                 {
                     ("read.bulk", "data in bulk")

@@ -53,9 +53,11 @@ impl Changes {
         let approvals = &now.overlay.approvals;
         let mut changes = Self::compare(reviewed, now, |key| approvals.contains_key(key));
         // An approval is judged by its digest, so it is reported even when the contracts are missing or stale.
+        let verdicts: foldhash::HashMap<_, _> =
+            now.verdicts().iter().map(|verdict| (&verdict.operation, verdict)).collect();
         let holds = |key: &OperationKey| {
-            now.verdicts().iter().any(|v| {
-                v.operation == *key && matches!(v.review, Review::Approved | Review::Rejected)
+            verdicts.get(key).is_some_and(|verdict| {
+                matches!(verdict.review, Review::Approved | Review::Rejected)
             })
         };
         let is_on_file = |key: &OperationKey| {
@@ -69,7 +71,7 @@ impl Changes {
             false => !reviewed.tools.is_empty(),
         });
         for (key, approval) in approvals.iter().filter(|(key, _)| !is_on_file(key) && !holds(key)) {
-            let verdict = now.verdicts().iter().find(|verdict| verdict.operation == *key);
+            let verdict = verdicts.get(key);
             let unknown = Change {
                 field: "contract".to_owned(),
                 before: "not on file as it was approved".into(),

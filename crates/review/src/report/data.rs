@@ -4,7 +4,7 @@ use foldhash::HashMap;
 use serde::Serialize;
 use toolkiln_base::{Digest, OperationKey, Risk, Status, prose, text};
 use toolkiln_compile::{Compilation, Hold};
-use toolkiln_overlay::{Decisions, Edit};
+use toolkiln_overlay::Edit;
 use toolkiln_schema::{Graph, Keyword, SchemaId};
 
 use crate::{Changes, Commands, Kind, ToolChange, explain};
@@ -95,7 +95,7 @@ impl<'a> Report<'a> {
         commands: &'a Commands,
     ) -> Self {
         let api = compilation.api;
-        let decisions = Decisions::new(compilation.overlay);
+        let decisions = &compilation.decisions;
         let changed: HashMap<&OperationKey, _> =
             changes.tools.iter().map(|tool| (&tool.operation, tool)).collect();
         let tool = |position: usize| {

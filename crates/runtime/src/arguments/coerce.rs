@@ -26,6 +26,7 @@ pub(super) fn arguments(
         if let Err(problem) = coerce(graph, &[argument.schema], value) {
             problems.push(format!("`{name}` {problem}"));
         }
+        drop_outputs(graph, &[argument.schema], value);
         // A form's fields are parameters in all but name.
         if let (
             Placement::Body(Body {
@@ -42,6 +43,26 @@ pub(super) fn arguments(
                     || is_nullable(graph.either_type(&form.member(field)))
             });
         }
+    }
+}
+
+/// A model may hand back what it read. A `readOnly` property is no input, so no approval covers
+/// it, and it is not sent.
+fn drop_outputs(graph: &Graph, ids: &[SchemaId], value: &mut Value) {
+    match value {
+        Value::Array(items) if !ids.is_empty() => {
+            let schemas = graph.possible(ids).each(Keyword::Items);
+            items.iter_mut().for_each(|item| drop_outputs(graph, &schemas, item));
+        }
+        Value::Object(members) if !ids.is_empty() => {
+            let view = graph.possible(ids);
+            members.retain(|name, member| {
+                let schemas = view.member(name);
+                drop_outputs(graph, &schemas, member);
+                schemas.is_empty() || !schemas.iter().all(|id| graph.is_read_only(*id))
+            });
+        }
+        _ => {}
     }
 }
 
@@ -72,7 +93,10 @@ fn coerce(graph: &Graph, ids: &[SchemaId], value: &mut Value) -> Result<(), &'st
         Value::Number(number) => {
             let float = number.as_f64().unwrap_or_default();
             let wants_integer = types.allows(Types::INTEGER) && !types.allows(Types::NUMBER);
-            if float.abs() >= EXACT_INTEGERS && (wants_integer || types == Types::ANY) {
+            // A number such as 6.02e23 was meant so. One with all the digits that a float has was cut to fit.
+            let is_cut =
+                || format!("{float:e}").split('e').next().is_some_and(|digits| digits.len() > 15);
+            if float.abs() >= EXACT_INTEGERS && (wants_integer || is_cut()) {
                 return Err(
                     "holds an integer that did not arrive with every digit; write it in plain digits, within 64 bits",
                 );

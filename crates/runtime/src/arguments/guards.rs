@@ -1,6 +1,8 @@
 use serde_json::{Map, Value};
 use toolkiln_surface::Guard;
 
+use super::names::{folded, overlap};
+
 /// Fills in a pinned value, and refuses anything that could stand in for a guarded one.
 pub(super) fn enforce(guard: &Guard, arguments: &mut Value) -> Result<(), String> {
     walk(arguments, &guard.path, guard.pinned.as_ref(), true).map_err(|()| {
@@ -31,12 +33,7 @@ fn walk(
         (_, Some(_)) => return Err(()),
     };
     // Servers fold case, and read `amount[]` or `amount ` as `amount`. Top-level names are all declared.
-    let folded = |key: &str| {
-        let stem =
-            key.trim_start_matches('[').split(['[', ']', '.', '\0']).next().unwrap_or_default();
-        toolkiln_base::words::lower(stem).concat()
-    };
-    if !is_top && members.keys().any(|key| key != name && folded(key) == folded(name)) {
+    if !is_top && members.keys().any(|key| key != name && overlap(&folded(key), &folded(name))) {
         return Err(());
     }
     match pinned {

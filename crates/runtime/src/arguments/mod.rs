@@ -3,6 +3,7 @@
 mod coerce;
 mod explain;
 mod guards;
+mod names;
 
 use std::sync::OnceLock;
 
@@ -27,6 +28,9 @@ pub(crate) fn accept(
         problems.extend(
             tool.guards.iter().filter_map(|guard| guards::enforce(guard, &mut arguments).err()),
         );
+    }
+    if problems.is_empty() {
+        problems.extend(names::check(tool, graph, &arguments).err());
     }
     if problems.is_empty() {
         let validator = validator.get_or_init(|| build(tool, graph)).as_ref().map_err(|cause| {

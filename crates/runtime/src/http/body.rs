@@ -3,7 +3,7 @@ use std::collections::BTreeMap;
 use base64::Engine as _;
 use base64::engine::{DecodePaddingMode, GeneralPurpose, GeneralPurposeConfig};
 use serde_json::{Map, Value};
-use toolkiln_base::wire::{Body, BodyFormat, Field, MediaType, Style};
+use toolkiln_base::wire::{Body, BodyFormat, Field, MediaType};
 use toolkiln_schema::{Graph, SchemaId};
 
 use super::style::{self, Escape, escape_component};
@@ -23,9 +23,9 @@ pub(super) fn encode(
         }
         BodyFormat::Text => style::scalar(value),
         BodyFormat::Xml { root } => xml::document(root, value, graph, schema)?,
-        BodyFormat::Form { fields } => form(fields, members(value, fields)?)?,
+        BodyFormat::Form { fields } => form(fields, members(value)?)?,
         BodyFormat::Multipart { fields } => {
-            return multipart::encode(&body.media_type, fields, members(value, fields)?);
+            return multipart::encode(&body.media_type, fields, members(value)?);
         }
         BodyFormat::Binary { accepted } => {
             let file = decode_file(value)?;
@@ -46,33 +46,20 @@ pub(super) fn encode(
             };
         }
     };
-    Ok((body.media_type.clone(), text.into_bytes()))
+    // Text is always sent as UTF-8, and must not be labelled as anything else.
+    let other_charset = MediaType::parameter(&body.media_type, "charset")
+        .filter(|charset| !charset.eq_ignore_ascii_case("utf-8") && !text.is_ascii());
+    Ok((
+        other_charset.map_or_else(
+            || body.media_type.clone(),
+            |charset| body.media_type.replace(charset, "utf-8"),
+        ),
+        text.into_bytes(),
+    ))
 }
 
-/// The fields of a form. None may pose as another field, or choose another method.
-fn members<'v>(
-    value: &'v Value,
-    fields: &BTreeMap<String, Field>,
-) -> Result<&'v Map<String, Value>, String> {
-    let members = value.as_object().ok_or("must be an object, with a member for each field")?;
-    let spreads = |name: &String| {
-        fields
-            .get(name)
-            .and_then(|field| field.encoding)
-            .is_some_and(|e| e.explode && e.style != Style::DeepObject)
-    };
-    let mut spread = members
-        .iter()
-        .filter(|(name, _)| spreads(name))
-        .filter_map(|(_, value)| value.as_object())
-        .flat_map(Map::keys);
-    let is_taken = |key: &&String| members.keys().any(|name| name.eq_ignore_ascii_case(key));
-    match spread.find(is_taken).or_else(|| members.keys().find(|name| *name == "_method")) {
-        Some(key) => Err(format!(
-            "cannot have the key `{key}` there, since the API would take it for another field or method"
-        )),
-        None => Ok(members),
-    }
+fn members(value: &Value) -> Result<&Map<String, Value>, &'static str> {
+    value.as_object().ok_or("must be an object, with a member for each field")
 }
 
 /// The values that a field without a style is sent as: one for each item of a list, unless the

@@ -11,7 +11,8 @@ use toolkiln_base::wire::{
     BodyFormat, Location, Parameter, Piece, Placement, Route, Server, Style, Template,
 };
 use toolkiln_schema::Graph;
-use toolkiln_surface::{Argument, Tool};
+use toolkiln_surface::{Argument, Shadow, Tool};
+use wildmatch::WildMatch;
 
 pub(crate) use self::body::{File, decode_file};
 use self::style::Escape;
@@ -137,7 +138,27 @@ impl Encoder<'_> {
             }
             start = end;
         }
-        Ok(path)
+        let decoded = |segment| {
+            percent_encoding::percent_decode_str(segment).decode_utf8_lossy().to_lowercase()
+        };
+        let spells = |shadow: &&Shadow| {
+            let segments = || path.split('/').filter(|segment| !segment.is_empty());
+            // Frameworks ignore a format at the end, as in `/purge.json`.
+            let fits = |(pattern, segment): (&String, String)| {
+                [&segment[..], segment.split(['.', ';']).next().unwrap_or_default()]
+                    .iter()
+                    .any(|text| WildMatch::new(pattern).matches(text.trim()))
+            };
+            segments().count() == shadow.segments.len()
+                && shadow.segments.iter().zip(segments().map(decoded)).all(fits)
+        };
+        match self.tool.shadows.iter().find(spells) {
+            Some(shadow) => Err(format!(
+                "these arguments spell the path of another operation, `{}`",
+                shadow.tool
+            )),
+            None => Ok(path),
+        }
     }
 
     fn place(
@@ -173,7 +194,20 @@ impl Encoder<'_> {
                     self.parameter(parameter, &"".into(), request)?;
                 }
             }
-            Placement::Parameter(parameter) => self.parameter(parameter, value, request)?,
+            Placement::Parameter(parameter) => {
+                let size = |request: &Request| {
+                    request.query.len() + request.cookies.len() + request.headers.len()
+                };
+                let before = size(request);
+                self.parameter(parameter, value, request)?;
+                // Left out, it would get the API's default, which may be "everything".
+                if argument.required
+                    && parameter.location != Location::Path
+                    && size(request) == before
+                {
+                    return Err("is required, and cannot be empty".to_owned());
+                }
+            }
         }
         Ok(())
     }
@@ -198,18 +232,6 @@ impl Encoder<'_> {
             Location::Cookie => (Escape::of(*encoding), &mut request.cookies),
             Location::Query => (Escape::of(*encoding), &mut request.query),
         };
-        // An exploded object's keys become names of their own, and must not pose as others.
-        let is_exploded =
-            encoding.explode && !matches!(encoding.style, Style::DeepObject | Style::Json);
-        if let Some(key) = value
-            .as_object()
-            .filter(|_| is_exploded)
-            .and_then(|members| members.keys().find(|key| self.is_taken(parameter, key)))
-        {
-            return Err(format!(
-                "cannot have the key `{key}`, which is the name of another parameter"
-            ));
-        }
         for (key, text) in style::pairs(name, value, *encoding, escape)? {
             let pair = format!("{key}={text}");
             if *location == Location::Cookie && pair.contains(|c: char| c == ';' || c.is_control())
@@ -219,32 +241,5 @@ impl Encoder<'_> {
             list.push(pair);
         }
         Ok(())
-    }
-
-    fn is_taken(&self, owner: &Parameter, key: &str) -> bool {
-        let key = key.split('[').next().unwrap_or_default().trim();
-        let parameters =
-            self.tool.arguments.iter().filter_map(|argument| argument.placement.parameter());
-        let others = parameters
-            .filter(|other| other.name != owner.name)
-            .map(|other| (other.location, other.name.as_str()));
-        let credentials = self
-            .tool
-            .policy
-            .access
-            .alternatives
-            .iter()
-            .flatten()
-            .map(|credential| credential.carrier.slot());
-        let fixed = self.route.query.as_ref().map(Template::to_string).unwrap_or_default();
-        let fixed = fixed
-            .split('&')
-            .filter_map(|pair| pair.split('=').next())
-            .chain(["_method"])
-            .map(|name| (Location::Query, name));
-        others
-            .chain(credentials)
-            .chain(fixed)
-            .any(|(location, name)| location == owner.location && name.eq_ignore_ascii_case(key))
     }
 }

@@ -15,7 +15,7 @@ pub(super) fn encode(
 ) -> Result<(String, Vec<u8>), String> {
     let mut parts = Vec::new();
     for (name, value) in members {
-        let field = fields.get(name);
+        let field = fields.get(name).or(fields.get(Field::OTHERS));
         let is_file = field.is_some_and(|field| field.file);
         if let Some(encoding) = field.and_then(|field| field.encoding).filter(|_| !is_file) {
             let pairs = style::pairs(name, value, encoding, Escape::Nothing)?;

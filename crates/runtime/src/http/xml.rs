@@ -124,6 +124,25 @@ impl<'a> Xml<'a> {
         }
         match value {
             Value::Object(_) => {
+                // An undeclared key must not pose as a property under the name that it has in XML.
+                let declared = view.properties();
+                let written = |(property, schemas): &(&'a str, Vec<SchemaId>)| {
+                    Node::new(property, &self.graph.possible(schemas)).local
+                };
+                let is_impostor = |node: &Node<'_>| {
+                    declared.iter().all(|(name, _)| *name != node.property)
+                        && declared.iter().any(|known| {
+                            written(known).eq_ignore_ascii_case(
+                                node.local.rsplit(':').next().unwrap_or_default(),
+                            )
+                        })
+                };
+                if let Some((node, ..)) = members.iter().find(|(node, ..)| is_impostor(node)) {
+                    return Err(format!(
+                        "cannot have the key `{}`, which is another field's name in XML",
+                        node.property
+                    ));
+                }
                 let mut children = members.iter().filter(|(node, ..)| node.role != Role::Attribute);
                 children
                     .try_for_each(|(child, value, schemas)| self.element(child, value, schemas))?;

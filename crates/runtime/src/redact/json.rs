@@ -9,6 +9,8 @@ use toolkiln_schema::{Keyword, Schema, SchemaId};
 
 use super::{REDACTED, Redactor};
 
+const MAX_LEVELS: usize = 3;
+
 /// The tokens of valid JSON, without white space.
 pub(crate) fn tokens(json: &str) -> impl Iterator<Item = &str> {
     let mut rest = json;
@@ -58,10 +60,10 @@ struct Scope<'j> {
 impl Redactor<'_> {
     /// `text` redacted and compact, if it is JSON.
     pub(crate) fn json(&self, text: &str) -> Option<String> {
-        self.json_shaped(text, self.policy.shapes.clone())
+        self.json_shaped(text, self.policy.shapes.clone(), 0)
     }
 
-    fn json_shaped(&self, text: &str, mut shapes: Vec<SchemaId>) -> Option<String> {
+    fn json_shaped(&self, text: &str, mut shapes: Vec<SchemaId>, level: usize) -> Option<String> {
         serde_json::from_str::<IgnoredAny>(text).ok()?;
         let echoes = self.holds_credential(text.as_bytes());
         let mut out = String::with_capacity(text.len());
@@ -80,7 +82,7 @@ impl Redactor<'_> {
                         *verdicts.entry(token).or_insert_with(|| self.is_secret("", &name));
                     is_secret = may_be_secret && self.is_secret(&scope.name, &name);
                     shapes = self.below(&scope.shapes, Some(&name));
-                    self.scalar(token, echoes, &mut out);
+                    self.scalar(token, echoes, level, &mut out);
                     continue;
                 }
                 (first, scope) => {
@@ -99,7 +101,7 @@ impl Redactor<'_> {
                         continue;
                     }
                     if !matches!(first, Some(b'{' | b'[')) {
-                        self.scalar(token, echoes, &mut out);
+                        self.scalar(token, echoes, level, &mut out);
                         continue;
                     }
                     expects_key = token == "{";
@@ -126,14 +128,17 @@ impl Redactor<'_> {
         below
     }
 
-    fn scalar(&self, token: &str, echoes: bool, out: &mut String) {
+    fn scalar(&self, token: &str, echoes: bool, level: usize, out: &mut String) {
         if !echoes && memchr::memchr2(b'\\', b'=', token.as_bytes()).is_none() {
             return out.push_str(token);
         }
         let text = if token.starts_with('"') { unquoted(token) } else { token.into() };
-        // JSON inside a string is one more level of depth.
-        let nested =
-            text.starts_with(['{', '[']).then(|| self.json_shaped(&text, Vec::new())).flatten();
+        // JSON inside a string is one more level of depth. Escaping doubles with each, so they are few.
+        let inner = || match level < MAX_LEVELS {
+            true => self.json_shaped(&text, Vec::new(), level + 1),
+            false => serde_json::from_str::<IgnoredAny>(&text).ok().map(|_| REDACTED.to_owned()),
+        };
+        let nested = text.starts_with(['{', '[']).then(inner).flatten();
         let cleaned = match nested.filter(|nested| nested.contains(REDACTED)) {
             Some(nested) => nested,
             None => self.without_url_secrets(&self.without_credentials(&text)).into_owned(),

@@ -8,11 +8,28 @@ use std::sync::OnceLock;
 
 pub(crate) use json::tokens;
 use memchr::memmem;
+use regex::bytes::Regex;
 use toolkiln_base::secret;
 use toolkiln_schema::Graph;
 use toolkiln_surface::Redaction;
 
 const REDACTED: &str = "[redacted]";
+
+/// Matches `credential` with each of its signs as it is, or escaped for a URL, for markup or for
+/// JSON. There is none if `text` lacks its longest plain run, as nearly every text does.
+fn echo_pattern(credential: &str, text: &[u8]) -> Option<Regex> {
+    let run = credential.split(|c: char| !c.is_ascii_alphanumeric()).max_by_key(|run| run.len())?;
+    memmem::find(text, run.as_bytes())?;
+    let forms = credential.chars().map(|c| match c.is_ascii_alphanumeric() {
+        true => c.to_string(),
+        false => format!(
+            r"(?:\\?{}|(?:%(?:25)?[0-9A-Fa-f]{{2}}){{{}}}|&#?[0-9A-Za-z]+;|\\u[0-9A-Fa-f]{{4}}|\+)",
+            regex::escape(&c.to_string()),
+            c.len_utf8()
+        ),
+    });
+    Regex::new(&forms.collect::<String>()).or_else(|_| Regex::new(&regex::escape(credential))).ok()
+}
 
 pub(crate) struct Redactor<'a> {
     /// Longest first, so that a part of one is not left behind.
@@ -28,15 +45,23 @@ impl<'a> Redactor<'a> {
     }
 
     pub(crate) fn holds_credential(&self, bytes: &[u8]) -> bool {
-        self.credentials
-            .iter()
-            .any(|credential| memmem::find(bytes, credential.as_bytes()).is_some())
+        self.credentials.iter().any(|credential| {
+            echo_pattern(credential, bytes).is_some_and(|pattern| pattern.is_match(bytes))
+        })
     }
 
     /// No reviewer's `reveal` applies to this server's own credentials.
     fn without_credentials<'t>(&self, text: &'t str) -> Cow<'t, str> {
-        let hide = |text: Cow<'t, str>, credential: &String| {
-            if text.contains(credential) { text.replace(credential, REDACTED).into() } else { text }
+        let hide = |text: Cow<'t, str>, credential: &String| match echo_pattern(
+            credential,
+            text.as_bytes(),
+        ) {
+            Some(pattern) => {
+                String::from_utf8_lossy(&pattern.replace_all(text.as_bytes(), REDACTED.as_bytes()))
+                    .into_owned()
+                    .into()
+            }
+            None => text,
         };
         self.credentials.iter().fold(text.into(), hide)
     }
@@ -99,6 +124,25 @@ mod tests {
     }
 
     #[test]
+    fn json_nested_in_strings_cannot_multiply() {
+        let nest = |inner: String, _| {
+            format!("[\"{}\"]", inner.replace('\\', "\\u005c").replace('"', "\\u0022"))
+        };
+        let bomb = (0..40).fold(r#"{"password":"x"}"#.to_owned(), nest);
+        with_redactor(|redactor| assert!(redactor.json(&bomb).unwrap().len() < 100));
+    }
+
+    #[test]
+    fn a_table_loses_its_secret_columns() {
+        with_redactor(|redactor| {
+            assert_eq!(
+                redactor.table("user,password\n\"a,b\",x\n", b','),
+                "user,password\n\"a,b\",[redacted]\n"
+            )
+        });
+    }
+
+    #[test]
     fn other_text_is_redacted_by_name_too() {
         with_redactor(|redactor| {
             for (given, wanted) in [
@@ -109,8 +153,20 @@ mod tests {
                 ("<u name=\"n\" apiKey=\"x y\"/>", "<u name=\"n\" apiKey=\"[redacted]\"/>"),
                 ("access_token=x&scope=repo", "access_token=[redacted]&scope=repo"),
                 ("user: a\npassword: x y\n", "user: a\npassword: [redacted]\n"),
-                ("{\"secret\": \"x\\\"y\"}\n{\"cut", "{\"secret\": \"[redacted]\"}\n{\"cut"),
-                ("bad key k/1234", "bad key [redacted]"),
+                ("{\"secret\": \"x\\\"y\"}\n{\"cut", "{\"secret\":\"[redacted]\"}\n{\"cut"),
+                (
+                    "k/1234 k%2f1234 k&#47;1234 k\\/1234",
+                    "[redacted] [redacted] [redacted] [redacted]",
+                ),
+                (
+                    "<password\n a='1'>\n<v>x</v></password><b/>",
+                    "<password\n a='1'>[redacted]</password><b/>",
+                ),
+                (
+                    "data: {\"otp\":1,\"secret\":[\"x\"]}\n\n{\"token\":{}}",
+                    "data: {\"otp\":\"[redacted]\",\"secret\":\"[redacted]\"}\n\n{\"token\":\"[redacted]\"}",
+                ),
+                ("private_key: |\n  a\n  b\nname: n", "private_key: [redacted]\nname: n"),
             ] {
                 assert_eq!(redactor.text(given), wanted);
             }

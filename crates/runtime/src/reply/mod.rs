@@ -238,7 +238,11 @@ impl Shaper<'_> {
             .unwrap_or(usize::MAX);
         let json = self.redactor.json(&decoded);
         let is_json = json.is_some();
-        let mut body = json.unwrap_or_else(|| self.redactor.text(&decoded));
+        let mut body = json.unwrap_or_else(|| match media.as_str() {
+            "text/csv" | "application/csv" => self.redactor.table(&decoded, b','),
+            "text/tab-separated-values" => self.redactor.table(&decoded, b'\t'),
+            _ => self.redactor.text(&decoded),
+        });
         if body.len() > budget {
             let whole = body.len();
             body = if is_json {

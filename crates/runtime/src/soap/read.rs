@@ -158,11 +158,8 @@ impl<'a> Reader<'a> {
         let is_array = element.has_attribute((SOAP_ENCODING, "arrayType"));
         match view.layout() {
             Some(Layout::Complex(complex)) => self.complex(element, complex, &view, object, &way),
-            layout if is_array || matches!(layout, Some(Layout::Array { .. })) => {
-                let items = children(element)
-                    .map(|item| self.within(item, &view.each(Keyword::Items), Some(&way)));
-                Ok(format!("[{}]", items.collect::<Result<Vec<_>, _>>()?.join(",")))
-            }
+            Some(Layout::Array { dimensions, .. }) => self.array(element, &view, *dimensions, &way),
+            _ if is_array => self.array(element, &view, 1, &way),
             Some(Layout::Scalar(_) | Layout::List) if is_leaf => self.content(element, &view),
             _ if is_leaf && data_attributes(element).next().is_none() => match named_type
                 .filter(|name| [XSD, SOAP_ENCODING].contains(&name.namespace.as_str()))
@@ -174,6 +171,34 @@ impl<'a> Reader<'a> {
             },
             _ => self.complex(element, &Complex::default(), &view, object, &way),
         }
+    }
+
+    /// A SOAP-encoded array, whose items come in one run whatever its dimensions.
+    fn array(
+        &self,
+        element: Element<'a>,
+        schema: &View<'_>,
+        dimensions: usize,
+        way: &Way<'_>,
+    ) -> Result<String, &'static str> {
+        let schemas = (0..dimensions)
+            .fold(schema.ids().to_vec(), |ids, _| self.graph.certain(&ids).each(Keyword::Items));
+        let mut items = children(element)
+            .map(|item| self.within(item, &schemas, Some(way)))
+            .collect::<Result<Vec<_>, _>>()?;
+        let sizes = element
+            .attribute((SOAP_ENCODING, "arrayType"))
+            .and_then(|written| written.rsplit_once('['))
+            .map_or("", |(_, sizes)| sizes.trim_end_matches(']'));
+        for size in sizes
+            .rsplit(',')
+            .take(dimensions - 1)
+            .filter_map(|size| size.trim().parse().ok())
+            .filter(|size| *size > 0)
+        {
+            items = items.chunks(size).map(|row| format!("[{}]", row.join(","))).collect();
+        }
+        Ok(format!("[{}]", items.join(",")))
     }
 
     fn spend(&self, bytes: usize) -> Result<(), &'static str> {

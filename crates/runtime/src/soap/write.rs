@@ -193,20 +193,29 @@ impl<'a> Writer<'a> {
                 self.name_type(derived.or(encoded(&complex.type_name)))?;
                 self.complex(open, complex, &self.fields(value, view.ids(), path)?)
             }
-            (Some(Layout::Array { item_type }), Value::Array(items)) => {
+            (Some(Layout::Array { item_type, dimensions }), _) => {
+                let (mut items, mut schemas, mut sizes) =
+                    (vec![value], view.ids().to_vec(), Vec::new());
+                for _ in 0..*dimensions {
+                    let rows: Vec<_> = items.iter().filter_map(|row| row.as_array()).collect();
+                    let size = rows.first().map_or(0, |row| row.len());
+                    if rows.iter().any(|row| row.len() != size) {
+                        return Err(at_path("must have rows of one length".to_owned()));
+                    }
+                    sizes.push(size.to_string());
+                    (items, schemas) = (
+                        rows.into_iter().flatten().collect(),
+                        graph.certain(&schemas).each(Keyword::Items),
+                    );
+                }
                 if self.soap.encoded {
-                    let declared = format!("{}[{}]", self.mention(item_type), items.len());
+                    let declared = format!("{}[{}]", self.mention(item_type), sizes.join(","));
                     self.name_type(Some(&QName::new(SOAP_ENCODING, "Array")))?;
                     self.attribute(&QName::new(SOAP_ENCODING, "arrayType"), &declared)?;
                 }
                 self.out.push('>');
                 (0..).zip(items).try_for_each(|(at, item)| {
-                    self.element(
-                        &QName::new("", "item"),
-                        item,
-                        &view.each(Keyword::Items),
-                        &format!("{path}[{at}]"),
-                    )
+                    self.element(&QName::new("", "item"), item, &schemas, &format!("{path}[{at}]"))
                 })?;
                 self.end(open);
                 Ok(())

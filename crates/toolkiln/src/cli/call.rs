@@ -69,7 +69,14 @@ async fn converse(
 fn arguments(given: &str) -> Result<Map<String, Value>, Diagnostic> {
     let text = match given.strip_prefix('@') {
         Some(path) => Text::read(Path::new(path))?,
-        None => Text::decode("--args".to_owned(), given.into())?,
+        None => {
+            let not_json = |error| {
+                Diagnostic::error("usage::args", format!("--args is not JSON: {error}"))
+                    .help("check how your shell treats the quotes, or use @FILE")
+            };
+            serde_json::from_str::<serde::de::IgnoredAny>(given).map_err(not_json)?;
+            Text::decode("--args".to_owned(), given.into())?
+        }
     };
     match Document::parse(text)?.root().to_value() {
         Value::Object(members) => Ok(members),

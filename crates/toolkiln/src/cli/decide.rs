@@ -1,10 +1,11 @@
 use std::collections::BTreeMap;
 
 use clap::{Args, ValueEnum};
-use toolkiln::base::{Diagnostic, Risk, ToolName, text};
+use toolkiln::base::{Diagnostic, Risk, Status, ToolName, text};
 use toolkiln::compile::decide::{self, Left, Selection, Terms};
 use toolkiln::compile::{Compilation, Review, Verdict};
 use toolkiln::overlay::Signature;
+use toolkiln::review::{Changes, ToolChange};
 use toolkiln::{Project, os_user};
 
 use super::args::Source;
@@ -149,7 +150,17 @@ pub(super) fn record(
     let before = project.compile()?;
     let outcome = decide(&before, &signature)?;
     let after = toolkiln::compile::compile(&project.api, &outcome.overlay, before.options)?;
-    file.save(&after)?;
+    // Saving marks the sources as reviewed, so it takes a decision, and says which reads came along.
+    let decided =
+        !outcome.covered.is_empty() || outcome.left.iter().any(|(_, why)| *why == Left::PlainRead);
+    let changes = Changes::since_review(&file.contracts()?, &before);
+    let is_read = |tool: &&ToolChange| {
+        decided && tool.risk == Risk::Read && tool.status == Some(Status::Enabled)
+    };
+    let reads: Vec<_> = changes.tools.iter().filter(is_read).map(|tool| &tool.name).collect();
+    if decided || project.overlay.source.is_none() {
+        file.save(&after)?;
+    }
 
     let covered: std::collections::HashSet<_> = outcome.covered.iter().collect();
     let pairs = before
@@ -174,6 +185,12 @@ pub(super) fn record(
             text::counted(names.len(), "tool"),
             explanation(*why),
             named(names, shown)
+        ));
+    }
+    if !reads.is_empty() {
+        lines.push(format!(
+            "recorded as seen, new or changed and running: {}",
+            named(&reads, usize::MAX)
         ));
     }
     let waiting = after.verdicts().iter().filter(|verdict| verdict.hold.is_some()).count();

@@ -77,6 +77,7 @@ pub(super) fn warn_of_gaps(compilation: &Compilation<'_>) {
             .extend((missing.len() > 1).then(|| format!(" (and of {} more)", missing.len() - 1)));
         terminal::report(&diagnostic);
     }
+    super::validate::idle_restrictions(compilation).for_each(|warning| terminal::report(&warning));
     for pattern in compilation.options.filters.idle_patterns(&compilation.plan) {
         terminal::say(&format!("warning: the config's pattern `{pattern}` matches no operation"));
     }
@@ -106,7 +107,11 @@ fn rows(verdicts: &[Verdict]) -> String {
             .chain(plain)
             .collect()
     };
-    table::render(&columns, verdicts.iter().map(row).collect(), terminal::width())
+    // What a filter left out is only counted, so that it does not bury what was asked for.
+    let shown = verdicts
+        .iter()
+        .filter(|verdict| verdict.status != Status::Excluded || verdict.review == Review::Rejected);
+    table::render(&columns, shown.map(row).collect(), terminal::width())
 }
 
 fn summary(
@@ -187,9 +192,11 @@ fn summary(
         }));
 
     lines.push(String::new());
-    if listing.variables.is_empty() {
+    if listing.variables.is_empty() && !api.schemes.is_empty() {
+        lines.push("None of these tools takes a credential that toolkiln can send.".to_owned());
+    } else if listing.variables.is_empty() {
         lines.push(
-            "The description declares no credential. If the API needs one, pass --bearer-env VAR."
+            "The description declares no credential. If the API needs one, use --bearer-env VAR or the config's `auth`."
                 .to_owned(),
         );
     } else {

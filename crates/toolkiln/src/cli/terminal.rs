@@ -113,6 +113,20 @@ pub(super) fn has_person() -> bool {
 /// Shows `request` and asks. Anything but a yes is a no.
 pub(super) fn ask(request: &str) -> bool {
     say(request);
+    // A long value can push the start of the request off the screen.
+    if request.len() > 1200 || request.lines().count() > 20 {
+        let start: Vec<_> = request
+            .lines()
+            .filter(|line| !line.is_empty())
+            .take(2)
+            .map(|line| text::shorten(line, 200))
+            .collect();
+        say(&format!(
+            "\nThe request above takes {} bytes; scroll up and read all of it. It starts:\n{}",
+            request.len(),
+            start.join("\n")
+        ));
+    }
     let _ = write!(io::stderr(), "\nSend this request? [y/N] ");
     let mut answer = String::new();
     io::stdin().read_line(&mut answer).is_ok()

@@ -112,7 +112,7 @@ fn nonconformity(name: &str, artifact: &impl Serialize) -> Option<Diagnostic> {
 
 /// Decisions that no longer have the effect that their author meant.
 fn overlay_faults(source: &Source, compilation: &Compilation<'_>) -> Vec<Diagnostic> {
-    let (api, overlay) = (compilation.api, compilation.overlay);
+    let api = compilation.api;
     let mut faults = Vec::new();
     for (operation, verdict) in api.operations.iter().zip(compilation.verdicts()) {
         let fault = match &verdict.hold {
@@ -133,12 +133,24 @@ fn overlay_faults(source: &Source, compilation: &Compilation<'_>) -> Vec<Diagnos
             ..fault
         });
     }
-    faults.extend(compilation.stray_decisions().map(|key| {
-        let fault = Diagnostic::warning("overlay::stray", format!("the overlay has a decision about `{key}`, and the description has no such operation"));
-        match text::nearest(key.as_str(), api.operations.iter().map(|operation| operation.key.value.as_str())) {
-            Some(meant) if !overlay.approvals.contains_key(key) => fault.help(format!("did you mean `{meant}`?")),
-            _ => fault,
-        }
-    }));
+    faults.extend(idle_restrictions(compilation));
     faults
+}
+
+pub(super) fn idle_restrictions<'a>(
+    compilation: &'a Compilation<'_>,
+) -> impl Iterator<Item = Diagnostic> + 'a {
+    compilation.decisions.idle_restrictions().into_iter().map(|key| {
+        let fault = Diagnostic::warning(
+            "overlay::stray",
+            format!("the overlay restricts `{key}`, and the description has no such operation"),
+        );
+        match text::nearest(
+            key.as_str(),
+            compilation.verdicts().iter().map(|verdict| verdict.operation.as_str()),
+        ) {
+            Some(meant) => fault.help(format!("did you mean `{meant}`?")),
+            None => fault,
+        }
+    })
 }

@@ -109,12 +109,10 @@ pub struct Audit {
 
 impl Config {
     pub fn read(path: &Path) -> Result<Self, Diagnostic> {
-        let mut config: Self = match Source::read(path).and_then(Document::parse) {
-            Err(error) if error.code == "input::empty" => Self::default(),
-            parsed => parsed
-                .and_then(|document| document.deserialize("config::invalid"))
-                .map_err(without_secrets)?,
-        };
+        let document = Source::read(path).and_then(Document::parse);
+        let mut config: Self = document
+            .and_then(|document| document.deserialize("config::invalid"))
+            .map_err(without_secrets)?;
         let folder = path.parent().unwrap_or(Path::new(""));
         let audit = config.audit.as_mut().map(|audit| &mut audit.path);
         for path in config

@@ -1,13 +1,14 @@
 //! Names, groups, descriptions and annotations.
 
 use serde_json::{Value, json};
-use toolkiln::overlay::{Decisions, Overlay};
+use toolkiln::overlay::Overlay;
 use toolkiln::plan::{Plan, plan};
 
 use crate::support::{Project, Served, Upstream, document, ingest, notes, single};
 
 fn planned(spec: &Value) -> Plan {
-    plan(&ingest(spec), &Decisions::new(&Overlay::default()))
+    let api = ingest(spec);
+    plan(&api, &toolkiln::plan::decisions(&api, &Overlay::default()))
 }
 
 fn names(operations: &[(&str, &str)]) -> Vec<String> {

@@ -1,7 +1,7 @@
 //! Each risk rule, with a case that fires it and a near miss that does not.
 
 use serde_json::{Value, json};
-use toolkiln::overlay::{Decisions, Overlay};
+use toolkiln::overlay::Overlay;
 
 use crate::support::{body, document, ingest};
 
@@ -14,7 +14,10 @@ fn assess(case: &str, mut operation: Value) -> String {
     let api =
         ingest(&document(json!({path: {"additionalOperations": {method: operation}}}), json!({})));
     let assessment =
-        toolkiln::plan::plan(&api, &Decisions::new(&Overlay::default())).tools.remove(0).assessment;
+        toolkiln::plan::plan(&api, &toolkiln::plan::decisions(&api, &Overlay::default()))
+            .tools
+            .remove(0)
+            .assessment;
     let proposal =
         assessment.proposal.map(|proposal| format!(" -> {}", proposal.derivation.rule().unwrap()));
     format!(

@@ -126,6 +126,8 @@ impl<'a> Reader<'a> {
             (Keyword::Xml, Kind::Map) => Some(Operand::value(item.node().to_value())),
             (Keyword::DependentRequired, Kind::Map) => Some(dependent_required(item)),
             (Keyword::Pattern, _) => return self.pattern(item, schema),
+            // Relaxing what is negated, or what is a condition, would make the schema stricter.
+            (Keyword::Not | Keyword::If, _) if !self.has_only_usable_patterns(item) => None,
             (
                 Keyword::ExclusiveMinimum | Keyword::ExclusiveMaximum | Keyword::Required,
                 Kind::Bool,
@@ -175,8 +177,11 @@ impl<'a> Reader<'a> {
             Shape::Names => Some(Operand::Names(distinct(item.as_list().filter_map(Item::text)))),
             Shape::One => Some(Operand::One(self.enqueue(item, Position::Value))),
             Shape::Many => {
-                let position =
-                    if keyword == Keyword::AllOf { Position::Parent } else { Position::Value };
+                let position = if keyword == Keyword::AllOf && !self.only_annotates_parent(item) {
+                    Position::Parent
+                } else {
+                    Position::Value
+                };
                 let ids: Arc<[_]> =
                     item.as_list().map(|member| self.enqueue(member, position)).collect();
                 (!ids.is_empty()).then_some(Operand::Many(ids))
@@ -211,6 +216,34 @@ impl<'a> Reader<'a> {
         if self.is_usable_pattern(pattern, item) {
             schema.set(Keyword::Pattern, Operand::Text(pattern.into()));
         }
+    }
+
+    fn has_only_usable_patterns(&mut self, item: Item<'a>) -> bool {
+        item.children().all(|child| match (child.key(), child.text()) {
+            ("pattern", Some(pattern)) => self.is_usable_pattern(pattern, child),
+            _ => self.has_only_usable_patterns(child),
+        })
+    }
+
+    /// Whether `list`, an `allOf`, only puts annotations on a parent, and makes no subtype of it.
+    fn only_annotates_parent(&mut self, list: Item<'a>) -> bool {
+        let only = list
+            .children()
+            .next()
+            .filter(|_| list.children().len() == 1)
+            .and_then(|only| only.peek("$ref"));
+        let is_parent = only
+            .and_then(|at| self.target(at.text()?, at).ok())
+            .is_some_and(|target| target.peek("discriminator").is_some());
+        let is_unnamed = |owner: Item<'a>| {
+            owner
+                .parent()
+                .is_none_or(|section| !["schemas", "definitions"].contains(&section.key()))
+        };
+        is_parent
+            && list
+                .parent()
+                .is_some_and(|owner| is_unnamed(owner) && owner.peek("properties").is_none())
     }
 
     /// Whether the validator's linear-time engine can run `pattern`.

@@ -97,19 +97,25 @@ impl<'a> Reader<'a> {
             restriction.descendants().find_map(|at| Some((at, at.attribute("arrayType")?)));
         let item = match (declared, restriction.descendants().find(|at| at.local() == "element")) {
             (Some((at, written)), _) => match written.split_once('[') {
-                Some((name, rank)) if !rank.contains([',', '[']) => self.named_type(at, name)?,
+                Some((name, rank)) if !rank.contains('[') && rank.len() < 8 => {
+                    self.named_type(at, name)?
+                }
                 _ => {
                     return Err(self.record.error(
                         "xsd::unsupported",
                         at,
-                        format!("`{written}` is not an array of one dimension"),
+                        format!("`{written}` is an array of arrays, which is not supported"),
                     ));
                 }
             },
             (None, Some(element)) => self.type_of(element)?,
             (None, None) => Type::Builtin(QName::new(XSD, "anyType")),
         };
-        self.array(item, restriction)
+        self.array(
+            item,
+            1 + declared.map_or(0, |(_, written)| written.matches(',').count()),
+            restriction,
+        )
     }
 
     fn content(&mut self, definition: Element<'a>, depth: usize) -> Result<Content<'a>, FindingId> {

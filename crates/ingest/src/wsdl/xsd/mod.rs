@@ -10,7 +10,9 @@ mod simple;
 use std::sync::Arc;
 
 use foldhash::{HashMap, HashSet};
-use toolkiln_base::wire::soap::{ANY_KEY, Layout, QName, SOAP_ENCODING, TYPE_KEY, XSD};
+use toolkiln_base::wire::soap::{
+    ANY_KEY, Layout, Member, Particle, QName, SOAP_ENCODING, TYPE_KEY, XSD,
+};
 use toolkiln_ir::{FindingId, Place};
 use toolkiln_schema::{Keyword, Operand, Schema, SchemaId, Types as JsonTypes};
 
@@ -19,6 +21,8 @@ use super::Reader;
 use super::files::{Element, Files, Kind};
 
 pub(super) const XMIME: &str = "http://www.w3.org/2005/05/xmlmime";
+/// Older Java services use its `Map` without defining it.
+const APACHE_SOAP: &str = "http://xml.apache.org/xml-soap";
 /// How long a chain of base types, groups or list items may be.
 const MAX_CHAIN: usize = 64;
 
@@ -128,7 +132,9 @@ impl<'a> Reader<'a> {
         let is_own = self.files.peek(Kind::Type, at, written).is_some();
         match at.resolve(written) {
             Some(name)
-                if !is_own && [XSD, SOAP_ENCODING, XMIME].contains(&name.namespace.as_str()) =>
+                if !is_own
+                    && [XSD, SOAP_ENCODING, XMIME, APACHE_SOAP]
+                        .contains(&name.namespace.as_str()) =>
             {
                 Ok(Type::Builtin(name))
             }
@@ -170,7 +176,8 @@ impl<'a> Reader<'a> {
                 }
                 let schema = match name.local.as_str() {
                     "anyType" | "Struct" => self.any_type(at),
-                    "Array" => self.array(Type::Builtin(QName::new(XSD, "anyType")), at)?,
+                    "Array" => self.array(Type::Builtin(QName::new(XSD, "anyType")), 1, at)?,
+                    "Map" => self.apache_map(name.clone(), at)?,
                     _ => self.simple(Type::Builtin(name.clone()), at, 0)?,
                 };
                 let id = self.add(schema, at);
@@ -268,16 +275,50 @@ impl<'a> Reader<'a> {
         with_layout(schema, Layout::Any)
     }
 
-    fn array(&mut self, item: Type<'a>, at: Element<'a>) -> Result<Schema, FindingId> {
+    fn apache_map(&mut self, name: QName, at: Element<'a>) -> Result<Schema, FindingId> {
+        let any = self.schema_of(Type::Builtin(QName::new(XSD, "anyType")), at)?;
+        let of = |members: &[(&str, SchemaId, bool)]| {
+            let mut content = Content::default();
+            for (name, schema, repeats) in members.iter().copied() {
+                let key = content.declare(name, schema, !repeats, at);
+                content.layout.content.push(Particle::Element(Member {
+                    key,
+                    name: QName::new("", name),
+                    optional: repeats,
+                    repeats,
+                    fixed: None,
+                }));
+            }
+            content
+        };
+        let entry = self.object(of(&[("key", any, false), ("value", any, false)]), at);
+        let entries =
+            self.add(Schema::of(JsonTypes::ARRAY).with(Keyword::Items, Operand::One(entry)), at);
+        let mut map = of(&[("item", entries, true)]);
+        map.layout.type_name = Some(name);
+        Ok(complex::object_schema(map))
+    }
+
+    fn array(
+        &mut self,
+        item: Type<'a>,
+        dimensions: usize,
+        at: Element<'a>,
+    ) -> Result<Schema, FindingId> {
         let item_type = match &item {
             Type::Builtin(name) => Some(name.clone()),
             Type::Defined(definition) => definition.declared_name(),
         };
-        let items = Operand::One(self.schema_of(item, at)?);
+        let mut items = Operand::One(self.schema_of(item, at)?);
+        for _ in 1..dimensions {
+            items = Operand::One(
+                self.add(Schema::of(JsonTypes::ARRAY).with(Keyword::Items, items), at),
+            );
+        }
         let item_type = item_type.unwrap_or_else(|| QName::new(XSD, "anyType"));
         Ok(with_layout(
             Schema::of(JsonTypes::ARRAY).with(Keyword::Items, items),
-            Layout::Array { item_type },
+            Layout::Array { item_type, dimensions },
         ))
     }
 

@@ -1,0 +1,83 @@
+//! Finds the operations that a tool's path arguments could spell.
+//!
+//! A server routes `/notes/purge` to its own operation, and not to `/notes/{id}`. If that operation
+//! does not run freely, no value of `id` may be a way around the gate.
+
+use foldhash::HashMap;
+use toolkiln_base::wire::{Route, Template};
+use toolkiln_ir::Operation;
+use toolkiln_surface::Shadow;
+
+use crate::Verdict;
+
+/// A path's segments in lower case, with `*` for each placeholder.
+fn segments(path: &Template) -> Vec<String> {
+    let shape = toolkiln_base::OperationKey::new(path.to_string().to_lowercase()).shape();
+    shape
+        .replace("{}", "*")
+        .split('/')
+        .filter(|segment| !segment.is_empty())
+        .map(str::to_owned)
+        .collect()
+}
+
+pub(crate) struct Shadows<'a> {
+    /// By method.
+    guarded: HashMap<&'a str, Vec<(Vec<String>, &'a Verdict)>>,
+}
+
+impl<'a> Shadows<'a> {
+    pub(crate) fn new(guarded: impl Iterator<Item = (&'a Operation, &'a Verdict)>) -> Self {
+        let mut by_method: HashMap<_, Vec<_>> = HashMap::default();
+        for (route, verdict) in guarded
+            .filter_map(|(operation, verdict)| Some((operation.binding.value.route()?, verdict)))
+        {
+            by_method
+                .entry(route.method.as_str())
+                .or_default()
+                .push((segments(&route.path), verdict));
+        }
+        by_method.values_mut().for_each(|routes| routes.sort_by(|a, b| a.0.cmp(&b.0)));
+        Self { guarded: by_method }
+    }
+
+    pub(crate) fn of(&self, route: &Route, has_multi_segment: bool) -> Vec<Shadow> {
+        let Some(routes) = self
+            .guarded
+            .get(route.method.as_str())
+            .filter(|_| route.path.placeholders().next().is_some())
+        else {
+            return Vec::new();
+        };
+        let own = segments(&route.path);
+        // A router takes the more literal segment at the first place where two paths differ. So a
+        // rival shares our segments up to one of our placeholders, and is in one run of the sorted list.
+        let mut found = Vec::new();
+        for (at, open) in own.iter().enumerate().filter(|(_, segment)| segment.contains('*')) {
+            let start = routes.partition_point(|(other, _)| other[..] < own[..at]);
+            for (other, verdict) in
+                routes[start..].iter().take_while(|(other, _)| other.starts_with(&own[..at]))
+            {
+                let literal_length = |segment: &str| segment.replace('*', "").len();
+                let is_rival = match other.get(at) {
+                    Some(segment) if has_multi_segment && segment == open => {
+                        other.len() > own.len()
+                    }
+                    segment => segment
+                        .is_some_and(|segment| literal_length(segment) > literal_length(open)),
+                };
+                let may_match = || {
+                    other.len() == own.len()
+                        && own
+                            .iter()
+                            .zip(other)
+                            .all(|(a, b)| a == b || a.contains('*') || b.contains('*'))
+                };
+                if is_rival && (has_multi_segment || may_match()) {
+                    found.push(Shadow { segments: other.clone(), tool: verdict.name.clone() });
+                }
+            }
+        }
+        found
+    }
+}
