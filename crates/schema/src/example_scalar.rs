@@ -2,13 +2,12 @@
 
 use regex::Regex;
 use serde_json::Value;
+use toolkiln_base::words;
 
-use crate::{Keyword, Types, View};
+use crate::{Keyword, Types, View, example_pattern};
 
 const MAX_LENGTH: usize = 4096;
 const MAX_TOKEN: usize = 40;
-/// How many places of a pattern's shortest match are tried for lengthening it.
-const MAX_PLACES: usize = 64;
 
 const FORMATS: &[(&str, &str)] = &[
     ("byte", "ZXhhbXBsZQ=="),
@@ -83,15 +82,15 @@ pub(crate) fn text(view: &View<'_>, variant: usize) -> Option<String> {
     if shortest > MAX_LENGTH {
         return None;
     }
-    let patterns: Vec<_> = view.parts().filter_map(|part| part.text(Keyword::Pattern)).collect();
     // A pattern that does not compile is not enforced either.
-    let compile = |pattern: &&str| Regex::new(&jsonschema_regex::to_rust_regex(pattern).ok()?).ok();
-    let compiled: Vec<_> = patterns.iter().filter_map(compile).collect();
+    let compile = |pattern| Regex::new(&jsonschema_regex::to_rust_regex(pattern).ok()?).ok();
+    let patterns: Vec<_> =
+        view.parts().filter_map(|part| compile(part.text(Keyword::Pattern)?)).collect();
     let fits = |text: &String| {
         (shortest..=longest.min(MAX_LENGTH)).contains(&text.chars().count())
             && !matches!(text.as_str(), "." | "..")
             && !text.contains(char::is_control)
-            && compiled.iter().all(|pattern| pattern.is_match(text))
+            && patterns.iter().all(|pattern| pattern.is_match(text))
     };
 
     // No approval covers the document's example, so it must be too small to hold an instruction.
@@ -100,39 +99,17 @@ pub(crate) fn text(view: &View<'_>, variant: usize) -> Option<String> {
     let known = [token(Keyword::Default), format.map(|(_, text)| *text)].into_iter().flatten();
     let word = if variant == 0 { "example".to_owned() } else { format!("{variant}example") };
     let plain = format!("{word:x<shortest$}").chars().take(longest).collect();
-    let matches = patterns.iter().flat_map(|pattern| {
-        let fuller = jsonschema_regex::pattern_example_through_optional_parts(pattern);
-        [jsonschema_regex::pattern_example(pattern), fuller.map(|text| text.replace(' ', "a"))]
-    });
-    let repeated = ["a", "1", "A"].into_iter().map(|letter| letter.repeat(shortest));
+    let matches = |pattern: &Regex| example_pattern::matches(pattern.as_str(), shortest, variant);
     let mut candidates = known
         .filter(|_| variant == 0)
         .map(str::to_owned)
         .chain([plain])
-        .chain(matches.flatten().flat_map(|text| lengthened(text, shortest)))
-        .chain(repeated)
+        .chain(patterns.iter().flat_map(matches))
         .chain(token(Keyword::Example).map(str::to_owned));
     candidates.find(fits).or_else(|| (least(view, Keyword::MinLength) == 0).then(String::new))
 }
 
 fn is_token(text: &str) -> bool {
     let is_plain = |b: u8| b.is_ascii_alphanumeric() || b"-_.:".contains(&b);
-    text.len() <= MAX_TOKEN
-        && text.bytes().all(is_plain)
-        && toolkiln_base::words::split(text).count() <= 3
-}
-
-/// Ways to bring `text` to `length`: by repeating one of its characters, or all of them, or by
-/// adding others at its end.
-fn lengthened(text: String, length: usize) -> Vec<String> {
-    let lacking = length.saturating_sub(text.chars().count());
-    if lacking == 0 {
-        return vec![text];
-    }
-    let places = text.char_indices().rev().take(MAX_PLACES);
-    let places = places.chain(['a', '1', 'A'].map(|filler| (text.len(), filler)));
-    let stretch = |(at, filler): (usize, char)| {
-        format!("{}{}{}", &text[..at], filler.to_string().repeat(lacking), &text[at..])
-    };
-    places.map(stretch).chain([text.repeat(length.div_ceil(text.len().max(1)))]).collect()
+    text.len() <= MAX_TOKEN && text.bytes().all(is_plain) && words::split(text).count() <= 3
 }

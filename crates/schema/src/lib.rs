@@ -4,6 +4,7 @@
 
 mod digest;
 mod example;
+mod example_pattern;
 mod example_scalar;
 mod files;
 mod full;

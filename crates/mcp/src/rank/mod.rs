@@ -3,6 +3,7 @@
 
 mod fields;
 mod lexicon;
+mod steps;
 mod terms;
 
 use foldhash::HashMap;
@@ -23,6 +24,8 @@ const PAIR: f32 = 0.25;
 /// What a tool gains by having the effect asked for, and by having all of its name asked for.
 const SAME_EFFECT: f32 = 0.25;
 const WHOLE_NAME: f32 = 0.6;
+/// What being the best for one step counts, beside being the best for the whole task.
+const STEP: f32 = 0.75;
 /// A withheld tool is known by its name alone, so it is named even if it scores lower.
 const WITHHELD_SHARE: f32 = 0.6;
 const MAX_WITHHELD: usize = 3;
@@ -84,12 +87,14 @@ impl Index {
     }
 
     pub(crate) fn search(&self, query: &str, limit: usize) -> Found {
-        let scores = self.scores(text::prefix(query, MAX_QUERY_BYTES));
+        let scores = self.task_scores(text::prefix(query, MAX_QUERY_BYTES));
         let mut order: Vec<_> = (0..scores.len()).filter(|at| scores[*at] > 0.0).collect();
         // The sort is stable, so ties keep the document's order.
         order.sort_by(|a, b| scores[*b].total_cmp(&scores[*a]));
         let bar = order.first().map_or(0.0, |best| scores[*best] * WITHHELD_SHARE);
-        let close = order.iter().take_while(|at| scores[**at] >= bar);
+        let is_named = |at: &usize| self.entries[*at].name == query.trim();
+        order.sort_by_key(|at| !is_named(at));
+        let close = order.iter().filter(|at| is_named(at) || scores[**at] >= bar);
         Found {
             withheld: close
                 .filter_map(|at| at.checked_sub(self.runnable))
@@ -99,8 +104,25 @@ impl Index {
         }
     }
 
-    fn scores(&self, query: &str) -> Vec<f32> {
-        let terms = Analyzer::new().terms(query);
+    /// The best tool for each step rises, or the wordiest step would fill every place.
+    fn task_scores(&self, task: &str) -> Vec<f32> {
+        let mut analyzer = Analyzer::new();
+        let whole = self.scores(&mut analyzer, task);
+        let top = |scores: &[f32]| scores.iter().copied().fold(f32::MIN_POSITIVE, f32::max);
+        let mut for_a_step = vec![0.0_f32; whole.len()];
+        for step in steps::of(task) {
+            let scores = self.scores(&mut analyzer, step);
+            let best = top(&scores);
+            for (kept, score) in for_a_step.iter_mut().zip(scores) {
+                *kept = kept.max((score / best).powi(2));
+            }
+        }
+        let best = top(&whole);
+        whole.iter().zip(for_a_step).map(|(whole, step)| whole / best + STEP * step).collect()
+    }
+
+    fn scores(&self, analyzer: &mut Analyzer, query: &str) -> Vec<f32> {
+        let terms = analyzer.terms(query);
         let mut matches = vec![Match::default(); self.entries.len()];
         let mut distinct: Vec<_> = terms.iter().collect();
         distinct.sort_unstable();
@@ -115,9 +137,6 @@ impl Index {
         }
         let effect = words::lower(query).iter().find_map(|word| lexicon::effect(word));
         let score = |(entry, found): (&Entry, Match)| {
-            if entry.name == query.trim() {
-                return f32::MAX;
-            }
             let agrees = effect.is_some() && effect == entry.effect;
             let verb = if agrees { 1.0 + SAME_EFFECT } else { 1.0 };
             found.score * verb * (1.0 + WHOLE_NAME * found.of_name.min(1.0))

@@ -64,7 +64,15 @@ fn example(graph: &Graph, tool: &Tool) -> JsonObject {
         let argument = tool.arguments.iter().find(|argument| argument.name.as_str() == name);
         argument.map(|argument| &argument.placement)
     };
-    let mut example = graph.example(&tool.open_slots(), |name| match placement(name) {
+    let mut slots = tool.open_slots();
+    // A pinned member is always sent, and so is the argument around it.
+    for slot in &mut slots {
+        slot.required |= tool
+            .guards
+            .iter()
+            .any(|guard| guard.path.first().is_some_and(|name| name == slot.name));
+    }
+    let mut example = graph.example(&slots, |name| match placement(name) {
         Some(Placement::Parameter(_)) => Need::Content,
         Some(Placement::Body(Body { format: BodyFormat::Text, .. })) => Need::Nothing,
         _ => Need::Members,

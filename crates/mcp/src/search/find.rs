@@ -5,6 +5,7 @@ use toolkiln_base::text;
 use toolkiln_schema::{Graph, Slot, Types};
 use toolkiln_surface::{Surface, Tool};
 
+use super::lookup::Lookups;
 use crate::rank::Index;
 
 pub(super) const DEFAULT_HITS: usize = 8;
@@ -12,32 +13,49 @@ pub(super) const MAX_HITS: usize = 50;
 const MAX_SUMMARY_BYTES: usize = 200;
 const MAX_REQUIRED: usize = 20;
 
-pub(super) fn answer(surface: &Surface, index: &Index, query: &str, limit: Option<usize>) -> Value {
-    let found = index.search(query, limit.unwrap_or(DEFAULT_HITS).min(MAX_HITS));
-    let tools = found.tools.iter().filter_map(|at| surface.tools.get(*at));
-    let mut answer =
-        json!({"tools": tools.map(|tool| hit(&surface.schemas, tool)).collect::<Value>()});
-    if !found.withheld.is_empty() {
-        let withheld = found.withheld.iter().filter_map(|at| surface.withheld.get(*at));
-        answer["withheld"] = withheld
-            .map(|tool| json!({"name": tool.name, "status": tool.status, "reason": tool.reasons.last()}))
-            .collect();
-        answer["next"] = "Withheld tools cannot be called. If the task needs one, tell the user: only a reviewer can change this.".into();
-    } else if found.tools.is_empty() {
-        answer["next"] = "Nothing matches. Try other words, or the name of a group.".into();
-    }
-    answer
+pub(super) struct Finder {
+    index: Index,
+    lookups: Lookups,
 }
 
-fn hit(graph: &Graph, tool: &Tool) -> Value {
-    let slots = tool.open_slots();
-    let required = slots.iter().filter(|slot| slot.required).take(MAX_REQUIRED);
-    json!({
-        "name": tool.name,
-        "risk": tool.risk,
-        "summary": text::shorten(&tool.description, MAX_SUMMARY_BYTES),
-        "required": required.map(|slot| (slot.name, outline(graph, slot))).collect::<Value>(),
-    })
+impl Finder {
+    pub(super) fn new(surface: &Surface) -> Self {
+        Self { index: Index::new(surface), lookups: Lookups::new(surface) }
+    }
+
+    pub(super) fn answer(&self, surface: &Surface, query: &str, limit: Option<usize>) -> Value {
+        let found = self.index.search(query, limit.unwrap_or(DEFAULT_HITS).min(MAX_HITS));
+        let tools = found.tools.iter().filter_map(|at| surface.tools.get(*at));
+        let mut answer =
+            json!({"tools": tools.map(|tool| self.hit(&surface.schemas, tool)).collect::<Value>()});
+        if !found.withheld.is_empty() {
+            let withheld = found.withheld.iter().filter_map(|at| surface.withheld.get(*at));
+            answer["withheld"] = withheld
+            .map(|tool| json!({"name": tool.name, "status": tool.status, "reason": tool.reasons.last()}))
+            .collect();
+            answer["next"] = "Withheld tools cannot be called. If the task needs one, tell the user: only a reviewer can change this.".into();
+        } else if found.tools.is_empty() {
+            answer["next"] = "Nothing matches. Try other words, or the name of a group.".into();
+        }
+        answer
+    }
+
+    fn hit(&self, graph: &Graph, tool: &Tool) -> Value {
+        let slots = tool.open_slots();
+        let required = slots.iter().filter(|slot| slot.required).take(MAX_REQUIRED);
+        let mut hit = json!({
+            "name": tool.name,
+            "risk": tool.risk,
+            "summary": text::shorten(&tool.description, MAX_SUMMARY_BYTES),
+            "required": required.map(|slot| (slot.name, outline(graph, slot))).collect::<Value>(),
+        });
+        let lookups = self.lookups.of(tool);
+        if !lookups.is_empty() {
+            hit["values_from"] =
+                lookups.into_iter().map(|(name, read)| (name, read.as_str())).collect();
+        }
+        hit
+    }
 }
 
 /// An argument's type, or the members that it requires with theirs: enough for a simple call.

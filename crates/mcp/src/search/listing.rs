@@ -78,7 +78,7 @@ pub(crate) fn instructions(surface: &Surface) -> String {
         more => format!(" Groups: {} and {more} more.", named.join(", ")),
     };
     format!(
-        "It has {}: find one with {SEARCH}, see its arguments with {DESCRIBE}, and run it with {CALL_READ} or {CALL_WRITE}.{groups}",
+        "The API has {}: find one with {SEARCH}, see its arguments with {DESCRIBE}, and run it with {CALL_READ} or {CALL_WRITE}.{groups}",
         text::counted(surface.tools.len(), "tool")
     )
 }

@@ -4,6 +4,7 @@ mod describe;
 mod find;
 mod given;
 mod listing;
+mod lookup;
 
 use std::sync::OnceLock;
 
@@ -13,9 +14,9 @@ use toolkiln_base::{Risk, text};
 use toolkiln_runtime::{CallError, Code, Runtime};
 use toolkiln_surface::Tool;
 
+use self::find::Finder;
 use self::given::{Given, Invalid};
 pub(crate) use self::listing::{instructions, tools};
-use crate::rank::Index;
 
 const SEARCH: &str = "search_tools";
 const DESCRIBE: &str = "describe_tool";
@@ -34,7 +35,7 @@ pub(crate) enum Routed {
 #[derive(Default)]
 pub(crate) struct Search {
     /// Built on the first search, so that starting costs nothing.
-    index: OnceLock<Index>,
+    finder: OnceLock<Finder>,
 }
 
 impl Search {
@@ -63,8 +64,8 @@ impl Search {
     fn search(&self, runtime: &Runtime, arguments: JsonObject) -> Result<Routed, Invalid> {
         let mut given = Given::new(arguments, &["query", "limit"])?;
         let (query, limit) = (given.text("query")?, given.count("limit")?);
-        let index = self.index.get_or_init(|| Index::new(runtime.surface()));
-        let found = find::answer(runtime.surface(), index, &query, limit);
+        let finder = self.finder.get_or_init(|| Finder::new(runtime.surface()));
+        let found = finder.answer(runtime.surface(), &query, limit);
         Ok(Routed::Answer(CallToolResult::structured(found)))
     }
 }

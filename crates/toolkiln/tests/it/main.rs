@@ -17,4 +17,5 @@ mod requests;
 mod review;
 mod risk;
 mod schemas;
+mod search;
 mod support;
