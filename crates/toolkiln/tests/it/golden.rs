@@ -69,9 +69,11 @@ fn check_folder(folder: &Path, wanted: BTreeMap<String, String>) {
 fn each_stage_of_each_example_is_as_committed() {
     let project = Project::new(&json!({}));
     for example in fs::read_dir(repository().join("examples")).unwrap().map(Result::unwrap) {
+        let wsdl = format!("{}.wsdl", example.file_name().display());
+        let spec = if example.path().join(&wsdl).exists() { &wsdl } else { "openapi.yaml" };
         let command = |line: &str| {
             let mut command =
-                project.bare(&format!("{line} openapi.yaml --overlay overlay.json --allow-dir ."));
+                project.bare(&format!("{line} {spec} --overlay overlay.json --allow-dir ."));
             command.current_dir(example.path());
             command
         };

@@ -2,6 +2,7 @@
 #![cfg(test)]
 
 mod approvals;
+mod bypasses;
 mod calls;
 mod cli;
 mod confirmation;
@@ -18,4 +19,6 @@ mod review;
 mod risk;
 mod schemas;
 mod search;
+mod soap;
+mod soap_values;
 mod support;

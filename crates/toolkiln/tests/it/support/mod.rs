@@ -123,6 +123,13 @@ impl Project {
         project
     }
 
+    /// The format is told from the content, so a WSDL may keep the usual file name.
+    pub(crate) fn of_wsdl(wsdl: &str) -> Self {
+        let project = Self::new(&Value::Null);
+        project.write("api.json", wsdl);
+        project
+    }
+
     pub(crate) fn path(&self, name: &str) -> PathBuf {
         self.folder.path().join(name)
     }
@@ -223,6 +230,12 @@ impl Served {
     pub(crate) fn replying(document: &Value, replies: Vec<Reply>) -> Self {
         let (project, api) = (Project::new(document), Upstream::new(replies));
         project.ok("approve --name it --anonymous");
+        Self { client: project.serve(&api), api, _project: project }
+    }
+
+    pub(crate) fn soap(wsdl: &str, replies: Vec<Reply>) -> Self {
+        let (project, api) = (Project::of_wsdl(wsdl), Upstream::new(replies));
+        project.ok("approve --name it --as read --reason test");
         Self { client: project.serve(&api), api, _project: project }
     }
 

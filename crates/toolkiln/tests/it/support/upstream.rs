@@ -36,6 +36,8 @@ pub(crate) enum Reply {
     /// Says nothing until the client hangs up, which is recorded as the request `HANGUP`.
     Silence,
     HangUp,
+    /// Answers with the request's own body and content type.
+    Echo,
     Endless,
 }
 
@@ -158,6 +160,13 @@ fn answer(mut stream: TcpStream, log: &Log, replies: &[Reply]) -> io::Result<()>
             let _ = reader.read(&mut [0]);
             log.record(Request { method: "HANGUP".into(), ..request });
             Ok(())
+        }
+        Reply::Echo => {
+            let head = format!(
+                "HTTP/1.1 200 OK\r\ncontent-type: {}\r\n\r\n",
+                request.headers["content-type"]
+            );
+            stream.write_all(&[head.as_bytes(), &request.body].concat())
         }
         Reply::HangUp => Ok(()),
         Reply::Endless => {

@@ -1,0 +1,88 @@
+//! Ways around a decision, by a call's arguments or by a change to the description.
+
+use serde_json::{Value, json};
+
+use crate::support::{Project, Served, Upstream, body, document, notes, single};
+
+fn refused(project: &Project, tool: &str, arguments: Value) -> bool {
+    let api = Upstream::ok();
+    let result = project.serve(&api).call(tool, arguments);
+    assert_eq!(result["error"] == "invalid_arguments", api.take().is_empty(), "{result}");
+    result["error"] == "invalid_arguments"
+}
+
+#[test]
+fn a_path_value_cannot_spell_a_withheld_operation() {
+    let id = json!([{"name": "id", "in": "path", "required": true, "schema": {"type": "string"}}]);
+    let paths = json!({
+        "/notes/{id}": {"get": {"operationId": "getNote", "parameters": id}},
+        "/notes/purge": {"get": {"operationId": "purgeNotes"}},
+    });
+    let project = Project::new(&document(paths, json!({})));
+    let outcomes =
+        ["purge", "PURGE", "purged"].map(|id| refused(&project, "get_note", json!({"id": id})));
+    assert_eq!(outcomes, [true, true, false]);
+}
+
+#[test]
+fn a_new_title_does_not_pick_up_the_secret_of_another_api() {
+    let mut spec = notes();
+    let mut project = Project::new(&spec);
+    project.ok("approve --name create_note");
+    spec["info"]["title"] = "Bank".into();
+    project.describe(&spec);
+    project.env.push(("TOOLKILN_BANK_TOKEN", "not-for-notes".into()));
+    let api = Upstream::ok();
+    project.serve(&api).call("list_notes", json!({}));
+    assert_eq!(
+        api.take()[0].header("authorization"),
+        Some(&*format!("Bearer {}", crate::support::TOKEN))
+    );
+}
+
+#[test]
+fn a_rejection_follows_its_operation_to_a_new_path() {
+    let mut spec = notes();
+    let project = Project::new(&spec);
+    project.ok("reject --name list_notes --reason private");
+    spec["paths"]["/v2/notes"] = spec["paths"].as_object_mut().unwrap().remove("/notes").unwrap();
+    project.describe(&spec);
+    assert_eq!(project.status("list_notes"), "excluded");
+    project.edit_overlay(|overlay| {
+        overlay["rejections"]["/notes"] = overlay["rejections"]["GET /notes"].clone()
+    });
+    project.run("inspect").exits(2).says("/notes");
+}
+
+#[test]
+fn a_limit_on_a_list_holds_for_each_item_and_the_list_cannot_be_empty() {
+    let states = json!([{"name": "state", "in": "query", "schema": {"type": "array", "items": {"type": "string"}}}]);
+    let project = Project::new(&single("GET /notes", json!({"parameters": states})));
+    project.ok("edit --name it --one-of state=open");
+    let outcomes = [json!([]), json!(["open", "secret"]), json!(["open"])]
+        .map(|state| refused(&project, "it", json!({"state": state})));
+    assert_eq!(outcomes, [true, true, false]);
+}
+
+#[test]
+fn a_read_only_member_is_not_sent() {
+    let schema = json!({"type": "object", "properties": {"text": {}, "is_admin": {"type": "boolean", "readOnly": true}}});
+    let mut served = Served::new(&single("POST /notes", body("application/json", schema)));
+    assert_eq!(
+        served.sent(json!({"body": {"text": "a", "is_admin": true}})).text(),
+        r#"{"text":"a"}"#
+    );
+}
+
+#[test]
+fn a_pinned_name_cannot_be_given_again_in_the_body() {
+    let mut operation = body("application/json", json!({"type": "object"}));
+    operation["parameters"] =
+        json!([{"name": "owner", "in": "query", "schema": {"type": "string"}}]);
+    let project = Project::new(&single("POST /notes", operation));
+    project.ok("edit --name it --pin owner=acme");
+    project.ok("approve --name it --anonymous");
+    let outcomes =
+        ["owner", "text"].map(|name| refused(&project, "it", json!({"body": {name: "other"}})));
+    assert_eq!(outcomes, [true, false]);
+}
