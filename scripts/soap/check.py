@@ -1,0 +1,316 @@
+"""Starts each SOAP server, calls it through toolkiln and judges what the client saw."""
+
+import argparse
+import json
+import os
+import select
+import signal
+import subprocess
+import sys
+import tempfile
+import urllib.request
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass
+from datetime import date
+from decimal import Decimal
+from functools import partial
+from pathlib import Path
+from typing import Any
+
+# A check's name, what was found and what was expected.
+Checks = Iterator[tuple[str, object, object]]
+Json = dict[str, Any]
+
+HERE = Path(__file__).parent
+CLIENT = HERE.parent / "gitea" / "client.py"
+CONFIRM = {"action": "accept", "content": {"confirm": True}}
+DECLINE = {"action": "decline"}
+USER, PASSWORD, WRONG_PASSWORD = "potter", "cone<6>&窯-glaze", "cone<7>&窯-glaze"
+COST = "12345678901234567890.123456789"
+FIRING = {
+    "kiln": "01",
+    "batch": "00420",
+    "serial": 2**70 + 1,
+    "cost": Decimal(COST),
+    "glazed": True,
+    "atmosphere": "reduction",
+    "day": "2024-02-29",
+    "lit": "2024-02-29T06:30:00+00:00",
+    "photo": {"base64": "AP/+a2lsbg=="},
+    "note": '1200 °C <hot> & "窯"',
+    "remark": None,
+    "cones": [6],
+    "shelves": {"string": ["007"]},
+    "pot": {"_type": "Teapot", "label": "true", "cups": 4},
+}
+# An integer in a reply has any length, but one in an argument must fit 64 bits.
+SENT = FIRING | {"serial": 2**64 - 1, "cost": COST}
+# What spyne makes of that.
+PARSED = SENT | {
+    "cost": Decimal(COST),
+    "day": date(2024, 2, 29),
+    "photo": b"\x00\xff\xfekiln",
+    "shelves": ["007"],
+    "pot": ("Teapot", {"label": "true", "cups": 4}),
+}
+STOCK = {
+    "sku": "00420",
+    "grams": 2**53 + 1,
+    "price": {"currency": "EUR", "_text": Decimal("19.90")},
+    "bins": [7],
+    "due": "2024-02-29",
+}
+
+
+def call(name: str, answer: object = DECLINE, /, **arguments: object) -> Json:
+    return {"name": name, "arguments": arguments, "answer": answer}
+
+
+@dataclass(frozen=True)
+class Transcript:
+    seen: Json
+    everything: str
+
+    def reply(self, step: str) -> Json:
+        text = self.seen["calls"][step]["result"]["content"][0]["text"]
+        reply: Json = json.loads(text, parse_float=Decimal)
+        return reply
+
+    def at(self, step: str, *path: str) -> object:
+        """Gives a value in the reply's body or, if it is missing, the whole reply to show why."""
+        try:
+            value = self.reply(step)["body"]
+            for key in path:
+                value = value[key]
+        except (KeyError, TypeError):
+            return self.reply(step)
+        return value
+
+    def outcomes(self, **expected: tuple[str | None, int]) -> Checks:
+        """Takes each step's error code and number of prompts."""
+        for step, (error, prompts) in expected.items():
+            seen = self.seen["calls"][step]
+            found = seen["result"].get("isError", False), self.reply(step).get("error")
+            yield f"{step}: isError and code", found, (error is not None, error)
+            yield f"{step}: prompts", len(seen["prompts"]), prompts
+
+    def prompt_omits(self, step: str, *parts: str) -> list[str]:
+        shown = "".join(prompt["message"] for prompt in self.seen["calls"][step]["prompts"])
+        return [part for part in parts if part not in shown]
+
+    def offers(self, listed: list[str], unclassified: str) -> Checks:
+        yield "listed tools", sorted(tool["name"] for tool in self.seen["tools"]), sorted(listed)
+        withheld = json.loads(self.seen["resource"]["contents"][0]["text"])["tools"]
+        yield "withheld tools", [tool["name"] for tool in withheld], [unclassified]
+
+
+@dataclass(frozen=True)
+class Gateway:
+    """toolkiln in front of one running server."""
+
+    toolkiln: str
+    work: Path
+    url: str
+
+    def arguments(self, command: str) -> list[str]:
+        return [
+            *(command, str(self.work / "service.wsdl"), "--base-url", self.url),
+            *("--overlay", str(self.work / "overlay.json")),
+            *("--config", str(self.work / "config.json")),
+        ]
+
+    def environment(self, password: str = PASSWORD) -> dict[str, str]:
+        state = str(self.work / "state")
+        return {"TOOLKILN_STATE_DIR": state, "SHOP_USER": USER, "SHOP_PASSWORD": password}
+
+    def configure(self, **config: object) -> None:
+        (self.work / "config.json").write_text(json.dumps(config))
+
+    def review(self, reads: list[str], write: str, *flags: str) -> None:
+        names = [f"--name={name}" for name in (*reads, write)]
+        for command, *rest in [("accept", *names), ("approve", f"--name={write}", *flags)]:
+            run([self.toolkiln, *self.arguments(command), *rest], env=self.environment())
+
+    def play(self, calls: dict[str, Json], password: str = PASSWORD) -> Transcript:
+        arguments = self.arguments("serve")
+        server = {"command": self.toolkiln, "args": arguments, "env": self.environment(password)}
+        plan = {"server": server, "mode": "auto", "resource": "toolkiln://withheld", "calls": calls}
+        done = run([sys.executable, str(CLIENT)], stdin=json.dumps(plan), env={})
+        return Transcript(json.loads(done.stdout), done.stdout + done.stderr)
+
+
+def run(
+    command: list[str], env: dict[str, str], stdin: str = ""
+) -> subprocess.CompletedProcess[str]:
+    done = subprocess.run(
+        command,
+        input=stdin,
+        env=os.environ | env,
+        capture_output=True,
+        encoding="utf-8",
+        timeout=120,
+    )
+    if done.returncode:
+        raise RuntimeError(f"{command[:2]} exited with {done.returncode}:\n{done.stderr}")
+    return done
+
+
+@contextmanager
+def gateway_to(server: list[str], toolkiln: str) -> Iterator[Gateway]:
+    """Starts a server that prints its URL, and takes the WSDL that it publishes."""
+    env = os.environ | {"SHOP_USER": USER, "SHOP_PASSWORD": PASSWORD}
+    with (
+        tempfile.TemporaryDirectory() as folder,
+        (log := Path(folder, "server.log")).open("w") as stderr,
+        subprocess.Popen(server, env=env, stdout=subprocess.PIPE, stderr=stderr) as process,
+    ):
+        try:
+            assert process.stdout
+            ready, _, _ = select.select([process.stdout], [], [], 60)
+            url = process.stdout.readline().decode().strip() if ready else ""
+            if not url:
+                raise RuntimeError(f"the server did not start:\n{log.read_text()}")
+            without_proxy = urllib.request.build_opener(urllib.request.ProxyHandler({}))
+            with without_proxy.open(f"{url}?wsdl", timeout=30) as response:
+                Path(folder, "service.wsdl").write_bytes(response.read())
+            yield Gateway(toolkiln, Path(folder), url)
+        finally:
+            process.kill()
+
+
+def check_spyne(fault_code: str, gateway: Gateway) -> Checks:
+    reads = ["get_firing", "describe_firing", "list_firings"]
+    gateway.configure()
+    gateway.review(reads, "start_firing", "--anonymous")
+    # Reversed, so that only the schema can give the order that spyne demands.
+    firing = dict(reversed(SENT.items()))
+    seen = gateway.play(
+        {
+            "read": call("get_firing", batch="00420"),
+            "sent": call("describe_firing", firing=firing),
+            "number": call("describe_firing", firing=firing | {"cost": 1e-7}),
+            "overlong": call("describe_firing", firing=firing | {"serial": 2**70 + 1}),
+            "enum": call("describe_firing", firing=firing | {"atmosphere": "smoke"}),
+            "fault": call("get_firing", batch="007"),
+            "declined": call("start_firing", batch="00001"),
+            "confirmed": call("start_firing", CONFIRM, batch="00002"),
+            "after": call("list_firings"),
+        }
+    )
+    yield from seen.offers([*reads, "start_firing"], "purge_firings")
+    yield from seen.outcomes(
+        read=(None, 0),
+        sent=(None, 0),
+        overlong=("invalid_arguments", 0),
+        enum=("invalid_arguments", 0),
+        fault=("upstream_error", 0),
+        declined=("confirmation_declined", 1),
+        confirmed=(None, 1),
+    )
+    yield "enum: the error names it", "atmosphere" in seen.reply("enum")["message"], True
+    for name, value in FIRING.items():
+        yield f"read: {name}", seen.at("read", "GetFiringResult", name), value
+
+    def parsed(step: str, name: str) -> str:
+        text = str(seen.at(step, "DescribeFiringResult"))
+        lines = (line.partition("=") for line in text.splitlines())
+        return next((value for key, _, value in lines if key == name), text)
+
+    for name, value in PARSED.items():
+        yield f"sent: {name}", parsed("sent", name), repr(value)
+    # xs:decimal has no exponent, so spyne refuses this one if it is sent as JSON spells it.
+    yield "number: cost", parsed("number", "cost"), repr(Decimal("0.0000001"))
+
+    fault = {"code": fault_code, "reason": "No batch 007", "detail": {"batch": "007"}}
+    for name, value in fault.items():
+        yield f"fault: {name}", seen.at("fault", name), value
+    yield "what the prompt omits", seen.prompt_omits("confirmed", gateway.url, "00002"), []
+    yield "firings in spyne", seen.at("after", "ListFiringsResult", "string"), ["00002"]
+
+
+def check_node_soap(password_type: str, gateway: Gateway) -> Checks:
+    reads = ["get_stock", "list_orders"]
+    variables = {"username_env": "SHOP_USER", "password_env": "SHOP_PASSWORD"}
+    digest = password_type == "PasswordDigest"
+    gateway.configure(auth={"type": "username_token", "digest": digest, **variables})
+    gateway.review(reads, "place_order")
+    price = {"_text": "19.95", "currency": "EUR"}
+
+    refused = gateway.play(
+        {"refused": call("place_order", CONFIRM, sku="00003", price=price)}, WRONG_PASSWORD
+    )
+    yield from refused.outcomes(refused=("upstream_error", 1))
+    yield "refused: code", refused.at("refused", "code"), "Client/AuthenticationFailure"
+
+    seen = gateway.play(
+        {
+            "read": call("get_stock", sku="00420"),
+            "nil": call("get_stock", sku="00421"),
+            "fault": call("get_stock", sku="007"),
+            "declined": call("place_order", sku="00001", price=price),
+            "confirmed": call("place_order", CONFIRM, sku="00002", price=price),
+            "after": call("list_orders"),
+        }
+    )
+    yield from seen.offers([*reads, "place_order"], "purge_orders")
+    yield from seen.outcomes(
+        read=(None, 0),
+        fault=("upstream_error", 0),
+        declined=("confirmation_declined", 1),
+        confirmed=(None, 1),
+    )
+    for name, value in (STOCK | {"signedIn": password_type}).items():
+        yield f"read: {name}", seen.at("read", name), value
+    # node-soap writes xsi:nil without declaring the prefix.
+    yield "nil: due", seen.at("nil", "due"), None
+
+    detail = {"UnknownSku": {"sku": "007", "similar": [420]}}
+    for name, value in {"code": "Client", "reason": "No article 007", "detail": detail}.items():
+        yield f"fault: {name}", seen.at("fault", name), value
+    yield "what the prompt omits", seen.prompt_omits("confirmed", gateway.url, "00002"), []
+    yield "orders in node-soap", seen.at("after", "orders"), ["00002 at 19.95 EUR"]
+    # The end of both passwords is the same however it is escaped.
+    yield "a password is shown", "-glaze" in seen.everything + refused.everything, False
+
+
+def exactly(value: object) -> str:
+    """Tells apart what == does not: True from 1, and 19.9 from 19.90."""
+    return json.dumps(value, sort_keys=True, default=repr, ensure_ascii=False)
+
+
+def main() -> int:
+    parser = argparse.ArgumentParser(description=__doc__)
+    for flag in ("--toolkiln", "--node-soap"):
+        parser.add_argument(flag, required=True)
+    args = parser.parse_args()
+    # Unwinding stops the server.
+    signal.signal(signal.SIGTERM, lambda number, _: sys.exit(128 + number))
+
+    spyne, node = [sys.executable, str(HERE / "spyne_server.py")], ["node", args.node_soap]
+    suites: dict[str, tuple[list[str], Callable[[Gateway], Checks]]] = {
+        "spyne, SOAP 1.1": ([*spyne, "1.1"], partial(check_spyne, "Client.NoSuchBatch")),
+        "spyne, SOAP 1.2": ([*spyne, "1.2"], partial(check_spyne, "Sender/NoSuchBatch")),
+        "node-soap, text password": (node, partial(check_node_soap, "PasswordText")),
+        "node-soap, password digest": (node, partial(check_node_soap, "PasswordDigest")),
+    }
+    passed = failed = 0
+    for title, (server, checks) in suites.items():
+        faults = []
+        try:
+            with gateway_to(server, args.toolkiln) as gateway:
+                for name, found, expected in checks(gateway):
+                    if exactly(found) == exactly(expected):
+                        passed += 1
+                    else:
+                        faults.append(f"{name}: expected {expected!r}, found {found!r}")
+        except Exception as error:  # One broken suite must not hide the others.
+            faults.append(f"stopped by {type(error).__name__}: {error}")
+        failed += len(faults)
+        print(f"{'FAIL' if faults else 'ok':4} {title}", *faults, sep="\n       ", flush=True)
+    print(f"soap: {passed} passed, {failed} failed")
+    return 1 if failed else 0
+
+
+if __name__ == "__main__":
+    sys.exit(main())
