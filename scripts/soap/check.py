@@ -44,10 +44,10 @@ FIRING = {
     "shelves": {"string": ["007"]},
     "pot": {"_type": "Teapot", "label": "true", "cups": 4},
 }
-# An integer in a reply has any length, but one in an argument must fit 64 bits.
-SENT = FIRING | {"serial": 2**64 - 1, "cost": COST}
+# Numbers that JSON would round are sent as text.
+SENT = FIRING | {"serial": str(FIRING["serial"]), "cost": COST}
 # What spyne makes of that.
-PARSED = SENT | {
+PARSED = FIRING | {
     "cost": Decimal(COST),
     "day": date(2024, 2, 29),
     "photo": b"\x00\xff\xfekiln",

@@ -99,12 +99,14 @@ impl Additions {
         }
         let advice = match chosen {
             Some(credentials) => {
-                let form = credentials.iter().map(|credential| credential.carrier.expects()).collect::<Vec<_>>().join(", and ");
-                format!("The credential in {} was sent. It may have lapsed or lack permission, and it must be {form}.", names(credentials))
+                let whole = credentials.iter().filter(|credential| credential.user_variable.is_none());
+                let forms = whole.map(|credential| format!(", and it must be {}", credential.carrier.expects()));
+                let (names, forms) = (names(credentials), forms.collect::<String>());
+                format!("The credential in {names} was sent. It may have lapsed or lack permission{forms}.")
             }
             None if has_secret => "The configured header was sent; it may have lapsed or lack permission.".to_owned(),
             None if !unfilled.is_empty() => format!("No credential was sent. The server's config can fill the SOAP header {}.", unfilled.join(" or ")),
-None if access.alternatives.is_empty() => "No credential was sent. The server can be started with --bearer-env VAR, or `auth` in its config.".to_owned(),
+            None if access.alternatives.is_empty() => "No credential was sent. The server can be started with --bearer-env VAR, or `auth` in its config.".to_owned(),
             None => format!("No credential was sent. The person who runs this server can set {}.", wanted()),
         };
         additions.advice = advice;

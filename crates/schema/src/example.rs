@@ -119,6 +119,9 @@ impl Maker<'_> {
             _ if view.text(Keyword::Format) == Some("decimal") && !view.has(Keyword::Pattern) => {
                 Types::NUMBER
             }
+            _ if view.text(Keyword::Format) == Some("integer") && !view.has(Keyword::Pattern) => {
+                Types::INTEGER
+            }
             _ if is_object => Types::OBJECT,
             _ if view.has(Keyword::Items) || view.has(Keyword::PrefixItems) => Types::ARRAY,
             Need::Members => Types::OBJECT,

@@ -84,10 +84,9 @@ impl Graph {
                 if !outputs.is_empty() {
                     allowances.entry(*part).or_default().absent.extend(&outputs);
                 }
-                if part != id
-                    && self[*part].one(Keyword::AdditionalProperties) == Some(SchemaId::NOTHING)
-                {
-                    let names = properties().map(|(name, _)| name.as_ref());
+                if self[*part].one(Keyword::AdditionalProperties) == Some(SchemaId::NOTHING) {
+                    let beside = properties().map(|(name, _)| name).filter(|_| part != id);
+                    let names = beside.chain(self[*part].required()).map(AsRef::<str>::as_ref);
                     allowances.entry(*part).or_default().present.extend(names);
                 }
             }
@@ -118,7 +117,7 @@ impl Graph {
 struct Allowance<'a> {
     /// `readOnly` properties, which no schema may require.
     absent: HashSet<&'a str>,
-    /// Properties declared beside a closed schema. Read strictly, such a pair accepts none of them.
+    /// Properties that a closed schema requires, or that are declared beside it. Read strictly, it accepts none.
     present: BTreeSet<&'a str>,
 }
 

@@ -73,6 +73,6 @@ impl Shaper<'_> {
         } else {
             " The change may have happened; check with a read before you try again."
         };
-        format!("Tell the user: the address may not be the service's.{doubt}")
+        format!("Tell the user: the service is faulty, or this is not its address.{doubt}")
     }
 }

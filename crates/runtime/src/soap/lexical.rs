@@ -9,6 +9,7 @@ use toolkiln_base::wire::soap::{Scalar, integer_range};
 
 const DATE: &str = r"-?[0-9]{4,}-(0[1-9]|1[0-2])-(0[1-9]|[12][0-9]|3[01])";
 const TIME: &str = r"(([01][0-9]|2[0-3]):[0-5][0-9]:[0-5][0-9](\.[0-9]+)?|24:00:00)";
+const NC_NAME: &str = r"[\p{L}\p{Nl}_][\p{L}\p{M}\p{N}_.·-]*";
 const ZONE: &str = r"(Z|[+-](0[0-9]|1[0-4]):[0-5][0-9])?";
 
 /// A built-in type, the pieces of its pattern, and an example for the model.
@@ -27,6 +28,11 @@ const FORMS: &[(&str, &[&str], &str)] = &[
     ("gMonthDay", &["--[0-9]{2}-[0-9]{2}", ZONE], "--01-31"),
     ("gDay", &["---[0-9]{2}", ZONE], "---31"),
     ("decimal", &[r"[+-]?([0-9]+(\.[0-9]*)?|\.[0-9]+)"], "12.50"),
+    ("NCName", &[NC_NAME], "item-1"),
+    ("ID", &[NC_NAME], "item-1"),
+    ("IDREF", &[NC_NAME], "item-1"),
+    ("NMTOKEN", &[r"[\p{L}\p{M}\p{N}_.:·-]+"], "item-1"),
+    ("language", &["[a-zA-Z]{1,8}(-[a-zA-Z0-9]{1,8})*"], "en-GB"),
     ("hexBinary", &["([0-9A-Fa-f]{2})*"], "0AFF"),
 ];
 
@@ -47,7 +53,7 @@ pub(super) fn write(scalar: &Scalar, value: &Value) -> Result<String, String> {
     if let Some(at) = FORMS.iter().position(|(name, ..)| *name == scalar.builtin)
         && PATTERNS[at].as_ref().is_some_and(|pattern| !pattern.is_match(&written))
     {
-        return Err(format!("must be a {} such as {}", FORMS[at].0, FORMS[at].2));
+        return Err(format!("must be of type {}, such as {}", FORMS[at].0, FORMS[at].2));
     }
     if let Some((least, most)) = integer_range(&scalar.builtin)
         .filter(|(least, most)| !written.parse().is_ok_and(|n: i128| (*least..=*most).contains(&n)))

@@ -1,9 +1,11 @@
 //! Finds the result or the fault in what a SOAP service answered.
 
+use std::borrow::Cow;
+
 use roxmltree::Node;
 use serde_json::Value;
 use toolkiln_base::wire::MediaType;
-use toolkiln_base::wire::soap::SoapVersion;
+use toolkiln_base::wire::soap::{SoapVersion, XSI};
 use toolkiln_document::xml::{self, Dtd};
 use toolkiln_schema::Graph;
 use toolkiln_surface::SoapReply;
@@ -52,6 +54,7 @@ pub(crate) fn decode(
         .and_then(|label| encoding_rs::Encoding::for_label(label.as_bytes()));
     let (text, ..) =
         named.unwrap_or_else(|| xml::declared_encoding(&root.bytes)).decode(&root.bytes);
+    let text = with_xsi_declared(text);
     let document = match xml::parse(&text, Dtd::Refused) {
         Ok(document) => document,
         Err(refusal) if text.contains("Envelope") => return Decoded::Refused(refusal.message),
@@ -86,6 +89,18 @@ pub(crate) fn decode(
         })
     };
     read().unwrap_or_else(|why| Decoded::Refused(why.to_owned()))
+}
+
+/// Some servers write `xsi:nil` and never declare its prefix.
+fn with_xsi_declared(text: Cow<'_, str>) -> Cow<'_, str> {
+    let root = text.split_once("Envelope").filter(|(_, rest)| {
+        let (attributes, content) = rest.split_once('>').unwrap_or_default();
+        !attributes.contains("xmlns:xsi") && content.contains("xsi:")
+    });
+    match root {
+        Some((start, rest)) => format!("{start}Envelope xmlns:xsi=\"{XSI}\"{rest}").into(),
+        None => text,
+    }
 }
 
 fn child<'d>(parent: Node<'d, 'd>, local: &str) -> Option<Node<'d, 'd>> {

@@ -58,7 +58,8 @@ fn a_reply_is_typed_by_its_schema_and_kept_where_it_departs() {
     let (result, request) = get_account(&project, &envelope(ACCOUNT));
     assert_eq!(result["body"], json!({"number": "00420", "entries": [7], "closed": null}));
     assert_eq!(request.header("soapaction"), Some("\"urn:get\""));
-    let departing = ACCOUNT.replace("<entries>7</entries>", "<entries>many</entries><new>1</new>");
+    let departing = ACCOUNT
+        .replace("<entries>7</entries>", r#"<entries>many</entries><new xsi:nil="0">1</new>"#);
     let (result, _) = get_account(&project, &envelope(&departing));
     assert_eq!(
         [&result["body"]["entries"], &result["body"]["new"]],

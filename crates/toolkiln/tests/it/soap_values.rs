@@ -19,6 +19,8 @@ const RECORD: &str = r#"
     <xs:element name="child" type="t:Record" minOccurs="0"/>
   </xs:sequence>
   <xs:attribute name="label" type="xs:string"/>
+  <xs:attribute name="key" type="xs:ID"/>
+  <xs:attribute name="serial" type="xs:positiveInteger"/>
 </xs:complexType>
 <xs:complexType name="Noted">
   <xs:complexContent><xs:extension base="t:Record">
@@ -124,10 +126,16 @@ fn an_encoded_array_declares_its_size_and_references_in_a_reply_are_followed() {
 fn what_the_schema_or_xml_cannot_hold_is_refused() {
     let mut served = Served::soap(&mirror(RECORD, "document", "literal"), vec![Reply::Echo]);
     let valid = json!({"text": "a", "ratio": 1, "flag": true, "sizes": []});
-    served.sent(json!({"value": valid}));
-    for (name, value) in
-        [("day", json!("2020-02-02")), ("text", json!("\u{1}")), ("_type", json!("Other"))]
-    {
+    let mut long = valid.clone();
+    long["serial"] = "1180591620717411303425".into();
+    assert!(served.sent(json!({"value": long})).text().contains("\"1180591620717411303425\""));
+    for (name, value) in [
+        ("day", json!("2020-02-02")),
+        ("text", json!("\u{1}")),
+        ("_type", json!("Other")),
+        ("key", json!("a b")),
+        ("serial", json!("0")),
+    ] {
         let mut record = valid.clone();
         record[name] = value;
         assert!(served.refusal(json!({"value": record})).contains("value"), "{name}");

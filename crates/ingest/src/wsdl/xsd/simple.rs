@@ -39,13 +39,15 @@ const TEXT_TYPES: &[&str] = &[
     "NMTOKENS",
 ];
 
-/// The JSON types of a built-in type's values. A decimal may be text, which keeps every digit.
+/// The JSON types of a built-in type's values. A number of any length may be text, which keeps every digit.
 pub(super) fn json_types(builtin: &str) -> Option<Types> {
     Some(match builtin {
         "boolean" => Types::BOOLEAN,
         "float" | "double" => Types::NUMBER,
         "decimal" => Types::NUMBER | Types::STRING,
         "base64Binary" | "base64" => Types::ANY,
+        "integer" | "nonNegativeInteger" | "positiveInteger" | "nonPositiveInteger"
+        | "negativeInteger" => Types::INTEGER | Types::STRING,
         _ if integer_range(builtin).is_some() => Types::INTEGER,
         _ => return TEXT_TYPES.contains(&builtin).then_some(Types::STRING),
     })
@@ -135,6 +137,7 @@ impl<'a> Reader<'a> {
             }
             "dateTime" => Some("date-time"),
             "date" | "time" | "duration" | "decimal" | "hexBinary" | "QName" => Some(local),
+            _ if types == Types::INTEGER | Types::STRING => Some("integer"),
             _ => local.starts_with('g').then_some(local),
         };
         if let Some(format) = format {
@@ -237,6 +240,15 @@ impl<'a> Reader<'a> {
                 _ => continue,
             }
             facet.consume();
+        }
+        // Bounds hold only for numbers, and an integer that has both needs no text for its digits.
+        let has_either =
+            |keywords: [Keyword; 2]| keywords.into_iter().any(|keyword| schema.has(keyword));
+        if types == Types::INTEGER | Types::STRING
+            && has_either([Keyword::Maximum, Keyword::ExclusiveMaximum])
+            && has_either([Keyword::Minimum, Keyword::ExclusiveMinimum])
+        {
+            schema.types = Types::INTEGER;
         }
         if !values.is_empty() {
             schema.set(Keyword::Enum, Operand::value(values));
