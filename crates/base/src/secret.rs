@@ -119,6 +119,14 @@ pub fn is_secret_name(name: &str) -> bool {
     secret && !words::split(name).next().is_some_and(|first| among(QUESTIONS, first))
 }
 
+/// The same for a SOAP header or a member of one, where a session is the usual credential.
+pub fn is_secret_in_header(name: &str) -> bool {
+    let is_session = |word: &str| {
+        ["pass", "session", "ticket"].iter().any(|known| known.eq_ignore_ascii_case(word))
+    };
+    is_secret_name(name) || words::split(name).any(is_session)
+}
+
 #[cfg(test)]
 mod tests {
     use super::*;

@@ -95,35 +95,25 @@ impl Assembler<'_> {
         }
     }
 
-    /// Whether it is a SOAP header that the config fills, or one that a model must never be asked for.
-    fn is_supplied_header(&self, argument: &Argument, guards: &[Guard]) -> bool {
-        let Placement::Soap(SoapPart { key, in_header: true }) = &argument.placement else {
+    /// Whether the config fills this part of a SOAP message, or it is a header that a model must never be asked for.
+    fn is_supplied(&self, argument: &Argument, guards: &[Guard]) -> bool {
+        let Placement::Soap(SoapPart { key, in_header }) = &argument.placement else {
             return false;
         };
-        let graph = &self.inputs.graph;
-        let members = graph
-            .reachable_inputs([argument.schema])
-            .into_iter()
-            .flat_map(|id| graph[id].named(Keyword::Properties));
-        let is_secret = |name: &str| {
-            secret::is_secret_name(name)
-                || words::lower(name)
-                    .iter()
-                    .any(|word| ["pass", "session", "ticket"].contains(&word.as_str()))
+        let (graph, deployment) = (&self.inputs.graph, &self.compilation.options.deployment);
+        let holds_secret = || {
+            let schemas = graph.reachable_inputs([argument.schema]).into_iter();
+            let mut members = schemas.flat_map(|id| graph[id].named(Keyword::Properties));
+            secret::is_secret_in_header(key)
+                || members.any(|(name, _)| secret::is_secret_in_header(name))
         };
-        let is_configured = self
-            .compilation
-            .options
-            .deployment
-            .soap_headers
-            .iter()
-            .any(|header| header.name == *key);
+        let configured =
+            if *in_header { &deployment.soap_headers } else { &deployment.soap_arguments };
         let is_guarded = guards
             .iter()
             .any(|guard| guard.path.first().is_some_and(|name| name == argument.name.as_str()));
-        is_secret(key)
-            || members.into_iter().any(|(name, _)| is_secret(name))
-            || (is_configured && !is_guarded)
+        (*in_header && holds_secret())
+            || (configured.iter().any(|fixed| fixed.name == *key) && !is_guarded)
     }
 
     fn tool(&mut self, operation: &Operation, planned: &PlannedTool, verdict: &Verdict) -> Tool {
@@ -175,9 +165,8 @@ impl Assembler<'_> {
                     guard.path.first().is_some_and(|name| name == argument.name.as_str())
                 })
         });
-        let supplied = arguments
-            .extract_if(.., |argument| self.is_supplied_header(argument, &guards))
-            .collect();
+        let supplied =
+            arguments.extract_if(.., |argument| self.is_supplied(argument, &guards)).collect();
         let mut binding = operation.binding.value.clone();
         if let Binding::Soap(soap) = &mut binding {
             soap.mtom |= deployment.mtom;

@@ -151,6 +151,12 @@ impl<'a> Gate<'a> {
         let anonymous = !changes_state
             || approval.is_some_and(|approval| approval.anonymous)
             || self.credentials.header_authenticates(operation);
+        // What a person once said of an unknown operation is a floor for what is proposed.
+        let earlier = [
+            self.overlay.approvals.get(key).map(|old| old.risk),
+            self.overlay.classifications.get(key).map(|old| old.risk),
+        ];
+        let floor = earlier.into_iter().flatten().filter(|_| risk == Risk::Unknown).max();
         let mut verdict = Verdict {
             name: tool.name.value.clone(),
             operation: key.clone(),
@@ -159,7 +165,7 @@ impl<'a> Gate<'a> {
             proposed_risk: planned
                 .proposal
                 .as_ref()
-                .map(|proposal| proposal.risk)
+                .map(|proposal| proposal.risk.max(floor.unwrap_or(Risk::Read)))
                 .filter(|_| risk == planned.risk),
             status: Status::Withheld,
             reasons,
@@ -234,6 +240,7 @@ impl<'a> Gate<'a> {
                     .headers
                     .iter()
                     .chain(&deployment.soap_headers)
+                    .chain(&deployment.soap_arguments)
                     .any(|header| header.is_secret)))
         .then(|| Hold::NewOrigin(server.origin().to_owned()))
     }

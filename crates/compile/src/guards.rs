@@ -76,7 +76,10 @@ pub(crate) fn fault(
         graph.either_type(ids).allows(Types::of(value)) && ids.iter().any(is_listed)
     };
     let pins = edit.pin.iter().map(|(path, value)| {
-        let ids = locate(api, operation, tool, path, false)?;
+        locate(api, operation, tool, path, true)?;
+        let ids = locate(api, operation, tool, path, false).map_err(|_| {
+            format!("`{path}` is inside a list, so it can be limited but not pinned")
+        })?;
         let is_inside = |other: &&String| {
             other.strip_prefix(path.as_str()).is_some_and(|rest| rest.starts_with('.'))
         };

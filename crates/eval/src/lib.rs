@@ -77,7 +77,10 @@ fn echo(sent: &Value, content: &mut Value) {
             .get(name)
             .filter(|value| field.is_null() || Types::of(field).allows(Types::of(value)))
         {
-            *field = value.clone();
+            match field {
+                Value::Object(members) if !members.is_empty() => echo(value, field),
+                _ => *field = value.clone(),
+            }
         }
     }
 }

@@ -2,12 +2,12 @@
 
 use std::collections::BTreeMap;
 
-use toolkiln_base::wire::{Carrier, Location};
+use toolkiln_base::wire::{Carrier, Location, Placement};
 use toolkiln_base::{Diagnostic, secret, text, words};
 use toolkiln_ir::{Api, Grant, Operation, Security};
 use toolkiln_surface::Credential;
 
-use crate::Deployment;
+use crate::{Deployment, FixedHeader};
 
 #[derive(Clone, Debug, Default)]
 pub struct ConfiguredAuth {
@@ -64,6 +64,8 @@ impl<'a> Credentials<'a> {
                 ),
             });
         }
+        check_soap_names(api, &deployment.soap_headers, true)?;
+        check_soap_names(api, &deployment.soap_arguments, false)?;
         let service = words::snake_title(
             deployment.service.as_deref().or(reviewed_service).unwrap_or(&api.title.value),
         );
@@ -121,7 +123,13 @@ impl<'a> Credentials<'a> {
         };
         let mut declared: Vec<_> = security.alternatives().iter().filter_map(sendable).collect();
         declared.sort();
-        let configured = self.everywhere.clone().filter(|_| *security != Security::Public);
+        let mut configured = self.everywhere.clone().filter(|_| *security != Security::Public);
+        if let Some(own) = &mut configured {
+            declared
+                .iter()
+                .flat_map(|(_, all)| all)
+                .for_each(|demanded| hash_if_demanded(&mut own.carrier, &demanded.carrier));
+        }
         let mut alternatives: Vec<Vec<Credential>> =
             configured.map(|one| vec![one]).into_iter().collect();
         for (_, credentials) in declared {
@@ -142,14 +150,13 @@ impl<'a> Credentials<'a> {
 
     /// Whether a fixed header says who is calling, as `--header 'Authorization: …'` does.
     pub fn header_authenticates(&self, operation: &Operation) -> bool {
-        let mut declared =
-            operation.binding.value.soap().into_iter().flat_map(|soap| &soap.headers);
-        if declared.any(|member| {
-            self.deployment
-                .soap_headers
-                .iter()
-                .any(|header| header.is_secret && header.name == member.key)
-        }) {
+        let fills_secret = |configured: &[FixedHeader], in_header| {
+            soap_keys(operation, in_header)
+                .any(|key| configured.iter().any(|fixed| fixed.is_secret && fixed.name == key))
+        };
+        if fills_secret(&self.deployment.soap_headers, true)
+            || fills_secret(&self.deployment.soap_arguments, false)
+        {
             return true;
         }
         let is_declared = |name: &str| {
@@ -165,6 +172,34 @@ impl<'a> Credentials<'a> {
     }
 }
 
+/// A misspelt name would send every request without its value.
+fn check_soap_names(
+    api: &Api,
+    configured: &[FixedHeader],
+    in_header: bool,
+) -> Result<(), Diagnostic> {
+    let declared = || api.operations.iter().flat_map(|operation| soap_keys(operation, in_header));
+    let Some(FixedHeader { name, .. }) =
+        configured.iter().find(|fixed| !declared().any(|key| key == fixed.name))
+    else {
+        return Ok(());
+    };
+    let what = if in_header { "header" } else { "argument" };
+    let help = text::nearest(name, declared()).map_or_else(
+        || format!("remove it from `soap.{what}s`"),
+        |meant| format!("did you mean `{meant}`?"),
+    );
+    Err(Diagnostic::error("config::soap", format!("no operation has the SOAP {what} `{name}`"))
+        .help(help))
+}
+
+fn soap_keys(operation: &Operation, in_header: bool) -> impl Iterator<Item = &str> {
+    operation.inputs.iter().filter_map(move |input| match &input.placement {
+        Placement::Soap(part) if part.in_header == in_header => Some(part.key.as_str()),
+        _ => None,
+    })
+}
+
 impl ConfiguredCredential {
     fn resolve(&self, declared: Option<&Carrier>) -> Result<Credential, Diagnostic> {
         let carrier = match &self.kind {
@@ -177,11 +212,22 @@ impl ConfiguredCredential {
                 .help("add `name: X-Api-Key` and `in: header`, with the API's own name and place")
             })?,
         };
+        let mut carrier = carrier.clone();
+        declared.into_iter().for_each(|demanded| hash_if_demanded(&mut carrier, demanded));
         Ok(Credential {
             variable: self.variable.clone(),
             user_variable: self.user_variable.clone(),
-            carrier: carrier.clone(),
+            carrier,
         })
+    }
+}
+
+/// A password never goes in the clear to a service whose policy asks for its digest.
+fn hash_if_demanded(own: &mut Carrier, demanded: &Carrier) {
+    if let (Carrier::UsernameToken { digest }, Carrier::UsernameToken { digest: true }) =
+        (own, demanded)
+    {
+        *digest = true;
     }
 }
 

@@ -24,6 +24,8 @@ pub struct Deployment {
     pub headers: Vec<FixedHeader>,
     /// The declared SOAP headers that the deployment fills.
     pub soap_headers: Vec<FixedHeader>,
+    /// The arguments in a SOAP body that it fills.
+    pub soap_arguments: Vec<FixedHeader>,
     /// Sends binary values with MTOM even where no policy asks for it.
     pub mtom: bool,
     pub budgets: BTreeMap<Risk, Budget>,

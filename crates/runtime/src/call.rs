@@ -162,7 +162,7 @@ impl Runtime {
             (Some(_), _) => {
                 fake_server = Server::parse(FAKE_SERVER)
                     .map_err(|why| CallError::not_configured(why, "report this"))?;
-                (&fake_server, Additions::default())
+                (&fake_server, Additions::for_fake(&self.settings))
             }
             (None, Some(server)) => (server, Additions::resolve(tool, &self.settings, graph)?),
             (None, None) => {
@@ -174,9 +174,14 @@ impl Runtime {
         };
         let request = match &tool.binding {
             Binding::Http(route) => http::encode(tool, route, server, graph, &arguments),
-            Binding::Soap(binding) => {
-                soap::encode(tool, binding, server.as_str(), graph, &arguments)
-            }
+            Binding::Soap(binding) => soap::encode(
+                tool,
+                binding,
+                server.as_str(),
+                graph,
+                &arguments,
+                &additions.soap_arguments,
+            ),
         };
         let request = request.map_err(|problem| CallError::invalid_arguments(vec![problem]))?;
         let server = server.to_string();
@@ -250,6 +255,7 @@ impl Runtime {
             .json(&call.arguments);
         // A fixed header may pick a tenant, and the person saw it.
         hasher.json(&self.settings.soap_headers.clone().into());
+        hasher.json(&self.settings.soap_arguments.clone().into());
         let fixed = call.additions.masked(&Request::default()).headers;
         fixed
             .iter()

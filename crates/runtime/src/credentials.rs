@@ -4,12 +4,13 @@ use base64::Engine as _;
 use base64::engine::general_purpose::STANDARD;
 use serde_json::Value;
 use toolkiln_base::secret;
-use toolkiln_base::wire::{Carrier, Location};
+use toolkiln_base::wire::soap::{SoapPart, TYPE_KEY};
+use toolkiln_base::wire::{Carrier, Location, Placement};
 use toolkiln_schema::Graph;
 use toolkiln_surface::{Credential, Tool};
 
 use crate::http::{Request, escape_component};
-use crate::soap::{self, UsernameToken};
+use crate::soap::{self, SuppliedArguments, UsernameToken};
 use crate::{CallError, Code, Settings};
 
 const MASK: &str = "[credential]";
@@ -42,6 +43,7 @@ pub(crate) struct Additions {
     token: Option<UsernameToken>,
     /// The SOAP headers from the config, as they are sent and as a person is shown them.
     soap_headers: (String, String),
+    pub(crate) soap_arguments: SuppliedArguments,
     /// Every form in which a credential could come back.
     pub(crate) secrets: Vec<String>,
     /// What to tell the model if the API refuses the call.
@@ -67,7 +69,48 @@ fn missing(message: String) -> CallError {
     CallError::new(Code::MissingCredential, message, next)
 }
 
+/// Replaces each secret in `value`, which is `{"env": NAME}` or text under a secret's name.
+fn replace_secrets(
+    value: &mut Value,
+    is_secret: bool,
+    with: &mut impl FnMut(&Value) -> Result<String, CallError>,
+) -> Result<(), CallError> {
+    if value["env"].is_string() || (is_secret && value.is_string()) {
+        *value = with(value)?.into();
+        return Ok(());
+    }
+    match value {
+        Value::Object(members) => {
+            members.iter_mut().filter(|(key, _)| *key != TYPE_KEY).try_for_each(|(key, member)| {
+                replace_secrets(member, is_secret || secret::is_secret_in_header(key), with)
+            })
+        }
+        Value::Array(items) => {
+            items.iter_mut().try_for_each(|item| replace_secrets(item, is_secret, with))
+        }
+        _ => Ok(()),
+    }
+}
+
+fn masked_value(key: &str, value: &Value) -> Value {
+    let mut value = value.clone();
+    // Masking cannot fail.
+    let _ =
+        replace_secrets(&mut value, secret::is_secret_in_header(key), &mut |_| Ok(MASK.to_owned()));
+    value
+}
+
 impl Additions {
+    /// A fake API gets no credential, and only stand-ins where a message needs a value.
+    pub(crate) fn for_fake(settings: &Settings) -> Self {
+        let masked = settings
+            .soap_arguments
+            .iter()
+            .map(|(key, value)| (key.clone(), masked_value(key, value)));
+        let shown: serde_json::Map<_, _> = masked.collect();
+        Self { soap_arguments: SuppliedArguments { sent: shown.clone(), shown }, ..Self::default() }
+    }
+
     pub(crate) fn resolve(
         tool: &Tool,
         settings: &Settings,
@@ -75,7 +118,14 @@ impl Additions {
     ) -> Result<Self, CallError> {
         let (access, headers) = (&tool.policy.access, &settings.headers);
         let mut additions = Self::default();
-        let unfilled = additions.add_soap_headers(tool, settings, graph)?;
+        let unfilled = additions.add_soap_parts(tool, settings, graph)?;
+        let secret_pins = tool
+            .guards
+            .iter()
+            .filter(|guard| guard.path.last().is_some_and(|name| secret::is_secret_name(name)));
+        secret_pins
+            .filter_map(|guard| guard.pinned.as_ref()?.as_str())
+            .for_each(|pinned| additions.hide(pinned));
         let names = |credentials: &Vec<Credential>| {
             credentials.iter().flat_map(Credential::variables).collect::<Vec<_>>().join(" and ")
         };
@@ -133,49 +183,45 @@ impl Additions {
     }
 
     /// Gives the names of the headers that only the config can fill, and that it does not.
-    fn add_soap_headers<'t>(
+    fn add_soap_parts<'t>(
         &mut self,
         tool: &'t Tool,
         settings: &Settings,
         graph: &Graph,
     ) -> Result<Vec<&'t str>, CallError> {
         let mut unfilled = Vec::new();
-        for (header, binding) in tool.supplied.iter().zip(tool.binding.soap().into_iter().cycle()) {
-            let key = header.placement.name_and_part().0;
-            let Some(mut value) = settings.soap_headers.get(key).cloned() else {
-                unfilled.push(key);
+        for (part, binding) in tool.supplied.iter().zip(tool.binding.soap().into_iter().cycle()) {
+            let Placement::Soap(SoapPart { key, in_header }) = &part.placement else { continue };
+            let configured =
+                if *in_header { &settings.soap_headers } else { &settings.soap_arguments };
+            let Some(written) = configured.get(key) else {
+                unfilled.push(key.as_str());
                 continue;
             };
-            let is_secret = self.fill_variables(key, &mut value)?;
-            let xml = soap::encode_header(binding, graph, header, &value).map_err(|problem| {
+            let (value, shown) = (self.filled(key, written)?, masked_value(key, written));
+            if !in_header {
+                self.soap_arguments.sent.insert(key.clone(), value);
+                self.soap_arguments.shown.insert(key.clone(), shown);
+                continue;
+            }
+            let xml = soap::encode_header(binding, graph, part, &value).map_err(|problem| {
                 CallError::not_configured(problem, "correct `soap.headers` in the config")
             })?;
             self.soap_headers.1 +=
-                &if is_secret { format!("<{key}>{MASK}</{key}>") } else { xml.clone() };
+                &if shown == value { xml.clone() } else { format!("<{key}>{MASK}</{key}>") };
             self.soap_headers.0 += &xml;
         }
         Ok(unfilled)
     }
 
-    /// Replaces each `{"env": NAME}` by that variable, and says whether anything is secret.
-    fn fill_variables(&mut self, key: &str, value: &mut Value) -> Result<bool, CallError> {
-        let variable = value.get("env").and_then(Value::as_str).map(sendable).transpose()?;
-        if let Some(secret) = variable
-            .or_else(|| value.as_str().filter(|_| secret::is_secret_name(key)).map(str::to_owned))
-        {
-            self.hide(&secret);
-            *value = secret.into();
-            return Ok(true);
-        }
-        match value {
-            Value::Object(members) => members
-                .iter_mut()
-                .try_fold(false, |any, (key, member)| Ok(self.fill_variables(key, member)? | any)),
-            Value::Array(items) => items
-                .iter_mut()
-                .try_fold(false, |any, item| Ok(self.fill_variables(key, item)? | any)),
-            _ => Ok(false),
-        }
+    /// `written` with each variable read. Its secrets are hidden from then on.
+    fn filled(&mut self, key: &str, written: &Value) -> Result<Value, CallError> {
+        let mut value = written.clone();
+        replace_secrets(&mut value, secret::is_secret_in_header(key), &mut |given| {
+            let literal = || Ok(given.as_str().unwrap_or_default().to_owned());
+            given["env"].as_str().map_or_else(literal, sendable).inspect(|secret| self.hide(secret))
+        })?;
+        Ok(value)
     }
 
     fn add(&mut self, credential: &Credential) -> Result<(), CallError> {
@@ -192,12 +238,12 @@ impl Additions {
             }
             Carrier::Basic | Carrier::UsernameToken { .. } => {
                 // Some APIs take a key as the user name, with no password.
-                let pair = match &credential.user_variable {
-                    Some(user) => format!("{}:{secret}", sendable(user)?),
-                    None if secret.contains(':') => secret,
-                    None => format!("{secret}:"),
+                let named = credential.user_variable.as_deref().map(sendable).transpose()?;
+                let (user, password) = match &named {
+                    Some(user) => (user.as_str(), secret.as_str()),
+                    None => secret.split_once(':').unwrap_or((&secret, "")),
                 };
-                let (user, password) = pair.split_once(':').unwrap_or_default();
+                let pair = format!("{user}:{password}");
                 self.hide_part(if password.len() > 1 { password } else { user });
                 if let Carrier::UsernameToken { digest } = credential.carrier {
                     self.token = Some(UsernameToken {

@@ -49,6 +49,8 @@ pub struct Settings {
     pub headers: Vec<Header>,
     /// Values for declared SOAP headers, in which `{"env": NAME}` stands for a variable.
     pub soap_headers: serde_json::Map<String, serde_json::Value>,
+    /// The same for arguments in a SOAP body.
+    pub soap_arguments: serde_json::Map<String, serde_json::Value>,
     /// Queues every confirmation, for clients that answer by themselves.
     pub operator_confirms: bool,
     /// Where every call is recorded. Without it, only non-reads are, in the state folder.
@@ -68,6 +70,7 @@ impl Settings {
             result_tokens: 8000,
             headers: Vec::new(),
             soap_headers: Default::default(),
+            soap_arguments: Default::default(),
             operator_confirms: false,
             audit: None,
             state_dir,

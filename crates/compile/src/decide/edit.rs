@@ -1,10 +1,10 @@
 use serde_json::Value;
-use toolkiln_base::{Diagnostic, ToolName};
-use toolkiln_overlay::{Edit, Signature};
+use toolkiln_base::{Diagnostic, Digest, Risk, ToolName};
+use toolkiln_overlay::{Classification, Edit, Overlay, Signature};
 use toolkiln_schema::Types;
 
 use super::Outcome;
-use crate::{Compilation, compile, guards};
+use crate::{Compilation, Contract, Verdict, compile, guards};
 
 /// Changes the edit of the tool at `position`. An edit that does not fit the tool is refused.
 pub fn edit(
@@ -58,8 +58,29 @@ pub fn edit(
                 .help(format!("`toolkiln explain` shows the arguments of `{}`", verdict.name)));
         }
     }
+    if compilation.plan.tools[position].assessment.risk == Risk::Unknown {
+        let contract = compile(api, &outcome.overlay, options)?.verdicts[position].contract;
+        keep_class(&mut outcome.overlay, verdict, contract, signature);
+    }
     outcome.covered.push(verdict.name.clone());
     Ok(outcome)
+}
+
+/// An edit does not change what an operation does, so the class that a person gave it stays.
+fn keep_class(overlay: &mut Overlay, before: &Verdict, contract: Digest, signature: &Signature) {
+    let (risk, digest) = (before.risk, Contract::tool_digest(contract, before.risk));
+    match (risk, overlay.approvals.get_mut(&before.operation)) {
+        (Risk::Unknown, _) => {}
+        (Risk::Read, approval) => {
+            approval.into_iter().for_each(|approval| approval.digest = digest)
+        }
+        _ => {
+            let Signature { by, at, .. } = signature.clone();
+            overlay
+                .classifications
+                .insert(before.operation.clone(), Classification { risk, by, at, digest });
+        }
+    }
 }
 
 /// `text` from a command line as a value of the argument at `path`: `42` is text where text is wanted.

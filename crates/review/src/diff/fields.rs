@@ -4,6 +4,7 @@ use std::collections::{BTreeSet, VecDeque};
 
 use foldhash::HashSet;
 use serde_json::{Map, Value, json};
+use toolkiln_base::Risk;
 use toolkiln_schema::{Keyword, Shape, Types};
 
 use super::Change;
@@ -12,8 +13,8 @@ use crate::snapshot::{Snapshot, Tool, schema_key};
 type Side<'a> = (&'a Snapshot, &'a Tool);
 
 pub(super) fn risk(before: &Tool, after: &Tool) -> Option<Change> {
-    // Up, it does more. Down, it is guarded less.
-    (before.risk != after.risk).then(|| Change {
+    // Up, it does more. Down, it is guarded less. A class that only lapsed is no change to the tool.
+    (before.risk != after.risk && after.risk != Risk::Unknown).then(|| Change {
         field: "risk".to_owned(),
         before: before.risk.as_str().into(),
         after: after.risk.as_str().into(),
@@ -32,6 +33,8 @@ pub(super) fn of_tool((old, before): Side<'_>, (new, after): Side<'_>) -> Vec<Ch
             "inputs" => {
                 differences(was, is).for_each(|(name, was, is)| differ.input(name, was, is))
             }
+            "soap" => differences(was, is)
+                .for_each(|(part, was, is)| differ.add(format!("soap.{part}"), was, is, true)),
             "edit" => differences(was, is).for_each(|(part, was, is)| differ.edit(part, was, is)),
             _ => differ.add(
                 key.to_owned(),

@@ -1,10 +1,13 @@
 //! Redacts JSON as text, in one pass, so that numbers keep their digits and members their order.
 
 use std::borrow::Cow;
+use std::collections::BTreeMap;
 
 use foldhash::HashMap;
 use serde::de::IgnoredAny;
 use serde_json::Value;
+use serde_json::value::RawValue;
+use toolkiln_base::secret::is_secret_in_header;
 use toolkiln_schema::{Keyword, Schema, SchemaId};
 
 use super::{REDACTED, Redactor};
@@ -61,6 +64,31 @@ impl Redactor<'_> {
     /// `text` redacted and compact, if it is JSON.
     pub(crate) fn json(&self, text: &str) -> Option<String> {
         self.json_shaped(text, self.policy.shapes.clone(), 0)
+    }
+
+    /// `json` with each string redacted as markup, since a SOAP fault often quotes the request.
+    pub(crate) fn quoted_markup(&self, json: &str) -> String {
+        let clean = |token: &str| match token.contains('<') {
+            true => Value::from(self.text(&unquoted(token))).to_string(),
+            false => token.to_owned(),
+        };
+        tokens(json).map(clean).collect()
+    }
+
+    /// A reply's SOAP headers, without those that could carry a renewed session.
+    pub(crate) fn soap_headers(&self, json: &str) -> Option<String> {
+        let headers: BTreeMap<String, &RawValue> = serde_json::from_str(json).ok()?;
+        let shown = headers.iter().map(|(name, value)| {
+            let keys = tokens(value.get())
+                .zip(tokens(value.get()).skip(1))
+                .filter(|(_, next)| *next == ":");
+            let mut names = keys.map(|(key, _)| unquoted(key)).chain([name.into()]);
+            match names.any(|name| is_secret_in_header(&name)) && !self.is_revealed(name) {
+                true => format!("{}:\"{REDACTED}\"", Value::from(name.as_str())),
+                false => format!("{}:{value}", Value::from(name.as_str())),
+            }
+        });
+        self.json(&format!("{{{}}}", shown.collect::<Vec<_>>().join(",")))
     }
 
     fn json_shaped(&self, text: &str, mut shapes: Vec<SchemaId>, level: usize) -> Option<String> {

@@ -8,7 +8,7 @@ use serde_json::{Map, Value};
 use toolkiln_base::wire::MediaType;
 use toolkiln_base::{Risk, secret, text};
 use toolkiln_schema::Graph;
-use toolkiln_surface::Tool;
+use toolkiln_surface::{SoapReply, Tool};
 
 use crate::redact::Redactor;
 use crate::send::{Exchange, retry_after};
@@ -65,10 +65,12 @@ impl Shaper<'_> {
     pub(crate) fn shape(&self, exchange: Exchange) -> Result<Output, CallError> {
         let is_read = self.tool.risk == Risk::Read;
         // A fake answers in JSON already, and a one-way operation with nothing.
-        let has_envelope =
-            |response: &Response| self.settings.fake.is_none() && !response.body.is_empty();
+        let expects_envelope = |response: &Response, schemas: &SoapReply| {
+            let is_owed = response.status == 200 && schemas.result.is_some();
+            self.settings.fake.is_none() && (is_owed || !response.body.is_empty())
+        };
         let mut error = match (exchange.result, &self.tool.soap_reply) {
-            (Ok(response), Some(schemas)) if has_envelope(&response) => {
+            (Ok(response), Some(schemas)) if expects_envelope(&response, schemas) => {
                 match self.soap(response, schemas) {
                     Ok(output) => return Ok(output),
                     Err(error) => error,

@@ -5,7 +5,9 @@ use toolkiln_surface::SoapReply;
 
 use super::Shaper;
 use crate::soap::{Decoded, decode};
-use crate::{CallError, Code, Output, Response};
+use crate::{CallError, Code, Output, Response, truncate};
+
+const MAX_HEADER_BYTES: usize = 4000;
 
 impl Shaper<'_> {
     /// Decodes an envelope to JSON, which is then redacted and cut like any other reply.
@@ -29,13 +31,13 @@ impl Shaper<'_> {
             Decoded::Result { body, headers } if is_success => {
                 become_json(body);
                 let headers = headers
-                    .and_then(|json| self.redactor.json(&json))
-                    .filter(|json| json.len() <= 4000);
+                    .and_then(|json| self.redactor.soap_headers(&json))
+                    .map(|json| truncate::json(&json, MAX_HEADER_BYTES));
                 return Ok(self
                     .success(response, headers.and_then(|json| RawValue::from_string(json).ok())));
             }
             Decoded::Fault { reason, fault } => {
-                become_json(fault);
+                become_json(self.redactor.quoted_markup(&fault));
                 let next = if matches!(status, 401 | 403) {
                     self.advice.to_owned()
                 } else {

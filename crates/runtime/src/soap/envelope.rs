@@ -22,6 +22,8 @@ pub(crate) struct Envelope {
     timestamp: bool,
     headers: String,
     body: String,
+    /// The body as a person is shown it, if it holds a secret.
+    pub(super) masked_body: Option<String>,
     /// None unless it is sent with MTOM.
     attachments: Option<Vec<Attachment>>,
 }
@@ -48,6 +50,7 @@ impl Envelope {
             timestamp,
             headers,
             body,
+            masked_body: None,
             attachments: soap.mtom.then_some(attachments),
         }
     }
@@ -87,7 +90,7 @@ impl Envelope {
         let mut shown = Vec::new();
         for (title, xml) in [
             ("SOAP header", format!("{more_headers}{}", self.headers)),
-            ("SOAP body", self.body.clone()),
+            ("SOAP body", self.masked_body.as_ref().unwrap_or(&self.body).clone()),
         ] {
             shown.extend(
                 [format!("{title}:")].into_iter().chain(lines(&xml)).filter(|_| !xml.is_empty()),

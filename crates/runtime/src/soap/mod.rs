@@ -7,7 +7,7 @@ mod read;
 mod reply;
 mod write;
 
-use serde_json::Value;
+use serde_json::{Map, Value};
 use toolkiln_base::wire::Placement;
 use toolkiln_base::wire::soap::{Soap, SoapPart};
 use toolkiln_schema::Graph;
@@ -18,6 +18,14 @@ pub(crate) use self::reply::{Decoded, decode};
 use self::write::{Fields, Writer};
 use crate::http::Request;
 
+/// Values for the body that come from the config.
+#[derive(Default)]
+pub(crate) struct SuppliedArguments {
+    pub(crate) sent: Map<String, Value>,
+    /// The same with each secret masked.
+    pub(crate) shown: Map<String, Value>,
+}
+
 /// An error is a problem with the arguments, in words for the model.
 pub(crate) fn encode(
     tool: &Tool,
@@ -25,6 +33,7 @@ pub(crate) fn encode(
     address: &str,
     graph: &Graph,
     arguments: &Value,
+    supplied: &SuppliedArguments,
 ) -> Result<Request, String> {
     let given = |argument: &Argument| arguments.get(argument.name.as_str());
     let mut writer = Writer::new(graph, soap);
@@ -33,9 +42,20 @@ pub(crate) fn encode(
         true,
     ))?;
     let headers = writer.take();
-    writer
-        .body(&fields(tool.arguments.iter().map(|argument| (argument, given(argument))), false))?;
-    let envelope = Envelope::new(soap, headers, writer.take(), writer.attachments);
+    let body = |writer: &mut Writer<'_>, values: &Map<String, Value>| {
+        let fixed = tool
+            .supplied
+            .iter()
+            .map(|argument| (argument, values.get(argument.placement.name_and_part().0)));
+        let all = tool.arguments.iter().map(|argument| (argument, given(argument))).chain(fixed);
+        writer.body(&fields(all, false)).map(|()| writer.take())
+    };
+    let sent = body(&mut writer, &supplied.sent)?;
+    let shown = (supplied.shown != supplied.sent)
+        .then(|| body(&mut Writer::new(graph, soap), &supplied.shown))
+        .transpose()?;
+    let mut envelope = Envelope::new(soap, headers, sent, writer.attachments);
+    envelope.masked_body = shown;
     Ok(Request {
         method: "POST".to_owned(),
         address: address.to_owned(),

@@ -68,6 +68,16 @@ pub struct Soap {
     pub mtom: bool,
     /// Values for declared headers, by name. Anywhere in one, `{env: VARIABLE}` is read at call time.
     pub headers: Map<String, Value>,
+    /// The same for top-level arguments in the body, such as a password that every operation takes.
+    pub arguments: Map<String, Value>,
+}
+
+fn fixed(values: &Map<String, Value>) -> Vec<FixedHeader> {
+    let named = |(name, value): (&String, _)| FixedHeader {
+        name: name.clone(),
+        is_secret: holds_secret(name, value),
+    };
+    values.iter().map(named).collect()
 }
 
 fn holds_secret(name: &str, value: &Value) -> bool {
@@ -75,7 +85,7 @@ fn holds_secret(name: &str, value: &Value) -> bool {
         value.as_object().into_iter().flatten().map(|(name, member)| (name.as_str(), member));
     let items = value.as_array().into_iter().flatten().map(|item| (name, item));
     name == "env"
-        || secret::is_secret_name(name)
+        || secret::is_secret_in_header(name)
         || members.chain(items).any(|(name, inner)| holds_secret(name, inner))
 }
 
@@ -144,15 +154,8 @@ impl Config {
                 .fixed_headers()
                 .map(|header| FixedHeader { is_secret: header.is_secret(), name: header.name })
                 .collect(),
-            soap_headers: self
-                .soap
-                .headers
-                .iter()
-                .map(|(name, value)| FixedHeader {
-                    name: name.clone(),
-                    is_secret: holds_secret(name, value),
-                })
-                .collect(),
+            soap_headers: fixed(&self.soap.headers),
+            soap_arguments: fixed(&self.soap.arguments),
             mtom: self.soap.mtom,
             budgets: Risk::ALL
                 .into_iter()
@@ -174,6 +177,7 @@ impl Config {
             result_tokens: self.result_tokens.map_or(default.result_tokens, u64::from),
             headers: self.fixed_headers().collect(),
             soap_headers: self.soap.headers.clone(),
+            soap_arguments: self.soap.arguments.clone(),
             operator_confirms: self.confirmation == Confirmation::Operator,
             audit: self.audit.as_ref().map(|audit| audit.path.clone()),
             ..default

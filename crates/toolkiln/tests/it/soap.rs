@@ -50,6 +50,53 @@ fn nothing_runs_until_it_is_classified_and_a_class_lapses_with_its_tool() {
     assert_eq!(states(), ["read enabled", "financial confirm"]);
     project.write("api.json", LEDGER.replace("urn:get", "urn:close"));
     assert_eq!(states(), ["unknown withheld", "financial confirm"]);
+    project.run("diff").exits(1).says(r#"~ soap.action: "urn:get" -> "urn:close""#);
+}
+
+#[test]
+fn a_class_outlasts_an_edit_and_no_proposal_is_below_it() {
+    let project = ledger(LEDGER, "{}");
+    project.ok("edit --name get_account --max-length number=9");
+    project.ok("edit --name pay_invoice --max amount._text=100");
+    assert_eq!(project.status("get_account"), "enabled");
+    project.ok("approve --risk financial --anonymous");
+    project.ok("edit --name pay_invoice --reset");
+    assert_eq!(project.status("pay_invoice"), "withheld");
+    project.ok("approve --name get_account --as privileged --reason private");
+    project.write("api.json", LEDGER.replace("Shows an", "Shows one"));
+    project.ok("accept --kind risk");
+    let row = project.row("get_account");
+    assert_eq!([&row["risk"], &row["status"]], ["privileged", "withheld"]);
+}
+
+#[test]
+fn a_body_argument_from_the_config_is_sent_and_never_shown() {
+    let project = ledger(LEDGER, "soap: {arguments: {number: {env: TOOLKILN_TEST_TOKEN}}}");
+    let api = Upstream::new(vec![Reply::Echo]);
+    let mut client = project.serve(&api);
+    let seen = format!("{} {:?}", client.call("get_account", json!({})), client.tools());
+    assert!(api.take()[0].text().contains(TOKEN) && !seen.contains(TOKEN), "{seen}");
+    project.ok("call get_account --dry-run").says("number>[credential]<");
+    project.ok("call get_account --mock");
+    project.write("config.yaml", "soap: {headers: {Sesion: {password: x}}}");
+    project.run("validate").exits(2).says("did you mean `Session`");
+}
+
+#[test]
+fn no_session_or_digest_comes_back_in_a_header_or_a_fault() {
+    let project = ledger(LEDGER, "{}");
+    let headers =
+        "<e:Header><Auth><sessionId>s-new</sessionId></Auth><Left>5</Left></e:Header><e:Body>";
+    let (result, _) = get_account(&project, &envelope(ACCOUNT).replace("<e:Body>", headers));
+    assert_eq!(result["soap_headers"], json!({"Auth": "[redacted]", "Left": "5"}));
+    let quoting = "<e:Fault><faultstring><![CDATA[<w:Password Type='d'>rqrZT5</w:Password>]]></faultstring></e:Fault>";
+    let (result, _) = get_account(&project, &envelope(quoting));
+    assert_eq!(result["body"]["reason"], "<w:Password Type='d'>[redacted]</w:Password>");
+}
+
+#[test]
+fn an_empty_reply_is_no_result() {
+    assert_eq!(get_account(&ledger(LEDGER, "{}"), "").0["error"], "upstream_error");
 }
 
 #[test]
@@ -112,18 +159,23 @@ fn a_password_header_comes_from_the_config_and_never_reaches_the_model() {
 
 #[test]
 fn a_username_token_has_a_timestamp_and_a_digest_hides_the_password() {
-    for (digest, kind) in [(false, "#PasswordText"), (true, "#PasswordDigest")] {
+    let hashing = with_policy("<UsernameToken><HashPassword/></UsernameToken>");
+    for (wsdl, digest, kind) in [
+        (LEDGER, false, "#PasswordText"),
+        (LEDGER, true, "#PasswordDigest"),
+        (&hashing, false, "#PasswordDigest"),
+    ] {
         let auth = format!(
             "auth: {{type: username_token, username_env: NAME, password_env: TOOLKILN_TEST_TOKEN, digest: {digest}}}"
         );
-        let mut project = ledger(LEDGER, &auth);
-        project.env.push(("NAME", "a&b".into()));
+        let mut project = ledger(wsdl, &auth);
+        project.env.push(("NAME", "a:&b".into()));
         let sent = get_account(&project, &envelope(ACCOUNT)).1.text();
         assert!(
-            [kind, "Username>a&amp;b<", "<wsu:Expires>"].iter().all(|part| sent.contains(part)),
+            [kind, "Username>a:&amp;b<", "<wsu:Expires>"].iter().all(|part| sent.contains(part)),
             "{sent}"
         );
-        assert_eq!(sent.contains(TOKEN), !digest);
+        assert_eq!(sent.contains(TOKEN), kind == "#PasswordText");
     }
 }
 
