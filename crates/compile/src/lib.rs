@@ -109,7 +109,15 @@ impl Compilation<'_> {
                 )]
             }
         });
-        described.collect()
+        let Deployment { headers, soap_headers, soap_arguments, .. } = &self.options.deployment;
+        let configured =
+            headers.iter().chain(soap_headers).chain(soap_arguments).flat_map(|fixed| {
+                fixed
+                    .variables
+                    .iter()
+                    .map(|name| (name.clone(), format!("a value for `{}`", fixed.name)))
+            });
+        configured.chain(described).collect()
     }
 
     /// Whether some tool cannot be called until the user gives a base URL.

@@ -36,4 +36,6 @@ pub struct FixedHeader {
     pub name: String,
     /// Its value must not be shown, or sent where a credential may not go.
     pub is_secret: bool,
+    /// The environment variables that its value is read from.
+    pub variables: Vec<String>,
 }

@@ -106,22 +106,35 @@ impl Runtime {
             }
             Err(error) => error.into(),
         };
-        if let (Step::Done(result), Some(Trail { mut record, open })) = (&step, trail) {
-            record.outcome = result.as_ref().map_or_else(|error| error.code.as_str(), |_| "ok");
-            record.status =
-                result.as_ref().map_or_else(CallError::status, |output| Some(output.status));
-            record.duration_ms = Some(started.elapsed().as_millis().try_into().unwrap_or(u32::MAX));
-            if let Err(error) = open
-                .map_or_else(|| self.audit.write(&record), |open| self.audit.finish(&open, &record))
-            {
-                let _ = writeln!(
-                    std::io::stderr(),
-                    "warning: cannot write to `{}`: {error}",
-                    self.audit.path().display()
-                );
-            }
+        if let (Step::Done(result), Some(trail)) = (&step, trail) {
+            self.close(trail, result.as_ref(), started);
         }
         step
+    }
+
+    /// Records a call that the server refused before it came here.
+    pub fn record_refusal(&self, tool: &Tool, error: &CallError) {
+        if tool.risk != Risk::Read || self.audit.records_reads {
+            let trail = Trail { record: self.record(tool.name.as_str(), Some(tool)), open: None };
+            self.close(trail, Err(error), Instant::now());
+        }
+    }
+
+    fn close(
+        &self,
+        Trail { mut record, open }: Trail,
+        result: Result<&Output, &CallError>,
+        started: Instant,
+    ) {
+        record.outcome = result.map_or_else(|error| error.code.as_str(), |_| "ok");
+        record.status = result.map_or_else(CallError::status, |output| Some(output.status));
+        record.duration_ms = Some(started.elapsed().as_millis().try_into().unwrap_or(u32::MAX));
+        let written = open
+            .map_or_else(|| self.audit.write(&record), |open| self.audit.finish(&open, &record));
+        if let Err(error) = written {
+            let path = self.audit.path().display();
+            let _ = writeln!(std::io::stderr(), "warning: cannot write to `{path}`: {error}");
+        }
     }
 
     fn find(&self, name: &str) -> Result<(&Tool, &Live), CallError> {

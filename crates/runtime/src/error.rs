@@ -70,7 +70,7 @@ struct Details {
 }
 
 impl CallError {
-    pub(crate) fn new(code: Code, message: impl Into<String>, next: impl Into<String>) -> Self {
+    pub fn new(code: Code, message: impl Into<String>, next: impl Into<String>) -> Self {
         Self { code, message: message.into(), next: next.into(), details: Box::default() }
     }
 

@@ -92,10 +92,19 @@ fn call(runtime: &Runtime, through: &str, arguments: JsonObject) -> Result<Route
     let (name, arguments) = (given.text("name")?, given.object("arguments")?);
     // Any other name is refused, and audited, by the runtime.
     match runnable(runtime, &name).filter(|tool| caller(tool.risk) != through) {
-        Some(Tool { risk, .. }) => Err(Invalid(format!(
-            "the risk of `{name}` is {risk}, so it runs only through {}",
-            caller(*risk)
-        ))),
+        Some(tool @ Tool { risk, .. }) => {
+            let message = format!(
+                "the risk of `{name}` is {risk}, so it runs only through {}",
+                caller(*risk)
+            );
+            let error = CallError::new(
+                Code::InvalidArguments,
+                message,
+                "Nothing was sent. Call it through that tool.",
+            );
+            runtime.record_refusal(tool, &error);
+            Ok(Routed::Answer(failure(error)))
+        }
         None => Ok(Routed::Call { name, arguments }),
     }
 }

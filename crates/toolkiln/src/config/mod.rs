@@ -76,8 +76,15 @@ fn fixed(values: &Map<String, Value>) -> Vec<FixedHeader> {
     let named = |(name, value): (&String, _)| FixedHeader {
         name: name.clone(),
         is_secret: holds_secret(name, value),
+        variables: variables_in(value),
     };
     values.iter().map(named).collect()
+}
+
+fn variables_in(value: &Value) -> Vec<String> {
+    let members = value.as_object().into_iter().flat_map(Map::values);
+    let inner = members.chain(value.as_array().into_iter().flatten()).flat_map(variables_in);
+    value["env"].as_str().map(str::to_owned).into_iter().chain(inner).collect()
 }
 
 fn holds_secret(name: &str, value: &Value) -> bool {
@@ -152,7 +159,14 @@ impl Config {
             auth: self.auth.as_ref().map(Auth::configured).transpose()?.unwrap_or_default(),
             headers: self
                 .fixed_headers()
-                .map(|header| FixedHeader { is_secret: header.is_secret(), name: header.name })
+                .map(|header| FixedHeader {
+                    is_secret: header.is_secret(),
+                    name: header.name,
+                    variables: match header.value {
+                        HeaderValue::Variable(name) => vec![name],
+                        HeaderValue::Literal(_) => Vec::new(),
+                    },
+                })
                 .collect(),
             soap_headers: fixed(&self.soap.headers),
             soap_arguments: fixed(&self.soap.arguments),

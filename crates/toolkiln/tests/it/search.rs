@@ -77,6 +77,9 @@ fn each_caller_runs_only_its_own_risks_through_the_gate() {
         }
         assert_eq!(client.call_raw("list_notes", json!({}))["error"]["code"], -32602);
         assert!(api.take().is_empty());
+        assert!(
+            project.read("state/audit.jsonl").lines().next().unwrap().contains("invalid_arguments")
+        );
 
         client.person = Person::Accepts;
         client.call("call_read_tool", json!({"name": "list_notes", "arguments": "{}"}));

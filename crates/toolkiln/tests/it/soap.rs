@@ -78,6 +78,7 @@ fn a_body_argument_from_the_config_is_sent_and_never_shown() {
     assert!(api.take()[0].text().contains(TOKEN) && !seen.contains(TOKEN), "{seen}");
     project.ok("call get_account --dry-run").says("number>[credential]<");
     project.ok("call get_account --mock");
+    project.ok("inspect").says("TOOLKILN_TEST_TOKEN (set)");
     project.write("config.yaml", "soap: {headers: {Sesion: {password: x}}}");
     project.run("validate").exits(2).says("did you mean `Session`");
 }
