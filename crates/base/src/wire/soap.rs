@@ -70,6 +70,9 @@ pub struct Scalar {
     pub total_digits: Option<u64>,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub fraction_digits: Option<u64>,
+    /// A number under a pattern, whose value is the text that it is written as.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub as_text: bool,
 }
 
 /// The range of a built-in integer type.
@@ -185,14 +188,30 @@ impl Particle {
         }
     }
 
+    /// Whether it may write nothing at all.
+    pub fn may_be_empty(&self) -> bool {
+        match self {
+            _ if self.is_optional() => true,
+            Self::Sequence { parts, .. } => parts.iter().all(Self::may_be_empty),
+            Self::Choice { parts, .. } => parts.is_empty() || parts.iter().any(Self::may_be_empty),
+            _ => false,
+        }
+    }
+
     /// The fewest keys that a value must have. A choice takes its cheapest branch.
     pub fn least_keys(&self) -> Vec<&str> {
         match self {
             _ if self.is_optional() => Vec::new(),
             Self::Element(Member { fixed: Some(_), .. }) => Vec::new(),
             Self::Sequence { parts, .. } => parts.iter().flat_map(Self::least_keys).collect(),
+            Self::Choice { .. } if self.may_be_empty() => Vec::new(),
             Self::Choice { parts, .. } => {
-                parts.iter().map(Self::least_keys).min_by_key(Vec::len).unwrap_or_default()
+                // A branch of fixed values is still taken only by naming one.
+                let branches = parts.iter().map(|part| match part.least_keys() {
+                    keys if keys.is_empty() => part.keys().into_iter().take(1).collect(),
+                    keys => keys,
+                });
+                branches.min_by_key(Vec::len).unwrap_or_default()
             }
             _ => self.keys(),
         }
@@ -284,6 +303,8 @@ pub struct Soap {
 pub struct Addressing {
     pub namespace: String,
     pub action: String,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub reply_to: Option<String>,
 }
 
 /// Where an input goes in an envelope.

@@ -65,11 +65,15 @@ impl<'a> Element<'a> {
         self.node.tag_name().namespace().unwrap_or_default()
     }
 
-    /// The attribute with this local name, in whichever namespace.
+    /// The attribute with this name, or else an extension such as `wsu:Id` with this local name.
     pub(super) fn attribute(self, local: &str) -> Option<&'a str> {
+        // In a schema, a foreign attribute such as `ecore:name` is only a remark.
+        let may_extend = self.namespace() != XSD || local == "arrayType";
         self.node
             .attributes()
-            .find(|attribute| attribute.name() == local)
+            .filter(|attribute| attribute.name() == local)
+            .filter(|attribute| may_extend || matches!(attribute.namespace(), None | Some(XSD)))
+            .min_by_key(|attribute| attribute.namespace().is_some())
             .map(|attribute| attribute.value().trim())
     }
 
@@ -188,6 +192,23 @@ fn root_of<'a>(file: &'a File<'a>, inherited: &'a str) -> Element<'a> {
     Element { file, node, target: node.attribute("targetNamespace").unwrap_or(inherited) }
 }
 
+/// What a component is found by; none if `element` is no component.
+fn key_of(element: Element<'_>) -> Option<(Kind, QName)> {
+    let kind = match (element.namespace(), element.local()) {
+        (WSDL, "message") => Kind::Message,
+        (WSDL, "portType") => Kind::PortType,
+        (WSDL, "binding") => Kind::Binding,
+        (WSDL, "service") => Kind::Service,
+        (XSD, "element") => Kind::Element,
+        (XSD, "complexType" | "simpleType") => Kind::Type,
+        (XSD, "attribute") => Kind::Attribute,
+        (XSD, "group") => Kind::Group,
+        (XSD, "attributeGroup") => Kind::AttributeGroup,
+        _ => return None,
+    };
+    Some((kind, element.declared_name()?))
+}
+
 impl<'a> Loader<'a, '_> {
     fn parse(
         &mut self,
@@ -256,6 +277,7 @@ impl<'a> Files<'a> {
             unlocated: Vec::new(),
         };
         let (mut waiting, mut seen) = (VecDeque::from([root]), HashSet::default());
+        let mut redefined = HashSet::default();
         while let Some(container) =
             waiting.pop_front().or_else(|| files.neighbour(&mut loader, &seen))
         {
@@ -275,6 +297,7 @@ impl<'a> Files<'a> {
                     }
                     // Taking the schema without its redefinitions would send the wrong thing.
                     (XSD, "redefine" | "override") => {
+                        redefined.extend(child.children().filter_map(key_of));
                         let why = Unresolved {
                             code: "xsd::unsupported",
                             cause: format!(
@@ -292,6 +315,11 @@ impl<'a> Files<'a> {
                 }
             }
         }
+        // The originals may have come in by another way, such as an include.
+        files.by_name.retain(|key, _| !redefined.contains(key));
+        files
+            .in_order
+            .retain(|(_, found)| key_of(*found).is_some_and(|key| !redefined.contains(&key)));
         (files.paths, files.loaded) = (loader.paths, loader.loaded);
         Ok(files)
     }
@@ -379,23 +407,9 @@ impl<'a> Files<'a> {
     }
 
     fn declare(&mut self, element: Element<'a>) {
-        let kind = match (element.namespace(), element.local()) {
-            (WSDL, "message") => Kind::Message,
-            (WSDL, "portType") => Kind::PortType,
-            (WSDL, "binding") => Kind::Binding,
-            (WSDL, "service") => Kind::Service,
-            (XSD, "element") => Kind::Element,
-            (XSD, "complexType" | "simpleType") => Kind::Type,
-            (XSD, "attribute") => Kind::Attribute,
-            (XSD, "group") => Kind::Group,
-            (XSD, "attributeGroup") => Kind::AttributeGroup,
-            _ => return,
-        };
-        if let Some(name) =
-            element.declared_name().filter(|name| !self.by_name.contains_key(&(kind, name.clone())))
-        {
-            self.by_name.insert((kind, name), element);
-            self.in_order.push((kind, element));
+        if let Some(key) = key_of(element).filter(|key| !self.by_name.contains_key(key)) {
+            self.in_order.push((key.0, element));
+            self.by_name.insert(key, element);
         }
     }
 

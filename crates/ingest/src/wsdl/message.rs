@@ -75,6 +75,14 @@ impl<'a> Reader<'a> {
             ));
         }
         let (wrapper, body) = self.body(call, input, &carriage)?;
+        if wrapper.is_none() && (body.layout.has_text || !body.layout.attributes.is_empty()) {
+            return Err(self.record.error(
+                "body::unsupported",
+                input,
+                "its part names a type with attributes or text, and no element to carry them"
+                    .to_owned(),
+            ));
+        }
         let mut headers = Content::default();
         for header in &carriage.headers {
             let message = self.component(Kind::Message, *header, "message")?;

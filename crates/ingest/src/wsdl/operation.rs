@@ -1,13 +1,13 @@
 use foldhash::HashSet;
 use toolkiln_base::wire::soap::{Addressing, Soap};
 use toolkiln_base::wire::{Binding, Carrier};
-use toolkiln_base::{Diagnostic, OperationKey, Severity};
+use toolkiln_base::{Diagnostic, OperationKey, Severity, text};
 use toolkiln_ir::{Derivation, FindingId, Grant, Operation, Scheme, Security, Subject, Traced};
 
 use super::Reader;
-use super::files::Element;
+use super::files::{Element, Kind};
 use super::message::{Call, Request};
-use super::policy::{Demands, Policies};
+use super::policy::{ADDRESSING_2004, Demands, Policies};
 use super::port::Endpoint;
 
 impl<'a> Reader<'a> {
@@ -26,10 +26,7 @@ impl<'a> Reader<'a> {
             named(endpoint.binding)
                 .for_each(|(name, operation)| bound.entry(name).or_default().push(operation));
             for (name, declared) in named(endpoint.port_type) {
-                let key = OperationKey::new(format!(
-                    "{}/{name}",
-                    endpoint.port_type.attribute("name").unwrap_or_default()
-                ));
+                let key = key_of(endpoint.port_type, name);
                 let Some(candidates) = bound.get(name).filter(|_| seen.insert(key.clone())) else {
                     continue;
                 };
@@ -52,7 +49,49 @@ impl<'a> Reader<'a> {
                 operations.push(self.operation(key, endpoint, declared, *bound, &policies));
             }
         }
+        self.report_unbound(&endpoints, &seen, port);
         Ok(operations)
+    }
+
+    /// Says why declared operations are not `offered`, since no row can show that they are missing.
+    fn report_unbound(
+        &mut self,
+        endpoints: &[Endpoint<'a>],
+        offered: &HashSet<OperationKey>,
+        port: Option<&str>,
+    ) {
+        self.record.subject = Subject::Document;
+        let bound: HashSet<_> =
+            endpoints.iter().map(|endpoint| endpoint.port_type.identity()).collect();
+        for port_type in self.files.all(Kind::PortType) {
+            let missing: Vec<_> = port_type
+                .children()
+                .filter(|child| child.local() == "operation")
+                .filter_map(|operation| operation.attribute("name"))
+                .filter(|name| !offered.contains(&key_of(port_type, name)))
+                .collect();
+            if missing.is_empty() {
+                continue;
+            }
+            let is_bound = bound.contains(&port_type.identity());
+            let cause = match port {
+                Some(port) => format!("--port {port} leaves out"),
+                None if is_bound => "no SOAP binding has".to_owned(),
+                None => "there is no SOAP binding for".to_owned(),
+            };
+            let message = format!(
+                "{cause} {} of the port type `{}`: {}",
+                text::counted(missing.len(), "operation"),
+                port_type.attribute("name").unwrap_or_default(),
+                text::shorten(&missing.join(", "), 120)
+            );
+            // Beside one that is offered, a whole port type is often abstract, or meant for plain HTTP.
+            if is_bound || offered.is_empty() {
+                self.record.warn("operation::unbound", port_type, message);
+            } else {
+                self.record.note("operation::unbound", port_type, message);
+            }
+        }
     }
 
     fn operation(
@@ -99,6 +138,9 @@ impl<'a> Reader<'a> {
         let addressing = demands.addressing.map(|namespace| Addressing {
             namespace: namespace.to_owned(),
             action: addressing_action(endpoint, call, action),
+            // The later version takes an absent ReplyTo to mean this.
+            reply_to: (namespace == ADDRESSING_2004 && declared.take("output").is_some())
+                .then(|| format!("{namespace}/role/anonymous")),
         });
         let binding = Soap {
             version: endpoint.version,
@@ -187,6 +229,10 @@ impl<'a> Reader<'a> {
             })
             .collect()
     }
+}
+
+fn key_of(port_type: Element<'_>, operation: &str) -> OperationKey {
+    OperationKey::new(format!("{}/{operation}", port_type.attribute("name").unwrap_or_default()))
 }
 
 /// The action that the input declares, or else the SOAP action, or else WS-Addressing's default.

@@ -5,7 +5,7 @@ use foldhash::HashMap;
 use super::files::{Element, Files};
 
 const ADDRESSING: &str = "http://www.w3.org/2005/08/addressing";
-const ADDRESSING_2004: &str = "http://schemas.xmlsoap.org/ws/2004/08/addressing";
+pub(super) const ADDRESSING_2004: &str = "http://schemas.xmlsoap.org/ws/2004/08/addressing";
 /// How many assertions are looked at for one operation, since policies may refer to each other.
 const MAX_STEPS: usize = 10_000;
 

@@ -98,13 +98,16 @@ impl Envelope {
     }
 
     fn xml(&self, address: &str, token: Option<&UsernameToken>, more_headers: &str) -> String {
-        let addressing = self.addressing.as_ref().map(|Addressing { namespace, action }| {
+        let addressing = self.addressing.as_ref().map(|Addressing { namespace, action, reply_to }| {
             let element = |name: &str, text: &str| {
                 format!("<wsa:{name} xmlns:wsa=\"{namespace}\">{}</wsa:{name}>", escape(text))
             };
             [
                 element("Action", action),
                 element("MessageID", &format!("urn:uuid:{}", random::uuid())),
+                reply_to.as_ref().map_or_else(String::new, |to| {
+                    format!("<wsa:ReplyTo xmlns:wsa=\"{namespace}\"><wsa:Address>{}</wsa:Address></wsa:ReplyTo>", escape(to))
+                }),
                 element("To", address),
             ]
             .concat()

@@ -1,14 +1,18 @@
 //! XML Schema's built-in types: which texts are valid, and what they are as JSON.
 
+use std::cmp::Ordering;
 use std::sync::LazyLock;
 
 use regex::Regex;
 use serde_json::Value;
 use toolkiln_base::text;
 use toolkiln_base::wire::soap::{Scalar, integer_range};
+use toolkiln_schema::{Keyword, Schema};
 
 const DATE: &str = r"-?[0-9]{4,}-(0[1-9]|1[0-2])-(0[1-9]|[12][0-9]|3[01])";
 const TIME: &str = r"(([01][0-9]|2[0-3]):[0-5][0-9]:[0-5][0-9](\.[0-9]+)?|24:00:00)";
+const DECIMAL: &str = r"[+-]?([0-9]+(\.[0-9]*)?|\.[0-9]+)";
+const FLOAT: &[&str] = &[DECIMAL, "([eE][+-]?[0-9]+)?|-?INF|NaN"];
 const NC_NAME: &str = r"[\p{L}\p{Nl}_][\p{L}\p{M}\p{N}_.·-]*";
 const ZONE: &str = r"(Z|[+-](0[0-9]|1[0-4]):[0-5][0-9])?";
 
@@ -27,7 +31,9 @@ const FORMS: &[(&str, &[&str], &str)] = &[
     ("gMonth", &["--[0-9]{2}", ZONE], "--01"),
     ("gMonthDay", &["--[0-9]{2}-[0-9]{2}", ZONE], "--01-31"),
     ("gDay", &["---[0-9]{2}", ZONE], "---31"),
-    ("decimal", &[r"[+-]?([0-9]+(\.[0-9]*)?|\.[0-9]+)"], "12.50"),
+    ("decimal", &[DECIMAL], "12.50"),
+    ("float", FLOAT, "1.5"),
+    ("double", FLOAT, "1.5"),
     ("NCName", &[NC_NAME], "item-1"),
     ("ID", &[NC_NAME], "item-1"),
     ("IDREF", &[NC_NAME], "item-1"),
@@ -74,6 +80,39 @@ pub(super) fn write(scalar: &Scalar, value: &Value) -> Result<String, String> {
         }
         _ => Ok(written),
     }
+}
+
+/// Holds a number that is `written` as text to the bounds of `schema`.
+pub(super) fn check_bounds(written: &str, schema: &Schema) -> Result<(), String> {
+    let bounds: [(Keyword, &str, &[Ordering]); 4] = [
+        (Keyword::Minimum, "at least", &[Ordering::Greater, Ordering::Equal]),
+        (Keyword::Maximum, "at most", &[Ordering::Less, Ordering::Equal]),
+        (Keyword::ExclusiveMinimum, "more than", &[Ordering::Greater]),
+        (Keyword::ExclusiveMaximum, "less than", &[Ordering::Less]),
+    ];
+    for (keyword, words, allowed) in bounds {
+        if let Some(bound) = schema.value(keyword).and_then(Value::as_number).map(text::decimal)
+            && !compare(written, &bound).is_some_and(|order| allowed.contains(&order))
+        {
+            return Err(format!("must be {words} {bound}"));
+        }
+    }
+    Ok(())
+}
+
+/// Orders two numbers, by their digits where a float cannot tell them apart.
+fn compare(left: &str, right: &str) -> Option<Ordering> {
+    fn magnitude(number: &str) -> (usize, &str, &str) {
+        let (whole, fraction) = number.split_once('.').unwrap_or((number, ""));
+        let whole = whole.trim_start_matches(['+', '-', '0']);
+        (whole.len(), whole, fraction.trim_end_matches('0'))
+    }
+    let rough = left.parse::<f64>().ok()?.partial_cmp(&right.parse().ok()?)?;
+    if rough.is_ne() || left.contains(['e', 'E']) {
+        return Some(rough);
+    }
+    let order = magnitude(left).cmp(&magnitude(right));
+    Some(if left.starts_with('-') { order.reverse() } else { order })
 }
 
 /// The text of a `builtin` as JSON. What is not of that type is returned as the text that it is.

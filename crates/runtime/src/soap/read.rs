@@ -246,6 +246,7 @@ impl<'a> Reader<'a> {
                     }
                 }
             }
+            Some(Layout::Scalar(scalar)) if scalar.as_text => lexical::read("token", text),
             Some(Layout::Scalar(scalar)) => lexical::read(&scalar.builtin, text),
             _ => lexical::read("string", text),
         }

@@ -307,9 +307,7 @@ impl<'a> Writer<'a> {
                     Ok(items.join(" "))
                 }
             }
-            (Some(Layout::Scalar(scalar)), Value::String(written))
-                if scalar.builtin == "QName" && !view.has(Keyword::Enum) =>
-            {
+            (Some(Layout::Scalar(scalar)), Value::String(written)) if scalar.builtin == "QName" => {
                 let (namespace, local) = written
                     .strip_prefix('{')
                     .and_then(|rest| rest.split_once('}'))
@@ -320,7 +318,14 @@ impl<'a> Writer<'a> {
                     Err("must be a name such as {urn:example}local".to_owned())
                 }
             }
-            (Some(Layout::Scalar(scalar)), _) => lexical::write(scalar, value),
+            (Some(Layout::Scalar(scalar)), _) => {
+                let written = lexical::write(scalar, value)?;
+                // The validator has checked a number, but passes over one that is given as text.
+                if value.is_string() {
+                    view.parts().try_for_each(|part| lexical::check_bounds(&written, part))?;
+                }
+                Ok(written)
+            }
             _ => Err("does not have the type that the service expects".to_owned()),
         }
     }
@@ -369,7 +374,7 @@ impl<'a> Writer<'a> {
             return self.member(member, fields);
         }
         let given = fields.given(particle);
-        if given.is_empty() && particle.is_optional() {
+        if given.is_empty() && particle.may_be_empty() {
             return Ok(());
         }
         let field = || {
@@ -400,7 +405,10 @@ impl<'a> Writer<'a> {
                     self.children(round, &self.fields(value, &schemas, &format!("{path}[{at}]"))?)
                 })
             }
-            Particle::Choice { many: true, parts, .. } if !given.is_empty() => parts
+            Particle::Choice { .. } if given.is_empty() => {
+                Err(format!("{} needs one of {}", here(), particle.branches()))
+            }
+            Particle::Choice { many: true, parts, .. } => parts
                 .iter()
                 .filter(|part| !fields.given(part).is_empty())
                 .try_for_each(|part| self.particle(part, owner, fields)),
@@ -410,14 +418,8 @@ impl<'a> Writer<'a> {
                 let lacking = |part: &&Particle| {
                     part.least_keys().iter().filter(|key| !given.contains(key)).count()
                 };
-                match covering
-                    .min_by_key(lacking)
-                    .filter(|part| !given.is_empty() || lacking(part) == 0)
-                {
+                match covering.min_by_key(lacking) {
                     Some(part) => self.particle(part, owner, fields),
-                    None if given.is_empty() => {
-                        Err(format!("{} needs one of {}", here(), particle.branches()))
-                    }
                     None => Err(format!("{} may have only one of {}", here(), particle.branches())),
                 }
             }
@@ -432,13 +434,17 @@ impl<'a> Writer<'a> {
         let document = xml::parse(&wrapped, Dtd::Refused).map_err(|refusal| {
             format!("must be well-formed XML that declares its own prefixes ({})", refusal.message)
         })?;
+        let root = document.root_element();
+        let mut texts =
+            root.children().filter(|child| child.is_text()).filter_map(|child| child.text());
+        if root.first_element_child().is_none() || texts.any(|text| !text.trim_ascii().is_empty()) {
+            return Err("must be one or more XML elements, with no text around them".to_owned());
+        }
         let is_declared = |name: &str| {
             declared.iter().flat_map(Particle::leaves).any(|leaf| matches!(leaf, Particle::Element(member) if member.name.local.eq_ignore_ascii_case(name)))
         };
-        if let Some(twin) = document
-            .root_element()
-            .children()
-            .find(|child| child.is_element() && is_declared(child.tag_name().name()))
+        if let Some(twin) =
+            root.children().find(|child| child.is_element() && is_declared(child.tag_name().name()))
         {
             return Err(format!(
                 "cannot hold `{}`, which is a field of its own",

@@ -20,5 +20,6 @@ mod risk;
 mod schemas;
 mod search;
 mod soap;
+mod soap_requests;
 mod soap_values;
 mod support;

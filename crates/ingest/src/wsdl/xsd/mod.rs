@@ -33,7 +33,8 @@ pub(super) struct Types<'a> {
     is_encoded: bool,
     /// By the type, and whether its derived types may stand in for it.
     known: HashMap<(Identity<'a>, bool), SchemaId>,
-    builtins: HashMap<QName, SchemaId>,
+    /// Each is read once, so that unions of unions cannot multiply.
+    unions: HashMap<Identity<'a>, Schema>,
     queue: Vec<(SchemaId, Element<'a>)>,
     /// The types derived directly from each type, and the elements that may replace each element.
     heirs: HashMap<Identity<'a>, Vec<Element<'a>>>,
@@ -77,7 +78,7 @@ impl<'a> Types<'a> {
         Self {
             is_encoded,
             known: HashMap::default(),
-            builtins: HashMap::default(),
+            unions: HashMap::default(),
             queue: Vec::new(),
             heirs,
         }
@@ -170,19 +171,15 @@ impl<'a> Reader<'a> {
 
     fn schema_of(&mut self, of: Type<'a>, at: Element<'a>) -> Result<SchemaId, FindingId> {
         match of {
+            // Not shared between declarations, so that each has its own origin.
             Type::Builtin(name) => {
-                if let Some(id) = self.types.builtins.get(&name) {
-                    return Ok(*id);
-                }
                 let schema = match name.local.as_str() {
                     "anyType" | "Struct" => self.any_type(at),
                     "Array" => self.array(Type::Builtin(QName::new(XSD, "anyType")), 1, at)?,
-                    "Map" => self.apache_map(name.clone(), at)?,
-                    _ => self.simple(Type::Builtin(name.clone()), at, 0)?,
+                    "Map" => self.apache_map(name, at)?,
+                    _ => self.simple(Type::Builtin(name), at, 0)?,
                 };
-                let id = self.add(schema, at);
-                self.types.builtins.insert(name, id);
-                Ok(id)
+                Ok(self.add(schema, at))
             }
             Type::Defined(definition) => self.defined(definition, true),
         }

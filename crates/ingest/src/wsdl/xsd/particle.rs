@@ -294,12 +294,14 @@ impl<'a> Reader<'a> {
         if let Some(words) = self.documentation(site).or_else(|| self.documentation(declaration)) {
             outer.set(Keyword::Description, Operand::Text(words.value.into()));
         }
+        let (of, is_qname) = (&self.store.graph[inner], simple::is_qname(&self.store.graph[inner]));
+        let at = |attribute| if site.attribute(attribute).is_some() { site } else { declaration };
         let fixed = said("fixed").filter(|_| is_scalar);
         fixed.into_iter().for_each(|text| {
-            outer.set(Keyword::Enum, Operand::value(vec![simple::typed(text, types)]))
+            outer.set(Keyword::Enum, Operand::value(vec![simple::literal(text, of, at("fixed"))]))
         });
         said("default").filter(|_| is_scalar).into_iter().for_each(|text| {
-            outer.set(Keyword::Default, Operand::value(simple::typed(text, types)))
+            outer.set(Keyword::Default, Operand::value(simple::literal(text, of, at("default"))))
         });
         // SOAP encoding lets any part be null.
         if declaration.is_true("nillable")
@@ -313,6 +315,7 @@ impl<'a> Reader<'a> {
         } else {
             self.add(outer.with(Keyword::AllOf, Operand::Many([inner].into())), site)
         };
-        Ok((schema, fixed.map(str::to_owned)))
+        // A name is not plain text: it is asked for, and written with its namespace.
+        Ok((schema, fixed.filter(|_| !is_qname).map(str::to_owned)))
     }
 }

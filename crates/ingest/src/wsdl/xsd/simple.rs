@@ -1,5 +1,6 @@
 //! Simple types: built-in ones, restrictions, lists and unions.
 
+use foldhash::HashSet;
 use serde_json::{Number, Value};
 use toolkiln_base::wire::soap::{Layout, QName, Scalar, XSD, integer_range};
 use toolkiln_ir::FindingId;
@@ -54,7 +55,7 @@ pub(super) fn json_types(builtin: &str) -> Option<Types> {
 }
 
 /// The text of an enumeration, a default or a fixed value as a value of `types`.
-pub(super) fn typed(text: &str, types: Types) -> Value {
+fn typed(text: &str, types: Types) -> Value {
     let number = || {
         text.trim()
             .trim_start_matches('+')
@@ -70,6 +71,19 @@ pub(super) fn typed(text: &str, types: Types) -> Value {
         _ => number()
             .filter(|_| types.allows(Types::INTEGER) && !types.allows(Types::BOOLEAN))
             .map_or_else(|| text.into(), Value::Number),
+    }
+}
+
+pub(super) fn is_qname(schema: &Schema) -> bool {
+    schema.text(Keyword::Format) == Some("QName")
+}
+
+/// `text`, written at `at`, as a value of `schema`. A prefix means nothing outside its document.
+pub(super) fn literal(text: &str, schema: &Schema, at: Element<'_>) -> Value {
+    match is_qname(schema).then(|| at.resolve(text.trim())).flatten() {
+        Some(QName { namespace, local }) if namespace.is_empty() => local.into(),
+        Some(QName { namespace, local }) => format!("{{{namespace}}}{local}").into(),
+        None => typed(text, schema.types),
     }
 }
 
@@ -161,54 +175,99 @@ impl<'a> Reader<'a> {
                 type_name,
                 total_digits: None,
                 fraction_digits: None,
+                as_text: false,
             }),
         ))
     }
 
     /// Any plain value; the service tells the members apart. Members that are all enumerations stay one.
     fn union(&mut self, union: Element<'a>, depth: usize) -> Result<Schema, FindingId> {
+        if let Some(known) = self.types.unions.get(&union.identity()) {
+            return Ok(known.clone());
+        }
         let named = union
             .attribute("memberTypes")
             .unwrap_or_default()
             .split_whitespace()
             .map(|name| self.named_type(union, name))
             .collect::<Result<Vec<_>, _>>()?;
-        let (mut types, mut values) = (Types::STRING, Some(Vec::new()));
+        let (mut types, mut values, mut seen) =
+            (Types::STRING, Some(Vec::new()), HashSet::default());
+        let mut are_names = None;
         for member in named.into_iter().chain(union.take_all("simpleType").map(Type::Defined)) {
-            // A union costs more steps, so that unions of unions cannot multiply.
-            let member = self.simple(member, union, depth + MAX_CHAIN / 8)?;
+            let member = self.simple(member, union, depth + 1)?;
             types = types | (member.types & (Types::NUMBER | Types::BOOLEAN));
-            values = values
-                .zip(member.value(Keyword::Enum).and_then(Value::as_array))
-                .map(|(all, own)| [all, own.clone()].concat());
+            are_names = Some(are_names.unwrap_or(true) && is_qname(&member));
+            values = values.zip(member.value(Keyword::Enum).and_then(Value::as_array)).map(
+                |(mut all, own)| {
+                    all.extend(own.iter().filter(|value| seen.insert(value.to_string())).cloned());
+                    all
+                },
+            );
         }
-        let mut schema = self.builtin(&QName::new(XSD, "anySimpleType"), union)?;
+        let builtin = if are_names == Some(true) { "QName" } else { "anySimpleType" };
+        let mut schema = self.builtin(&QName::new(XSD, builtin), union)?;
         schema.types = types;
-        Ok(match values.filter(|values| !values.is_empty()) {
-            Some(values) => schema.with(Keyword::Enum, Operand::value(values)),
-            None => schema,
-        })
+        if let Some(values) = values.filter(|values| !values.is_empty()) {
+            schema.set(Keyword::Enum, Operand::value(values));
+        }
+        self.types.unions.insert(union.identity(), schema.clone());
+        Ok(schema)
+    }
+
+    /// `schema` with the patterns of `restriction`. A pattern is about how a value is written, which
+    /// a JSON number does not keep, so such a number becomes text.
+    fn with_patterns(&mut self, mut schema: Schema, restriction: Element<'a>) -> Schema {
+        let is_plain = schema.types.allows(Types::STRING) || schema.types.allows(Types::INTEGER);
+        if !is_plain || schema.has(Keyword::File) {
+            return schema;
+        }
+        let patterns: Vec<_> = restriction.take_all("pattern").map(Element::value).collect();
+        let Some(first) = patterns.first() else { return schema };
+        let Some(alternatives) =
+            patterns.iter().map(|written| pattern::translate(written)).collect::<Option<Vec<_>>>()
+        else {
+            let message = format!("the pattern `{first}` is not supported, and is not enforced");
+            self.record.warn("schema::pattern", restriction, message);
+            return schema;
+        };
+        schema.set(
+            Keyword::Pattern,
+            Operand::Text(format!("^(?:{})$", alternatives.join("|")).into()),
+        );
+        if schema.types == Types::STRING {
+            return schema;
+        }
+        schema.types = Types::STRING;
+        if let Some(values) = schema.value(Keyword::Enum).and_then(Value::as_array) {
+            let as_text =
+                |value: &Value| value.as_str().map_or_else(|| value.to_string(), str::to_owned);
+            let values: Vec<_> = values.iter().map(as_text).collect();
+            schema.set(Keyword::Enum, Operand::value(values));
+        }
+        with_scalar(schema, |scalar| scalar.as_text = true)
     }
 
     /// `schema` with the facets of `restriction`.
-    pub(super) fn restrict(&mut self, mut schema: Schema, restriction: Element<'a>) -> Schema {
+    pub(super) fn restrict(&mut self, schema: Schema, restriction: Element<'a>) -> Schema {
+        let mut schema = self.with_patterns(schema, restriction);
+        let is_number = schema.types.allows(Types::INTEGER)
+            || matches!(schema.layout(), Some(Layout::Scalar(scalar)) if scalar.as_text);
         let (types, is_list) = (schema.types, schema.types == Types::ARRAY);
         let is_text = types == Types::STRING && schema.text(Keyword::Format) != Some("hexBinary");
-        let (mut values, mut patterns) = (Vec::new(), Vec::new());
+        let mut values = Vec::new();
         for facet in restriction.children() {
             let (least, most) = if is_list {
                 (Keyword::MinItems, Keyword::MaxItems)
             } else {
                 (Keyword::MinLength, Keyword::MaxLength)
             };
-            let (count, bound) =
-                (facet.value().trim().parse::<u64>().ok(), typed(facet.value(), types));
+            let count = facet.value().trim().parse::<u64>().ok();
+            let bound = typed(facet.value(), if is_number { Types::NUMBER } else { types });
             match (facet.local(), count) {
                 ("enumeration", _) if !is_list && !schema.has(Keyword::File) => {
-                    values.extend((!values.contains(&bound)).then_some(bound))
-                }
-                ("pattern", _) if types.allows(Types::STRING) && !schema.has(Keyword::File) => {
-                    patterns.push(facet)
+                    let value = literal(facet.value(), &schema, facet);
+                    values.extend((!values.contains(&value)).then_some(value))
                 }
                 (name @ ("length" | "minLength" | "maxLength"), Some(count))
                     if is_text || is_list =>
@@ -241,7 +300,7 @@ impl<'a> Reader<'a> {
             }
             facet.consume();
         }
-        // Bounds hold only for numbers, and an integer that has both needs no text for its digits.
+        // An integer that has both bounds needs no text for its digits.
         let has_either =
             |keywords: [Keyword; 2]| keywords.into_iter().any(|keyword| schema.has(keyword));
         if types == Types::INTEGER | Types::STRING
@@ -252,25 +311,6 @@ impl<'a> Reader<'a> {
         }
         if !values.is_empty() {
             schema.set(Keyword::Enum, Operand::value(values));
-        }
-        match patterns
-            .iter()
-            .map(|facet| pattern::translate(facet.value()))
-            .collect::<Option<Vec<_>>>()
-        {
-            Some(alternatives) if alternatives.is_empty() => {}
-            Some(alternatives) => schema.set(
-                Keyword::Pattern,
-                Operand::Text(format!("^(?:{})$", alternatives.join("|")).into()),
-            ),
-            None => self.record.warn(
-                "schema::pattern",
-                restriction,
-                format!(
-                    "the pattern `{}` is not supported, and is not enforced",
-                    patterns[0].value()
-                ),
-            ),
         }
         schema
     }
