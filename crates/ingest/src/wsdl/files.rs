@@ -1,34 +1,24 @@
 //! Loads a WSDL with all that it imports, and finds components by name.
 
-use std::cell::Cell;
 use std::collections::VecDeque;
 use std::path::PathBuf;
-use std::sync::OnceLock;
 
 use foldhash::{HashMap, HashSet};
-use roxmltree::{Document, Node};
-use serde_json::Value;
+use toolkiln_base::Diagnostic;
 use toolkiln_base::wire::soap::{QName, SOAP_ENCODING, XML, XSD};
-use toolkiln_base::{Diagnostic, Digest, Excerpt};
 use toolkiln_document::Source;
 use toolkiln_document::xml::{self, Dtd};
-use toolkiln_ir::{Locator, Place, SourceFile};
+use toolkiln_ir::Place;
 use typed_arena::Arena;
 
 use super::WSDL;
+pub(super) use super::element::Element;
+use super::element::{File, root_of};
 use crate::access::{Access, Unresolved};
 use crate::record::Record;
 
 /// Namespaces that are known without a schema.
 const BUILT_IN: [&str; 4] = [XSD, XML, SOAP_ENCODING, super::xsd::XMIME];
-
-pub(super) struct File<'a> {
-    number: u32,
-    real_path: PathBuf,
-    source: &'a Source,
-    document: Document<'a>,
-    consumed: Vec<Cell<bool>>,
-}
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub(super) enum Kind {
@@ -41,128 +31,6 @@ pub(super) enum Kind {
     Attribute,
     Group,
     AttributeGroup,
-}
-
-/// An element that remembers whether it was read, for the sweep.
-#[derive(Clone, Copy)]
-pub(super) struct Element<'a> {
-    file: &'a File<'a>,
-    node: Node<'a, 'a>,
-    /// The target namespace in force, which an included schema may have from its includer.
-    pub(super) target: &'a str,
-}
-
-impl<'a> Element<'a> {
-    pub(super) fn source(self) -> &'a Source {
-        self.file.source
-    }
-
-    pub(super) fn local(self) -> &'a str {
-        self.node.tag_name().name()
-    }
-
-    pub(super) fn namespace(self) -> &'a str {
-        self.node.tag_name().namespace().unwrap_or_default()
-    }
-
-    /// The attribute with this name, or else an extension such as `wsu:Id` with this local name.
-    pub(super) fn attribute(self, local: &str) -> Option<&'a str> {
-        // In a schema, a foreign attribute such as `ecore:name` is only a remark.
-        let may_extend = self.namespace() != XSD || local == "arrayType";
-        self.node
-            .attributes()
-            .filter(|attribute| attribute.name() == local)
-            .filter(|attribute| may_extend || matches!(attribute.namespace(), None | Some(XSD)))
-            .min_by_key(|attribute| attribute.namespace().is_some())
-            .map(|attribute| attribute.value().trim())
-    }
-
-    /// `value` as it is written, since white space counts in a facet.
-    pub(super) fn value(self) -> &'a str {
-        self.node.attribute("value").unwrap_or_default()
-    }
-
-    pub(super) fn attribute_names(self) -> impl Iterator<Item = &'a str> {
-        self.node.attributes().map(|attribute| attribute.name())
-    }
-
-    pub(super) fn is_true(self, attribute: &str) -> bool {
-        matches!(self.attribute(attribute), Some("true" | "1"))
-    }
-
-    /// A prefixed name as it is meant here; none if its prefix is not declared.
-    pub(super) fn resolve(self, written: &str) -> Option<QName> {
-        Some(match written.split_once(':') {
-            Some(("xml", local)) => QName::new(XML, local),
-            Some((prefix, local)) => {
-                QName::new(self.node.lookup_namespace_uri(Some(prefix))?, local)
-            }
-            None => QName::new(self.node.default_namespace().unwrap_or_default(), written),
-        })
-    }
-
-    /// The name that this declares at the top of its file.
-    pub(super) fn declared_name(self) -> Option<QName> {
-        Some(QName::new(self.target, self.attribute("name")?))
-    }
-
-    /// The `schema` that it stands in, or that it is.
-    pub(super) fn schema(self) -> Option<Self> {
-        self.node
-            .ancestors()
-            .find(|node| node.has_tag_name((XSD, "schema")))
-            .map(|node| Self { node, ..self })
-    }
-
-    pub(super) fn is_global(self) -> bool {
-        self.node.parent().is_some_and(|parent| parent.has_tag_name((XSD, "schema")))
-    }
-
-    pub(super) fn children(self) -> impl Iterator<Item = Self> + Clone {
-        self.node.children().filter(Node::is_element).map(move |node| Self { node, ..self })
-    }
-
-    pub(super) fn descendants(self) -> impl Iterator<Item = Self> {
-        self.node.descendants().filter(Node::is_element).map(move |node| Self { node, ..self })
-    }
-
-    /// Consumes the children with this local name, in whichever namespace.
-    pub(super) fn take_all(self, local: &'static str) -> impl Iterator<Item = Self> + Clone {
-        self.children().filter(move |child| child.local() == local).inspect(|child| child.consume())
-    }
-
-    pub(super) fn take(self, local: &'static str) -> Option<Self> {
-        self.take_all(local).next()
-    }
-
-    pub(super) fn all_text(self) -> String {
-        self.node
-            .descendants()
-            .filter(Node::is_text)
-            .filter_map(|node| node.text())
-            .collect::<Vec<_>>()
-            .join(" ")
-    }
-
-    pub(super) fn consume(self) {
-        self.file.consumed[self.node.id().get_usize()].set(true);
-    }
-
-    pub(super) fn is_consumed(self) -> bool {
-        self.file.consumed[self.node.id().get_usize()].get()
-    }
-
-    /// Tells apart the copies of a schema that is included into several namespaces.
-    pub(super) fn identity(self) -> (Place, &'a str) {
-        (self.into(), self.target)
-    }
-}
-
-impl From<Element<'_>> for Place {
-    fn from(element: Element<'_>) -> Self {
-        let skipped = element.file.source.text.len() - element.file.document.input_text().len();
-        Self { file: element.file.number, node: (skipped + element.node.range().start) as u32 }
-    }
 }
 
 pub(super) struct Files<'a> {
@@ -185,11 +53,6 @@ struct Loader<'a, 'r> {
     by_path: HashMap<PathBuf, Result<&'a File<'a>, Unresolved>>,
     paths: Vec<String>,
     loaded: Vec<&'a File<'a>>,
-}
-
-fn root_of<'a>(file: &'a File<'a>, inherited: &'a str) -> Element<'a> {
-    let node = file.document.root_element();
-    Element { file, node, target: node.attribute("targetNamespace").unwrap_or(inherited) }
 }
 
 /// What a component is found by; none if `element` is no component.
@@ -221,21 +84,15 @@ impl<'a> Loader<'a, '_> {
         let document = xml::parse(&source.text, dtd).map_err(|refusal| {
             Diagnostic::error(refusal.code, refusal.message).at(source.excerpt(refusal.offset))
         })?;
-        let consumed = vec![Cell::new(false); document.descendants().len()];
-        let file = &*self.documents.alloc(File {
-            number: self.paths.len() as u32 - 1,
-            real_path: real_path.clone(),
-            source,
-            document,
-            consumed,
-        });
+        let number = self.paths.len() as u32 - 1;
+        let file = &*self.documents.alloc(File::new(number, real_path.clone(), source, document));
         self.by_path.insert(real_path, Ok(file));
         self.loaded.push(file);
         Ok(file)
     }
 
     fn import(&mut self, from: Element<'a>, location: &str) -> Result<&'a File<'a>, Unresolved> {
-        let real = self.access.locate(&from.file.real_path, location)?;
+        let real = self.access.locate(from.real_path(), location)?;
         if let Some(known) = self.by_path.get(&real) {
             return known.clone();
         }
@@ -288,10 +145,7 @@ impl<'a> Files<'a> {
             for child in container.children() {
                 match (child.namespace(), child.local()) {
                     (WSDL, "types") => waiting.push_back(child),
-                    (XSD, "schema") => waiting.push_back(Element {
-                        target: child.attribute("targetNamespace").unwrap_or_default(),
-                        ..child
-                    }),
+                    (XSD, "schema") => waiting.push_back(child.with_own_target()),
                     (WSDL | XSD, "import" | "include") => {
                         waiting.extend(files.follow(child, &mut loader, record))
                     }
@@ -378,7 +232,7 @@ impl<'a> Files<'a> {
             let declares = |name: &String| {
                 let source = loader
                     .access
-                    .locate(&import.file.real_path, name)
+                    .locate(import.real_path(), name)
                     .ok()
                     .and_then(|real| loader.access.read(&real).ok());
                 source.is_some_and(|source| {
@@ -388,7 +242,7 @@ impl<'a> Files<'a> {
                 })
             };
             let name =
-                loader.access.neighbours(&import.file.real_path, "xsd").into_iter().find(declares);
+                loader.access.neighbours(import.real_path(), "xsd").into_iter().find(declares);
             match name
                 .and_then(|name| loader.import(import, &name).ok())
                 .map(|file| root_of(file, ""))
@@ -460,56 +314,5 @@ impl<'a> Files<'a> {
                 None => (written.to_owned(), Unresolved::dangling("does not exist")),
             }
         })
-    }
-}
-
-pub(super) fn into_source_file((source, path): (Source, String)) -> SourceFile {
-    SourceFile { path, locator: Box::new(Offsets { source, paths: OnceLock::new() }) }
-}
-
-/// A node is the offset of its start tag.
-struct Offsets {
-    source: Source,
-    paths: OnceLock<HashMap<u32, String>>,
-}
-
-impl Locator for Offsets {
-    fn digest(&self) -> Digest {
-        self.source.digest()
-    }
-
-    /// A path such as `/definitions/message[GetItem]/part[sku]`.
-    fn pointer(&self, node: u32) -> String {
-        let index = || {
-            let mut paths: HashMap<u32, String> = HashMap::default();
-            let Ok(document) = xml::parse(&self.source.text, Dtd::Allowed) else { return paths };
-            let offset = |node: Node<'_, '_>| {
-                (self.source.text.len() - document.input_text().len() + node.range().start) as u32
-            };
-            for node in document.descendants().filter(Node::is_element) {
-                let parent = node
-                    .parent_element()
-                    .and_then(|parent| paths.get(&offset(parent)))
-                    .cloned()
-                    .unwrap_or_default();
-                let name =
-                    node.attribute("name").map(|name| format!("[{name}]")).unwrap_or_default();
-                paths.insert(offset(node), format!("{parent}/{}{name}", node.tag_name().name()));
-            }
-            paths
-        };
-        self.paths.get_or_init(index).get(&node).cloned().unwrap_or_default()
-    }
-
-    fn line(&self, node: u32) -> usize {
-        self.source.line(node as usize).0
-    }
-
-    fn excerpt(&self, node: u32) -> Option<Excerpt> {
-        Some(self.source.excerpt(node as usize))
-    }
-
-    fn value(&self, _: u32) -> Value {
-        Value::Null
     }
 }

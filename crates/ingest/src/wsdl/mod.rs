@@ -1,5 +1,6 @@
 //! The adapter for WSDL 1.1 with SOAP bindings.
 
+mod element;
 mod files;
 mod message;
 mod operation;
@@ -51,7 +52,7 @@ pub(crate) fn read(source: Source, access: &Access, port: Option<&str>) -> Resul
         (reader.api(port)?, paths)
     };
     api.provenance.files =
-        sources.into_vec().into_iter().zip(paths).map(files::into_source_file).collect();
+        sources.into_vec().into_iter().zip(paths).map(element::into_source_file).collect();
     Ok(api)
 }
 
