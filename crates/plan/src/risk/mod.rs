@@ -120,7 +120,7 @@ fn by_method(api: &Api, operation: &Operation, method: &Method) -> Assessment {
         reasons: vec![floor],
         proposal: None,
     };
-    let wording = Wording { phrases: phrase::of(operation), method: method };
+    let wording = Wording { phrases: phrase::of(operation), method };
 
     let mut changes = wording.changing_verbs();
     if method.is_safe() {

@@ -141,7 +141,7 @@ impl<'a> Reader<'a> {
         if !content.layout.has_text
             && (definition.is_true("mixed") || holder.is_some_and(|holder| holder.is_true("mixed")))
         {
-            let text = self.schema_of(Type::Builtin(QName::new(XSD, "string")), definition)?;
+            let text = self.schema_at(Type::Builtin(QName::new(XSD, "string")), definition)?;
             content.declare(TEXT_KEY, text, false, definition);
             content.layout.has_text = true;
         }
@@ -160,7 +160,7 @@ impl<'a> Reader<'a> {
             }
             simple => {
                 let mut content = Content::default();
-                content.declare(TEXT_KEY, self.schema_of(simple, step)?, true, step);
+                content.declare(TEXT_KEY, self.schema_at(simple, step)?, true, step);
                 content.layout.has_text = true;
                 content
             }

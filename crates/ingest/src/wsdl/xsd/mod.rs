@@ -33,6 +33,7 @@ pub(super) struct Types<'a> {
     is_encoded: bool,
     /// By the type, and whether its derived types may stand in for it.
     known: HashMap<(Identity<'a>, bool), SchemaId>,
+    builtins: HashMap<QName, SchemaId>,
     /// Each is read once, so that unions of unions cannot multiply.
     unions: HashMap<Identity<'a>, Schema>,
     queue: Vec<(SchemaId, Element<'a>)>,
@@ -78,6 +79,7 @@ impl<'a> Types<'a> {
         Self {
             is_encoded,
             known: HashMap::default(),
+            builtins: HashMap::default(),
             unions: HashMap::default(),
             queue: Vec::new(),
             heirs,
@@ -169,9 +171,20 @@ impl<'a> Reader<'a> {
         )))
     }
 
+    /// The same id for the same type. A built-in one has the origin of its first use.
     fn schema_of(&mut self, of: Type<'a>, at: Element<'a>) -> Result<SchemaId, FindingId> {
+        let Type::Builtin(name) = of.clone() else { return self.schema_at(of, at) };
+        if let Some(id) = self.types.builtins.get(&name) {
+            return Ok(*id);
+        }
+        let id = self.schema_at(of, at)?;
+        self.types.builtins.insert(name, id);
+        Ok(id)
+    }
+
+    /// The schema for a declaration. A built-in type has no definition to cite, so each use has its own.
+    fn schema_at(&mut self, of: Type<'a>, at: Element<'a>) -> Result<SchemaId, FindingId> {
         match of {
-            // Not shared between declarations, so that each has its own origin.
             Type::Builtin(name) => {
                 let schema = match name.local.as_str() {
                     "anyType" | "Struct" => self.any_type(at),
@@ -306,7 +319,7 @@ impl<'a> Reader<'a> {
             Type::Builtin(name) => Some(name.clone()),
             Type::Defined(definition) => definition.declared_name(),
         };
-        let mut items = Operand::One(self.schema_of(item, at)?);
+        let mut items = Operand::One(self.schema_at(item, at)?);
         for _ in 1..dimensions {
             items = Operand::One(
                 self.add(Schema::of(JsonTypes::ARRAY).with(Keyword::Items, items), at),

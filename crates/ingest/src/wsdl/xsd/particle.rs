@@ -286,7 +286,7 @@ impl<'a> Reader<'a> {
         site: Element<'a>,
     ) -> Result<(SchemaId, Option<String>), FindingId> {
         let of = self.type_of(declaration)?;
-        let inner = self.schema_of(of, declaration)?;
+        let inner = self.schema_at(of, declaration)?;
         let said = |attribute| site.attribute(attribute).or(declaration.attribute(attribute));
         let types = self.store.graph[inner].types;
         let is_scalar = types & (Types::OBJECT | Types::ARRAY) == Types::NONE;
