@@ -34,6 +34,8 @@ pub(super) struct Types<'a> {
     /// By the type, and whether its derived types may stand in for it.
     known: HashMap<(Identity<'a>, bool), SchemaId>,
     builtins: HashMap<QName, SchemaId>,
+    /// Each is read once, so that unions of unions cannot multiply.
+    unions: HashMap<Identity<'a>, Schema>,
     queue: Vec<(SchemaId, Element<'a>)>,
     /// The types derived directly from each type, and the elements that may replace each element.
     heirs: HashMap<Identity<'a>, Vec<Element<'a>>>,
@@ -78,6 +80,7 @@ impl<'a> Types<'a> {
             is_encoded,
             known: HashMap::default(),
             builtins: HashMap::default(),
+            unions: HashMap::default(),
             queue: Vec::new(),
             heirs,
         }
@@ -168,21 +171,28 @@ impl<'a> Reader<'a> {
         )))
     }
 
+    /// The same id for the same type. A built-in one has the origin of its first use.
     fn schema_of(&mut self, of: Type<'a>, at: Element<'a>) -> Result<SchemaId, FindingId> {
+        let Type::Builtin(name) = of.clone() else { return self.schema_at(of, at) };
+        if let Some(id) = self.types.builtins.get(&name) {
+            return Ok(*id);
+        }
+        let id = self.schema_at(of, at)?;
+        self.types.builtins.insert(name, id);
+        Ok(id)
+    }
+
+    /// The schema for a declaration. A built-in type has no definition to cite, so each use has its own.
+    fn schema_at(&mut self, of: Type<'a>, at: Element<'a>) -> Result<SchemaId, FindingId> {
         match of {
             Type::Builtin(name) => {
-                if let Some(id) = self.types.builtins.get(&name) {
-                    return Ok(*id);
-                }
                 let schema = match name.local.as_str() {
                     "anyType" | "Struct" => self.any_type(at),
                     "Array" => self.array(Type::Builtin(QName::new(XSD, "anyType")), 1, at)?,
-                    "Map" => self.apache_map(name.clone(), at)?,
-                    _ => self.simple(Type::Builtin(name.clone()), at, 0)?,
+                    "Map" => self.apache_map(name, at)?,
+                    _ => self.simple(Type::Builtin(name), at, 0)?,
                 };
-                let id = self.add(schema, at);
-                self.types.builtins.insert(name, id);
-                Ok(id)
+                Ok(self.add(schema, at))
             }
             Type::Defined(definition) => self.defined(definition, true),
         }
@@ -309,7 +319,7 @@ impl<'a> Reader<'a> {
             Type::Builtin(name) => Some(name.clone()),
             Type::Defined(definition) => definition.declared_name(),
         };
-        let mut items = Operand::One(self.schema_of(item, at)?);
+        let mut items = Operand::One(self.schema_at(item, at)?);
         for _ in 1..dimensions {
             items = Operand::One(
                 self.add(Schema::of(JsonTypes::ARRAY).with(Keyword::Items, items), at),
