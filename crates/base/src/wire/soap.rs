@@ -94,6 +94,10 @@ pub fn integer_range(builtin: &str) -> Option<(i128, i128)> {
 
 #[derive(Clone, Debug, Default, PartialEq, Serialize, JsonSchema)]
 pub struct Complex {
+    /// The type's own name, by which a reply's `xsi:type` is known to say nothing new.
+    /// It changes no request, so it is not part of what is approved.
+    #[serde(skip)]
+    pub local_name: Option<String>,
     /// Only where the message is encoded.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub type_name: Option<QName>,
@@ -195,17 +199,6 @@ impl Particle {
                 parts.iter().map(Self::least_keys).min_by_key(Vec::len).unwrap_or_default()
             }
             _ => self.keys(),
-        }
-    }
-
-    /// Whether a value may have all of `keys` at once, which it may not if they are in different branches.
-    pub fn admits(&self, keys: &[&str]) -> bool {
-        let own: Vec<_> = self.keys().into_iter().filter(|key| keys.contains(key)).collect();
-        match self {
-            Self::Choice { many: false, parts, .. } => parts
-                .iter()
-                .any(|part| own.iter().all(|key| part.keys().contains(key)) && part.admits(keys)),
-            _ => self.parts().iter().all(|part| part.admits(keys)),
         }
     }
 

@@ -1,6 +1,8 @@
 //! The SOAP codec: arguments to an envelope, and an envelope to JSON. It does no I/O.
 
+mod encoded;
 mod envelope;
+mod groups;
 mod lexical;
 mod mtom;
 mod read;

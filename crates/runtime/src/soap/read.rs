@@ -8,24 +8,27 @@ use foldhash::HashMap;
 use roxmltree::{Document, Node};
 use serde_json::Value;
 use toolkiln_base::wire::soap::{
-    Complex, Layout, Member, Particle, QName, SOAP_ENCODING, TEXT_KEY, TYPE_KEY, XSD, XSI,
+    Complex, Layout, Particle, QName, SOAP_ENCODING, TEXT_KEY, TYPE_KEY, XSD, XSI,
 };
 use toolkiln_schema::{Graph, Keyword, SchemaId, View};
 
-use super::lexical;
+use super::encoded::{self, References};
 use super::mtom::{Attachment, XOP};
+use super::{groups, lexical};
 
 /// How much JSON the references of an encoded reply may stand for, beyond the reply's own size.
 const MAX_REFERENCED_BYTES: usize = 16 << 20;
 const MAX_DEPTH: usize = 200;
+/// What each child costs, even a comment, since every reference to its parent walks past it.
+const NODE_BYTES: usize = 4;
+const CYCLE: &str = r#"{"_refers_to":"an enclosing value"}"#;
 
-type Element<'d> = Node<'d, 'd>;
+pub(super) type Element<'d> = Node<'d, 'd>;
 
 pub(super) struct Reader<'a> {
     graph: &'a Graph,
     attachments: &'a [Attachment],
-    /// The targets of SOAP encoding's references.
-    ids: HashMap<&'a str, Element<'a>>,
+    pub(super) references: References<'a>,
     room: Cell<usize>,
 }
 
@@ -78,16 +81,27 @@ fn resolved(element: Element<'_>, written: &str) -> QName {
     QName::new(element.lookup_namespace_uri(prefix).unwrap_or_default(), local)
 }
 
-/// The attributes that are data, and not part of SOAP's or XML Schema's machinery.
-fn data_attributes<'d>(element: Element<'d>) -> impl Iterator<Item = roxmltree::Attribute<'d, 'd>> {
-    let is_target =
-        element.tag_name().name() == "multiRef" || element.has_attribute((SOAP_ENCODING, "root"));
-    element.attributes().filter(move |attribute| match attribute.namespace() {
-        Some(namespace) => {
-            namespace != XSI && !namespace.contains("/soap/en") && !namespace.contains("/soap-en")
-        }
-        None => !(is_target && attribute.name() == "id"),
-    })
+fn is_builtin(name: &QName) -> bool {
+    [XSD, SOAP_ENCODING].contains(&name.namespace.as_str())
+}
+
+fn declares(view: &View<'_>, attribute: &str) -> bool {
+    matches!(view.layout(), Some(Layout::Complex(complex))
+        if complex.attributes.iter().any(|known| known.name.local == attribute))
+}
+
+fn is_typed(view: &View<'_>) -> bool {
+    !matches!(view.layout(), None | Some(Layout::Any))
+}
+
+fn is_blank(element: Element<'_>) -> bool {
+    children(element).next().is_none() && own_text(element).trim().is_empty()
+}
+
+/// The attachment that an empty element names by an `href` which is no part of its type.
+fn bare_attachment<'d>(element: Element<'d>, view: &View<'_>) -> Option<&'d str> {
+    let id = encoded::bare(element, "href")?.strip_prefix("cid:")?;
+    (is_typed(view) && !declares(view, "href") && is_blank(element)).then_some(id)
 }
 
 impl<'a> Reader<'a> {
@@ -96,11 +110,14 @@ impl<'a> Reader<'a> {
         document: &'a Document<'a>,
         attachments: &'a [Attachment],
     ) -> Self {
-        let ids =
-            document.descendants().filter_map(|node| Some((node.attribute("id")?, node))).collect();
         let size = document.input_text().len()
             + attachments.iter().map(|part| part.bytes.len()).sum::<usize>();
-        Self { graph, attachments, ids, room: Cell::new(MAX_REFERENCED_BYTES + size * 4) }
+        Self {
+            graph,
+            attachments,
+            references: References::new(document),
+            room: Cell::new(MAX_REFERENCED_BYTES + size * 4),
+        }
     }
 
     /// An error is why the reply cannot be read.
@@ -112,65 +129,145 @@ impl<'a> Reader<'a> {
         self.within(element, schemas, None)
     }
 
+    /// Elements that have no schema, as one object.
+    pub(super) fn by_name(&self, elements: &[Element<'a>]) -> Result<String, &'static str> {
+        let mut object = Object::default();
+        for element in elements {
+            object.push(element.tag_name().name(), self.value(*element, &[])?, false);
+        }
+        Ok(object.json())
+    }
+
     fn within(
         &self,
         site: Element<'a>,
         schemas: &[SchemaId],
         outer: Option<&Way<'_>>,
     ) -> Result<String, &'static str> {
-        let target = site
-            .attribute("href")
-            .and_then(|href| self.ids.get(href.strip_prefix('#')?))
-            .filter(|_| !site.has_children());
-        let element = target.copied().unwrap_or(site);
+        let element = self.follow(site, schemas)?;
         if std::iter::successors(outer, |way| way.outer).any(|way| way.node == element.id()) {
-            return Ok(r#"{"_refers_to":"an enclosing value"}"#.to_owned());
+            return self.spend(CYCLE.len()).map(|()| CYCLE.to_owned());
         }
         let way =
             Way { node: element.id(), depth: outer.map_or(0, |outer| outer.depth + 1), outer };
-        let cost = 1
-            + element.attributes().map(|attribute| attribute.range().len()).sum::<usize>()
-            + element.tag_name().name().len()
-            + own_text(element).len();
-        self.spend(if way.depth > MAX_DEPTH { usize::MAX } else { cost })?;
+        if way.depth > MAX_DEPTH {
+            return Err("it is nested too deeply");
+        }
         if matches!(element.attribute((XSI, "nil")), Some("true" | "1")) {
             return Ok("null".to_owned());
         }
         let named_type = element.attribute((XSI, "type")).map(|written| resolved(element, written));
-        let (mut view, mut object) = (self.graph.certain(schemas), Object::default());
-        if let Some(Layout::Derived { types, declared }) = view.layout() {
-            let chosen = named_type
-                .as_ref()
-                .and_then(|name| types.iter().position(|(_, known)| known == name))
-                .or(*declared);
-            let tag = chosen
-                .filter(|_| chosen != *declared)
-                .and_then(|at| types.get(at))
-                .map(|(tag, _)| tag);
-            tag.into_iter().for_each(|tag| {
-                object.push(TYPE_KEY, Value::from(tag.as_str()).to_string(), false)
-            });
-            view = self.graph.certain(
-                chosen.and_then(|at| view.alternatives().get(at..=at)).unwrap_or_default(),
-            );
+        let (view, tag) = self.typed(element, schemas);
+        let mut object = Object::default();
+        if let Some(tag) = tag {
+            object.push(TYPE_KEY, Value::from(tag).to_string(), false);
         }
         let is_leaf = children(element).all(|child| child.has_tag_name((XOP, "Include")));
-        let is_array = element.has_attribute((SOAP_ENCODING, "arrayType"));
+        let mut attributes = self.data_attributes(element, &view);
         match view.layout() {
             Some(Layout::Complex(complex)) => self.complex(element, complex, &view, object, &way),
             Some(Layout::Array { dimensions, .. }) => self.array(element, &view, *dimensions, &way),
-            _ if is_array => self.array(element, &view, 1, &way),
-            Some(Layout::Scalar(_) | Layout::List) if is_leaf => self.content(element, &view),
-            _ if is_leaf && data_attributes(element).next().is_none() => match named_type
-                .filter(|name| [XSD, SOAP_ENCODING].contains(&name.namespace.as_str()))
-            {
+            _ if encoded::is_array(element) => self.array(element, &view, 1, &way),
+            Some(Layout::Scalar(_) | Layout::List) if is_leaf => {
+                let text = self.content(element, &view, bare_attachment(element, &view))?;
+                // Binary content keeps its one form, whether or not its media type is given.
+                if attributes.all(|at| at.namespace().is_some_and(|uri| uri.ends_with("/xmlmime")))
+                {
+                    return Ok(text);
+                }
+                self.attributes(element, &Complex::default(), &view, &mut object);
+                object.push(TEXT_KEY, text, false);
+                Ok(object.json())
+            }
+            _ if is_leaf && attributes.next().is_none() => match named_type.filter(is_builtin) {
                 Some(builtin) if !children(element).any(|_| true) => {
                     Ok(lexical::read(&builtin.local, &own_text(element)))
                 }
-                _ => self.content(element, &view),
+                _ => self.content(element, &view, None),
             },
             _ => self.complex(element, &Complex::default(), &view, object, &way),
         }
+    }
+
+    /// The element that holds the value of `site`, which is itself unless it is a reference.
+    fn follow(&self, site: Element<'a>, schemas: &[SchemaId]) -> Result<Element<'a>, &'static str> {
+        let mut element = site;
+        for _ in 0..MAX_DEPTH {
+            self.charge(element)?;
+            let Some(id) = encoded::reference(element).filter(|_| is_blank(element)) else {
+                return Ok(element);
+            };
+            let view = self.typed(element, schemas).0;
+            let (is_encoded, is_data) = (self.references.is_encoded, declares(&view, "href"));
+            let must_refer = is_encoded
+                || match view.layout() {
+                    Some(Layout::Complex(complex)) => complex.type_name.is_some(),
+                    Some(Layout::Scalar(scalar)) => scalar.type_name.is_some(),
+                    layout => matches!(layout, Some(Layout::Array { .. })),
+                };
+            // Markup under a wildcard has links of its own, which stay within the result.
+            let may_refer = |target| !is_data && (is_typed(&view) || encoded::is_in_body(target));
+            element = match self.references.target(id) {
+                Some(target) if is_encoded || may_refer(target) => target,
+                None if must_refer && !is_data => {
+                    return Err("it refers to a value that is not there");
+                }
+                _ => return Ok(element),
+            };
+        }
+        Err("its references lead to no value")
+    }
+
+    /// An element's schema, and the name of its type if that is not the declared one.
+    fn typed(&self, element: Element<'a>, schemas: &[SchemaId]) -> (View<'a>, Option<String>) {
+        let named = element.attribute((XSI, "type")).map(|written| resolved(element, written));
+        let (view, named) = (self.graph.certain(schemas), named.filter(|name| !is_builtin(name)));
+        let tag = match view.layout() {
+            Some(Layout::Derived { types, declared }) => {
+                let known = named.as_ref().and_then(|name| {
+                    let exact = types.iter().position(|(_, known)| known == name);
+                    exact.or_else(|| types.iter().position(|(tag, _)| *tag == name.local))
+                });
+                let tag = match known {
+                    Some(at) => {
+                        types.get(at).filter(|_| known != *declared).map(|(tag, _)| tag.clone())
+                    }
+                    None => named.map(|name| name.local),
+                };
+                let branch = known.or(*declared).and_then(|at| view.alternatives().get(at..=at));
+                return (self.graph.certain(branch.unwrap_or_default()), tag);
+            }
+            Some(Layout::Complex(Complex { local_name: Some(own), .. })) => {
+                named.filter(|name| name.local != *own)
+            }
+            _ => named.filter(|_| !is_typed(&view)),
+        };
+        (view, tag.map(|name| name.local))
+    }
+
+    /// The attributes that are data, and not part of SOAP's or XML Schema's machinery.
+    fn data_attributes(
+        &self,
+        element: Element<'a>,
+        view: &View<'_>,
+    ) -> impl Iterator<Item = roxmltree::Attribute<'a, 'a>> + use<'a> {
+        let references = &self.references;
+        let is_scalar = matches!(view.layout(), Some(Layout::Scalar(_) | Layout::List));
+        let is_label = references.is_aside(element)
+            || element.has_attribute((SOAP_ENCODING, "root"))
+            || (references.is_target(element) && (references.is_encoded || is_scalar));
+        let hides_id = encoded::is_marked_aside(element) || (is_label && !declares(view, "id"));
+        let hides_href = bare_attachment(element, view).is_some() && is_scalar;
+        element.attributes().filter(move |attribute| {
+            match (attribute.namespace(), attribute.name()) {
+                (Some(uri), _) => {
+                    uri != XSI && !uri.contains("/soap/en") && !uri.contains("/soap-en")
+                }
+                (None, "id") => !hides_id,
+                (None, "href") => !hides_href,
+                _ => true,
+            }
+        })
     }
 
     /// A SOAP-encoded array, whose items come in one run whatever its dimensions.
@@ -183,22 +280,31 @@ impl<'a> Reader<'a> {
     ) -> Result<String, &'static str> {
         let schemas = (0..dimensions)
             .fold(schema.ids().to_vec(), |ids, _| self.graph.certain(&ids).each(Keyword::Items));
-        let mut items = children(element)
-            .map(|item| self.within(item, &schemas, Some(way)))
-            .collect::<Result<Vec<_>, _>>()?;
-        let sizes = element
-            .attribute((SOAP_ENCODING, "arrayType"))
-            .and_then(|written| written.rsplit_once('['))
-            .map_or("", |(_, sizes)| sizes.trim_end_matches(']'));
-        for size in sizes
-            .rsplit(',')
-            .take(dimensions - 1)
-            .filter_map(|size| size.trim().parse().ok())
-            .filter(|size| *size > 0)
-        {
+        let read = |place| match place {
+            Some(item) => self.within(item, &schemas, Some(way)),
+            None => self.spend("null,".len()).map(|()| "null".to_owned()),
+        };
+        let mut items =
+            encoded::places(element)?.into_iter().map(read).collect::<Result<Vec<_>, _>>()?;
+        let inner = encoded::sizes(element).into_iter().rev().take(dimensions.saturating_sub(1));
+        for size in inner.flatten().filter(|size| *size > 0) {
             items = items.chunks(size).map(|row| format!("[{}]", row.join(","))).collect();
         }
         Ok(format!("[{}]", items.join(",")))
+    }
+
+    /// Pays for all that reading `element` looks at, short of reading its children.
+    fn charge(&self, element: Element<'a>) -> Result<(), &'static str> {
+        let child = |node: Element<'a>| {
+            let text = node.text().filter(|_| node.is_text()).map_or(0, str::len);
+            let link = encoded::bare(node, "href").filter(|_| node.has_tag_name((XOP, "Include")));
+            NODE_BYTES + text + node.attributes().len() + link.map_or(0, str::len)
+        };
+        self.spend(
+            1 + element.attributes().map(|attribute| attribute.range().len()).sum::<usize>()
+                + element.tag_name().name().len()
+                + element.children().map(child).sum::<usize>(),
+        )
     }
 
     fn spend(&self, bytes: usize) -> Result<(), &'static str> {
@@ -208,12 +314,16 @@ impl<'a> Reader<'a> {
     }
 
     /// An element's simple content, which may be in an attachment.
-    fn content(&self, element: Element<'a>, schema: &View<'_>) -> Result<String, &'static str> {
-        let reference = children(element)
+    fn content(
+        &self,
+        element: Element<'a>,
+        schema: &View<'_>,
+        attachment: Option<&str>,
+    ) -> Result<String, &'static str> {
+        let included = children(element)
             .find(|child| child.has_tag_name((XOP, "Include")))
-            .unwrap_or(element)
-            .attribute("href");
-        let Some(id) = reference.and_then(|href| href.strip_prefix("cid:")) else {
+            .and_then(|include| include.attribute("href")?.strip_prefix("cid:"));
+        let Some(id) = included.or(attachment) else {
             return Ok(self.simple(element, &own_text(element), schema));
         };
         let id = percent_encoding::percent_decode_str(id).decode_utf8_lossy();
@@ -251,15 +361,14 @@ impl<'a> Reader<'a> {
         }
     }
 
-    fn complex(
+    fn attributes(
         &self,
         element: Element<'a>,
         complex: &Complex,
         view: &View<'_>,
-        mut object: Object,
-        way: &Way<'_>,
-    ) -> Result<String, &'static str> {
-        for attribute in data_attributes(element) {
+        object: &mut Object,
+    ) {
+        for attribute in self.data_attributes(element, view) {
             let key = complex
                 .attributes
                 .iter()
@@ -271,6 +380,17 @@ impl<'a> Reader<'a> {
                 false,
             );
         }
+    }
+
+    fn complex(
+        &self,
+        element: Element<'a>,
+        complex: &Complex,
+        view: &View<'_>,
+        mut object: Object,
+        way: &Way<'_>,
+    ) -> Result<String, &'static str> {
+        self.attributes(element, complex, view, &mut object);
         let has_elements = children(element).any(|child| !child.has_tag_name((XOP, "Include")));
         let is_simple = complex.has_text && complex.content.is_empty() && !has_elements;
         if is_simple
@@ -279,14 +399,21 @@ impl<'a> Reader<'a> {
         {
             object.push(
                 TEXT_KEY,
-                self.content(element, &self.graph.certain(&view.member(TEXT_KEY)))?,
+                self.content(
+                    element,
+                    &self.graph.certain(&view.member(TEXT_KEY)),
+                    bare_attachment(element, view),
+                )?,
                 false,
             );
         }
         // Encoded values that others refer to stand beside the result, and are not part of it.
-        let elements: Vec<_> = children(element)
-            .filter(|child| has_elements && child.attribute((SOAP_ENCODING, "root")) != Some("0"))
-            .collect();
+        let is_aside = |child| {
+            encoded::is_marked_aside(child)
+                || (self.references.is_encoded && self.references.is_aside(child))
+        };
+        let elements: Vec<_> =
+            children(element).filter(|child| has_elements && !is_aside(*child)).collect();
         self.elements(&elements, complex, view, &mut object, way)?;
         Ok(object.json())
     }
@@ -299,28 +426,36 @@ impl<'a> Reader<'a> {
         object: &mut Object,
         way: &Way<'_>,
     ) -> Result<(), &'static str> {
+        let chosen = groups::chosen(self.graph, &complex.content, view, elements);
         let leaves: Vec<_> = complex.content.iter().flat_map(Particle::leaves).collect();
-        let mut rest = elements;
+        let (mut rest, mut last) = (elements, 0);
         while let [element, later @ ..] = rest {
-            let name = element.tag_name().name();
             // Namespaces are not compared, since services often get them wrong.
-            let mut namesakes = members(&leaves).filter(|member| member.name.local == name);
-            let member = namesakes
-                .clone()
-                .find(|member| member.repeats || !object.places.contains_key(&member.key))
-                .or_else(|| namesakes.next());
-            let round = leaves
-                .iter()
-                .filter(|_| member.is_none())
-                .find_map(|leaf| self.round(leaf, view, rest));
-            rest = match (member, round) {
+            let name = element.tag_name().name();
+            let is_named = |leaf: &Particle| matches!(leaf, Particle::Element(member) if member.name.local == name);
+            let takes = |leaf: &Particle| match leaf {
+                Particle::Element(member) => {
+                    is_named(leaf) && (member.repeats || !object.places.contains_key(&member.key))
+                }
+                _ => self.round(leaf, view, rest).is_some(),
+            };
+            // The schema's order tells namesakes apart, but a reply need not keep to it.
+            let onward = chosen.iter().skip(last).position(|leaf| takes(leaf));
+            last += onward.unwrap_or(0);
+            let leaf = onward
+                .and(chosen.get(last))
+                .or_else(|| chosen.iter().find(|leaf| takes(leaf)))
+                .or_else(|| chosen.iter().find(|leaf| is_named(leaf)))
+                .or_else(|| leaves.iter().find(|leaf| is_named(leaf) || takes(leaf)));
+            rest = match (leaf, leaf.and_then(|leaf| self.round(leaf, view, rest))) {
                 (_, Some((key, layout, schema, length))) => {
-                    let mut inner = Object::default();
-                    self.elements(&rest[..length], layout, &schema, &mut inner, way)?;
+                    let (mut inner, way) =
+                        (Object::default(), Way { depth: way.depth + 1, ..*way });
+                    self.elements(&rest[..length], layout, &schema, &mut inner, &way)?;
                     object.push(key, inner.json(), true);
                     &rest[length..]
                 }
-                (Some(member), _) => {
+                (Some(Particle::Element(member)), _) => {
                     let schemas = view.member(&member.key);
                     let schemas = if member.repeats {
                         self.graph.certain(&schemas).each(Keyword::Items)
@@ -351,32 +486,8 @@ impl<'a> Reader<'a> {
         elements: &[Element<'a>],
     ) -> Option<(&'p str, &'a Complex, View<'a>, usize)> {
         let Particle::Rounds { key, .. } = leaf else { return None };
-        let schema =
-            self.graph.certain(&self.graph.certain(&owner.member(key)).each(Keyword::Items));
-        let Some(Layout::Complex(layout)) = schema.layout() else { return None };
-        let leaves: Vec<_> = layout.content.iter().flat_map(Particle::leaves).collect();
-        // A round ends where the order of the group starts again, or where a choice is made anew.
-        let (mut next, mut keys) = (0, Vec::new());
-        let continues = |element: &&Element<'a>| {
-            let found = members(&leaves)
-                .enumerate()
-                .skip(next)
-                .find(|(_, member)| member.name.local == element.tag_name().name());
-            found.is_some_and(|(at, member)| {
-                next = at + usize::from(!member.repeats);
-                if !keys.contains(&member.key.as_str()) {
-                    keys.push(member.key.as_str());
-                }
-                layout.content.iter().all(|particle| particle.admits(&keys))
-            })
-        };
-        let length = elements.iter().take_while(continues).count();
+        let (layout, schema) = groups::round_of(self.graph, owner, key)?;
+        let (length, _) = groups::span(self.graph, &layout.content, &schema, elements, &self.room);
         (length > 0).then_some((key, layout, schema, length))
     }
-}
-
-fn members<'p>(leaves: &[&'p Particle]) -> impl Iterator<Item = &'p Member> + Clone {
-    leaves
-        .iter()
-        .filter_map(|leaf| if let Particle::Element(member) = leaf { Some(member) } else { None })
 }

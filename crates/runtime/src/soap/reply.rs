@@ -5,17 +5,17 @@ use std::borrow::Cow;
 use roxmltree::Node;
 use serde_json::Value;
 use toolkiln_base::wire::MediaType;
-use toolkiln_base::wire::soap::{SoapVersion, XSI};
+use toolkiln_base::wire::soap::{SoapVersion, TEXT_KEY, XSI};
 use toolkiln_document::xml::{self, Dtd};
 use toolkiln_schema::Graph;
 use toolkiln_surface::SoapReply;
 
+use super::encoded::is_marked_aside;
 use super::mtom::{self, Attachment};
 use super::read::{Reader, children, own_text};
 
-/// Headers that only carry the protocol.
-const MACHINERY: &[&str] =
-    &["Action", "From", "MessageID", "RelatesTo", "ReplyTo", "Security", "To"];
+/// The member for what the body holds beside the declared reply.
+const BESIDE_KEY: &str = "_beside";
 
 /// Each text is JSON.
 pub(crate) enum Decoded {
@@ -74,21 +74,67 @@ pub(crate) fn decode(
         {
             return fault(found, &reader, schemas);
         }
-        let result = children(body).next().filter(|_| schemas.is_wrapped).unwrap_or(body);
-        let headers = child(envelope, "Header")
-            .into_iter()
-            .flat_map(children)
-            .filter(|header| !MACHINERY.contains(&header.tag_name().name()));
-        let headers = headers.map(|header| {
-            Ok(format!("{}:{}", Value::from(header.tag_name().name()), reader.value(header, &[])?))
-        });
-        let headers = headers.collect::<Result<Vec<_>, &str>>()?;
+        let headers = child(envelope, "Header").into_iter().flat_map(children);
+        let headers: Vec<_> = headers.filter(|header| !is_machinery(*header)).collect();
         Ok(Decoded::Result {
-            body: reader.value(result, schemas.result.as_slice())?,
-            headers: (!headers.is_empty()).then(|| format!("{{{}}}", headers.join(","))),
+            body: match schemas.is_wrapped {
+                true => wrapped(body, &reader, schemas, graph)?,
+                false => reader.value(body, schemas.result.as_slice())?,
+            },
+            headers: (!headers.is_empty()).then(|| reader.by_name(&headers)).transpose()?,
         })
     };
     read().unwrap_or_else(|why| Decoded::Refused(why.to_owned()))
+}
+
+/// Whether a header only carries WS-Addressing or WS-Security, in any of their versions.
+fn is_machinery(header: Node<'_, '_>) -> bool {
+    let uri = header.tag_name().namespace().unwrap_or_default();
+    let is_standard =
+        ["http://www.w3.org/", "http://schemas.xmlsoap.org/ws/", "http://docs.oasis-open.org/wss/"]
+            .iter()
+            .any(|start| uri.starts_with(start));
+    is_standard
+        && match header.tag_name().name() {
+            "Security" => uri.contains("secext"),
+            "Action" | "From" | "MessageID" | "RelatesTo" | "ReplyTo" | "To" => {
+                uri.contains("/addressing")
+            }
+            _ => false,
+        }
+}
+
+/// The one element that the body should hold, and any others that it does.
+fn wrapped<'d>(
+    body: Node<'d, 'd>,
+    reader: &Reader<'d>,
+    schemas: &SoapReply,
+    graph: &Graph,
+) -> Result<String, &'static str> {
+    let mut roots: Vec<_> =
+        children(body).filter(|child| !reader.references.is_aside(*child)).collect();
+    if roots.is_empty() {
+        // The result may be referred to from within itself.
+        roots.extend(children(body).find(|child| !is_marked_aside(*child)));
+    }
+    // Services name the wrapper freely, so it is known by its members.
+    let members = graph.certain(schemas.result.as_slice()).properties();
+    let is_member =
+        |child: &Node<'_, '_>| members.iter().any(|(key, _)| *key == child.tag_name().name());
+    let best = roots.iter().position(|root| children(*root).any(|child| is_member(&child)));
+    if roots.is_empty() {
+        return Err("its body is empty, but the operation declares a result");
+    }
+    let result = reader.value(roots.remove(best.unwrap_or(0)), schemas.result.as_slice())?;
+    if roots.is_empty() {
+        return Ok(result);
+    }
+    let beside = format!("\"{BESIDE_KEY}\":{}", reader.by_name(&roots)?);
+    Ok(match result.strip_suffix('}') {
+        Some("{") => format!("{{{beside}}}"),
+        Some(open) => format!("{open},{beside}}}"),
+        None => format!("{{\"{TEXT_KEY}\":{result},{beside}}}"),
+    })
 }
 
 /// Some servers write `xsi:nil` and never declare its prefix.

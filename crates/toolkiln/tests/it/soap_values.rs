@@ -141,3 +141,97 @@ fn what_the_schema_or_xml_cannot_hold_is_refused() {
         assert!(served.refusal(json!({"value": record})).contains("value"), "{name}");
     }
 }
+
+/// The type `Record`, where `$name:type` is short for an element and `*` lets a particle repeat.
+fn record_of(content: &str) -> String {
+    let word = |word: &str| match word.strip_prefix('$').and_then(|rest| rest.split_once(':')) {
+        Some((name, of)) => format!(r#"<xs:element name="{name}" type="xs:{of}"/>"#),
+        None => word.replace('*', r#" maxOccurs="unbounded""#),
+    };
+    let content: Vec<_> = content.split(' ').map(word).collect();
+    format!(r#"<xs:complexType name="Record">{}</xs:complexType>"#, content.join(" "))
+}
+
+/// The result of a call that is answered with `content` in an envelope.
+fn answered(wsdl: &str, value: Value, content: &str) -> Value {
+    let reply = format!(
+        r#"<s:Envelope xmlns:s="http://schemas.xmlsoap.org/soap/envelope/" xmlns:t="urn:t"
+  xmlns:enc="http://schemas.xmlsoap.org/soap/encoding/" xmlns:e="http://www.w3.org/2003/05/soap-encoding"
+  xmlns:xsi="http://www.w3.org/2001/XMLSchema-instance">{content}</s:Envelope>"#
+    );
+    let mut served = Served::soap(wsdl, vec![Reply::of(200, "text/xml", reply)]);
+    served.client.call("it", json!({"value": value}))
+}
+
+#[test]
+fn groups_keep_their_order_and_branches_their_types() {
+    for (content, value) in [
+        (
+            "<xs:choice*> $debit:int $credit:int </xs:choice>",
+            json!({"_items": [{"credit": 1}, {"debit": 2}, {"debit": 3}, {"credit": 4}]}),
+        ),
+        (
+            "<xs:sequence*> $h:int <xs:sequence*> $k:int $v:int </xs:sequence></xs:sequence>",
+            json!({"_items": [{"h": 1, "_items": [{"k": 2, "v": 3}, {"k": 4, "v": 5}]},
+                              {"h": 6, "_items": [{"k": 7, "v": 8}]}]}),
+        ),
+        (
+            "<xs:choice><xs:sequence> $a:int $id:int $n:int </xs:sequence><xs:sequence> $b:int $id:string $n:int </xs:sequence></xs:choice>",
+            json!({"b": 1, "id_2": "00420", "n": 2}),
+        ),
+    ] {
+        let wsdl = mirror(&record_of(content), "document", "literal");
+        let result =
+            Served::soap(&wsdl, vec![Reply::Echo]).client.call("it", json!({"value": value}));
+        assert_eq!(result["body"]["value"], value, "{result}");
+    }
+}
+
+#[test]
+fn a_literal_reply_loses_nothing() {
+    let link = r#"<xs:element name="link" minOccurs="0"*><xs:complexType><xs:attribute name="href"/></xs:complexType></xs:element>"#;
+    let types = record_of(&format!("<xs:sequence> $sum:int {link}</xs:sequence>"));
+    let wsdl = mirror(&types, "document", "literal");
+    let call = |content: &str| answered(&wsdl, json!({"sum": 1}), content);
+    let result = call(
+        r##"<s:Header><t:To>desk</t:To><To xmlns="http://www.w3.org/2005/08/addressing">anonymous</To></s:Header>
+        <s:Body><t:Warn>late</t:Warn><t:it><value xsi:type="t:Refund"><sum unit="JPY">5</sum>
+        <link href="#n"/><link id="n" href="cid:logo">Logo</link></value></t:it></s:Body>"##,
+    );
+    let value = json!({"_type": "Refund", "sum": {"unit": "JPY", "_text": 5},
+                       "link": [{"href": "#n"}, {"id": "n", "href": "cid:logo", "_text": "Logo"}]});
+    let text = result.to_string();
+    assert!(text.contains("desk") && !text.contains("anonymous"), "{result}");
+    assert_eq!(result["body"], json!({"value": value, "_beside": {"Warn": "late"}}));
+    let plain = call(r#"<s:Body><t:it><value xsi:type="t:Record"/></t:it></s:Body>"#);
+    assert_eq!(plain["body"], json!({"value": {}}));
+    assert!(call("<s:Body/>").to_string().contains("its body is empty"));
+}
+
+#[test]
+fn an_encoded_reply_is_read_as_it_is_meant_or_refused() {
+    let wsdl = mirror(NUMBERS, "rpc", "encoded");
+    let call = |body: &str| answered(&wsdl, json!([]), &format!("<s:Body>{body}</s:Body>"));
+    for (body, value) in [
+        (r##"<m id="a"><i>7</i></m><r><value href="#a"/></r>"##, json!([7])),
+        (r#"<r><value><i e:id="a">7</i><i e:ref="a"/></value></r>"#, json!([7, 7])),
+        (r#"<r><value enc:offset="[1]"><i>7</i></value></r>"#, json!([null, 7])),
+        (
+            r#"<r><value enc:arrayType="int[4]"><i enc:position="[2]">7</i><i enc:position="[0]">9</i></value></r>"#,
+            json!([9, null, 7, null]),
+        ),
+    ] {
+        assert_eq!(call(body)["body"], json!({"value": value}), "{body}");
+    }
+    let (references, comments) = (r##"<i href="#x"/>"##.repeat(5000), "<!---->".repeat(50_000));
+    for (body, why) in [
+        (r##"<r><value href="#gone"/></r>"##, "not there"),
+        (r#"<r><value><i enc:position="[99999999]">7</i></value></r>"#, "positions"),
+        (
+            &format!(r#"<r><value>{references}</value></r><m id="x">{comments}</m>"#),
+            "past the limit",
+        ),
+    ] {
+        assert!(call(body).to_string().contains(why), "{why}");
+    }
+}

@@ -1,6 +1,6 @@
 //! Complex types. What a type inherits is written out, so that each has one flat set of members.
 
-use foldhash::HashSet;
+use foldhash::{HashMap, HashSet};
 use toolkiln_base::wire::soap::{
     Complex, Layout, Member, QName, SOAP_ENCODING, TEXT_KEY, XML, XSD,
 };
@@ -11,6 +11,24 @@ use super::super::Reader;
 use super::super::files::{Element, Kind};
 use super::{MAX_CHAIN, Type, XMIME, with_layout};
 
+/// How many of a name's keys are tried for sharing. Trying all of them would take quadratic time.
+const SHARED_KEYS: usize = 16;
+
+/// What the members of two branches must agree in to share a key, and so a schema.
+#[derive(PartialEq)]
+pub(super) enum Likeness {
+    Schema(SchemaId),
+    Wildcard,
+    Element {
+        namespace: String,
+        of: SchemaId,
+        /// The least and the most items, if it is a list.
+        bounds: Option<(u64, Option<u64>)>,
+        nillable: bool,
+        fixed: Option<String>,
+    },
+}
+
 /// The members of an element, while they are gathered.
 #[derive(Default)]
 pub(in crate::wsdl) struct Content<'a> {
@@ -19,7 +37,9 @@ pub(in crate::wsdl) struct Content<'a> {
     /// The keys that a value may hold beside the member that is being added.
     pub(super) taken: HashSet<String>,
     /// Every key that has a property.
-    pub(super) declared: HashSet<String>,
+    pub(super) declared: HashMap<String, Likeness>,
+    /// The last number that each name was given, once its shared keys have run out.
+    pub(super) numbers: HashMap<String, usize>,
     /// How many particles were read, since groups may refer to each other.
     pub(super) steps: usize,
 }
@@ -40,12 +60,30 @@ impl<'a> Content<'a> {
         required: bool,
         at: Element<'a>,
     ) -> String {
-        let numbered = (2..).map(|number| format!("{wanted}_{number}"));
+        self.declare_like(wanted, Likeness::Schema(schema), schema, required, at)
+    }
+
+    /// As `declare`, but the key of another branch's member is used if the two are alike.
+    pub(super) fn declare_like(
+        &mut self,
+        wanted: &str,
+        likeness: Likeness,
+        schema: SchemaId,
+        required: bool,
+        at: Element<'a>,
+    ) -> String {
+        let last = self.numbers.entry(wanted.to_owned()).or_insert(SHARED_KEYS);
+        let fresh = std::iter::repeat_with(|| {
+            *last += 1;
+            *last
+        });
+        let numbered = (2..=SHARED_KEYS).chain(fresh).map(|number| format!("{wanted}_{number}"));
         let key = std::iter::once(wanted.to_owned())
             .chain(numbered)
+            .filter(|key| self.declared.get(key).is_none_or(|known| *known == likeness))
             .find(|key| self.taken.insert(key.clone()))
             .unwrap_or_default();
-        if self.declared.insert(key.clone()) {
+        if self.declared.insert(key.clone(), likeness).is_none() {
             self.properties.push(Property { key: key.clone(), schema, required, at });
         }
         key
@@ -145,6 +183,7 @@ impl<'a> Reader<'a> {
             content.declare(TEXT_KEY, text, false, definition);
             content.layout.has_text = true;
         }
+        content.layout.local_name = definition.declared_name().map(|name| name.local);
         content.layout.type_name = definition.declared_name().filter(|_| self.types.is_encoded);
         Ok(content)
     }

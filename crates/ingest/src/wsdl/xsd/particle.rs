@@ -6,10 +6,11 @@ use toolkiln_schema::{Keyword, Operand, Schema, SchemaId, Types};
 
 use super::super::Reader;
 use super::super::files::{Element, Kind};
-use super::complex::object_schema;
+use super::complex::{Likeness, object_schema};
 use super::{Content, MAX_CHAIN, simple, xml_text};
 
 const MAX_STEPS: usize = 50_000;
+const MAX_MEMBERS: usize = 5_000;
 const ROUNDS_KEY: &str = "_items";
 
 /// What the groups around a particle mean for it.
@@ -30,6 +31,8 @@ struct Occurs {
 }
 
 impl Occurs {
+    const ONCE: Self = Self { least: 1, most: Some(1) };
+
     fn of(particle: Element<'_>) -> Self {
         let count = |name| particle.attribute(name).map_or(Some(1), |count| count.parse().ok());
         Self { least: count("minOccurs").unwrap_or(1), most: count("maxOccurs") }
@@ -55,6 +58,15 @@ fn is_particle(element: &Element<'_>) -> bool {
     matches!(element.local(), "element" | "any" | "sequence" | "choice" | "all" | "group")
 }
 
+fn may_be_empty(particle: &Particle) -> bool {
+    particle.is_optional()
+        || match particle {
+            Particle::Sequence { parts, .. } => parts.iter().all(may_be_empty),
+            Particle::Choice { parts, .. } => parts.iter().any(may_be_empty),
+            _ => false,
+        }
+}
+
 impl<'a> Reader<'a> {
     pub(super) fn spend_step(
         &mut self,
@@ -63,6 +75,10 @@ impl<'a> Reader<'a> {
         content: &mut Content<'a>,
     ) -> Result<(), FindingId> {
         content.steps += 1;
+        if content.properties.len() > MAX_MEMBERS {
+            let problem = format!("this gives one type more than {MAX_MEMBERS} members");
+            return Err(self.record.error("xsd::unsupported", at, problem));
+        }
         if depth > MAX_CHAIN || content.steps > MAX_STEPS { Err(self.too_long(at)) } else { Ok(()) }
     }
 
@@ -87,7 +103,13 @@ impl<'a> Reader<'a> {
             "element" | "any" => {
                 let xml = self.add(xml_text(), site);
                 Ok(Some(Particle::Any {
-                    key: content.declare(ANY_KEY, xml, !optional && !around.is_conditional, site),
+                    key: content.declare_like(
+                        ANY_KEY,
+                        Likeness::Wildcard,
+                        xml,
+                        !optional && !around.is_conditional,
+                        site,
+                    ),
                     optional,
                 }))
             }
@@ -111,30 +133,14 @@ impl<'a> Reader<'a> {
         let children: Vec<_> = group.children().filter(is_particle).collect();
         let (optional, is_choice) =
             (occurs.least == 0, group.local() == "choice" && children.len() > 1);
+        // One list for each name would lose the order among names, so only one name can be flat.
+        let mut named = children.iter().filter(|child| child.local() != "any");
         let is_flat = children.len() <= 1
             || (is_choice
-                && children.iter().all(|child| matches!(child.local(), "element" | "any")));
+                && named.next().is_none_or(|child| child.local() == "element")
+                && named.next().is_none());
         if occurs.repeats() && !is_flat {
-            let mut round = Content { steps: content.steps, ..Content::default() };
-            let once = self.group(
-                group,
-                Occurs { least: 1, most: Some(1) },
-                Around { depth: around.depth + 1, ..Around::default() },
-                &mut round,
-            )?;
-            round.layout.content.extend(once);
-            content.steps = round.steps;
-            let round = self.add(object_schema(round), group);
-            let rounds = self.add(occurs.list_of(round), group);
-            return Ok(Some(Particle::Rounds {
-                key: content.declare(
-                    ROUNDS_KEY,
-                    rounds,
-                    !optional && !around.is_conditional,
-                    group,
-                ),
-                optional,
-            }));
+            return self.rounds(group, occurs, around, content, Self::group);
         }
         let inside = Around {
             is_conditional: around.is_conditional || optional || is_choice,
@@ -142,15 +148,11 @@ impl<'a> Reader<'a> {
             depth: around.depth + 1,
         };
         // Branches exclude each other, so they may use the same key.
-        let before = (is_choice && !occurs.repeats()).then(|| content.taken.clone());
+        let is_exclusive = is_choice && !occurs.repeats();
         let (mut parts, mut used) = (Vec::new(), Vec::new());
         for child in children {
             let part = self.particle(child, inside, content)?;
-            for key in part
-                .iter()
-                .flat_map(Particle::keys)
-                .filter(|key| before.as_ref().is_some_and(|before| !before.contains(*key)))
-            {
+            for key in part.iter().flat_map(Particle::keys).filter(|_| is_exclusive) {
                 used.extend(content.taken.take(key));
             }
             parts.extend(part);
@@ -161,6 +163,34 @@ impl<'a> Reader<'a> {
         } else {
             Particle::Sequence { optional, parts }
         }))
+    }
+
+    /// A list with one object for each time that `site` occurs, which `read` reads.
+    fn rounds(
+        &mut self,
+        site: Element<'a>,
+        occurs: Occurs,
+        around: Around,
+        content: &mut Content<'a>,
+        read: impl FnOnce(
+            &mut Self,
+            Element<'a>,
+            Occurs,
+            Around,
+            &mut Content<'a>,
+        ) -> Result<Option<Particle>, FindingId>,
+    ) -> Result<Option<Particle>, FindingId> {
+        let mut round = Content { steps: content.steps, ..Content::default() };
+        let inside = Around { depth: around.depth + 1, ..Around::default() };
+        let once = read(self, site, Occurs::ONCE, inside, &mut round)?;
+        let optional = occurs.least == 0 || once.iter().all(may_be_empty);
+        round.layout.content.extend(once);
+        content.steps = round.steps;
+        let round = self.add(object_schema(round), site);
+        let occurs = Occurs { least: if optional { 0 } else { occurs.least }, ..occurs };
+        let rounds = self.add(occurs.list_of(round), site);
+        let key = content.declare(ROUNDS_KEY, rounds, !optional && !around.is_conditional, site);
+        Ok(Some(Particle::Rounds { key, optional }))
     }
 
     /// An element, or a choice among those of its substitution group.
@@ -178,6 +208,9 @@ impl<'a> Reader<'a> {
             }
             None => vec![site],
         };
+        if occurs.repeats() && family.len() > 1 {
+            return self.rounds(site, occurs, around, content, Self::element);
+        }
         let optional = occurs.least == 0;
         let is_choice = family.len() != 1;
         let mut parts = Vec::new();
@@ -185,16 +218,27 @@ impl<'a> Reader<'a> {
             declaration.consume();
             let name = self.name_of(declaration, "elementFormDefault")?;
             let (mut schema, fixed) = self.value_schema(declaration, site)?;
+            let mut bounds = None;
             if occurs.repeats() {
-                let occurs = if is_choice || around.repeats {
+                let occurs = if around.repeats {
                     Occurs { least: occurs.least.min(1), most: None }
                 } else {
                     occurs
                 };
                 schema = self.add(occurs.list_of(schema), site);
+                bounds = Some((occurs.least, occurs.most));
             }
-            let key = content.declare(
+            let of = self.type_of(declaration)?;
+            let likeness = Likeness::Element {
+                namespace: name.namespace.clone(),
+                of: self.schema_of(of, declaration)?,
+                bounds,
+                nillable: declaration.is_true("nillable"),
+                fixed: fixed.clone(),
+            };
+            let key = content.declare_like(
                 &name.local,
+                likeness,
                 schema,
                 !optional && !is_choice && !around.is_conditional && fixed.is_none(),
                 site,
@@ -215,7 +259,7 @@ impl<'a> Reader<'a> {
             ));
         }
         Ok(if parts.len() > 1 {
-            Some(Particle::Choice { optional, many: occurs.repeats(), parts })
+            Some(Particle::Choice { optional, many: false, parts })
         } else {
             parts.pop()
         })

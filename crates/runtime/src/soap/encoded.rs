@@ -1,0 +1,135 @@
+//! What SOAP encoding adds to a reply: references, and the places of an array's items.
+
+use foldhash::{HashMap, HashSet};
+use roxmltree::Document;
+use toolkiln_base::wire::soap::SOAP_ENCODING;
+
+use super::read::{Element, children};
+
+const ENCODING_12: &str = "http://www.w3.org/2003/05/soap-encoding";
+/// How long an array may be that leaves places empty.
+const MAX_SPARSE_ITEMS: usize = 100_000;
+
+pub(super) struct References<'a> {
+    /// The elements that something refers to, by their ids.
+    targets: HashMap<&'a str, Element<'a>>,
+    /// The reply itself says that it is encoded.
+    pub(super) is_encoded: bool,
+}
+
+impl<'a> References<'a> {
+    pub(super) fn new(document: &'a Document<'a>) -> Self {
+        let wanted: HashSet<_> = document.descendants().filter_map(reference).collect();
+        let targets = document
+            .descendants()
+            .filter_map(|node| Some((id(node).filter(|id| wanted.contains(id))?, node)))
+            .collect();
+        let is_encoded = document.descendants().flat_map(|node| node.attributes()).any(|said| {
+            let is_encoding = |uri: &str| uri.contains(SOAP_ENCODING) || uri.contains(ENCODING_12);
+            match said.name() {
+                "encodingStyle" => is_encoding(said.value()),
+                "root" | "ref" => said.namespace().is_some_and(is_encoding),
+                _ => false,
+            }
+        });
+        Self { targets, is_encoded }
+    }
+
+    pub(super) fn target(&self, id: &str) -> Option<Element<'a>> {
+        self.targets.get(id).copied()
+    }
+
+    pub(super) fn is_target(&self, element: Element<'a>) -> bool {
+        id(element).is_some_and(|id| self.targets.contains_key(id))
+    }
+
+    /// Whether it stands in the body only for others to refer to.
+    pub(super) fn is_aside(&self, element: Element<'a>) -> bool {
+        is_marked_aside(element)
+            || (is_in_body(element)
+                && self.is_target(element)
+                && !element.has_attribute((SOAP_ENCODING, "root")))
+    }
+}
+
+pub(super) fn is_marked_aside(element: Element<'_>) -> bool {
+    match element.attribute((SOAP_ENCODING, "root")) {
+        Some(root) => matches!(root, "0" | "false"),
+        None => element.tag_name().name() == "multiRef" && is_in_body(element),
+    }
+}
+
+pub(super) fn is_in_body(element: Element<'_>) -> bool {
+    element.ancestors().nth(3).is_some_and(|node| node.is_root())
+}
+
+/// An attribute without a namespace, so that `xlink:href` is never taken for a reference.
+pub(super) fn bare<'d>(element: Element<'d>, name: &str) -> Option<&'d str> {
+    let mut attributes = element.attributes();
+    Some(attributes.find(|at| at.namespace().is_none() && at.name() == name)?.value())
+}
+
+fn id(element: Element<'_>) -> Option<&str> {
+    element.attribute((ENCODING_12, "id")).or_else(|| bare(element, "id"))
+}
+
+/// The id that an element seems to refer to.
+pub(super) fn reference(element: Element<'_>) -> Option<&str> {
+    let newer = element.attribute((ENCODING_12, "ref")).map(|id| id.trim_start_matches('#'));
+    newer.or_else(|| bare(element, "href")?.strip_prefix('#'))
+}
+
+pub(super) fn is_array(element: Element<'_>) -> bool {
+    [(SOAP_ENCODING, "arrayType"), (ENCODING_12, "arraySize"), (ENCODING_12, "itemType")]
+        .into_iter()
+        .any(|name| element.has_attribute(name))
+}
+
+/// The numbers of `int[2,3]`, `[2,3]` or `2 3`.
+fn numbers(written: &str) -> Vec<Option<usize>> {
+    let list = written.rsplit('[').next().unwrap_or_default().trim().trim_end_matches(']');
+    list.split([',', ' ']).filter(|part| !part.is_empty()).map(|part| part.parse().ok()).collect()
+}
+
+/// An array's size in each dimension, where it gives one.
+pub(super) fn sizes(array: Element<'_>) -> Vec<Option<usize>> {
+    let older = array.attribute((SOAP_ENCODING, "arrayType"));
+    numbers(older.or_else(|| array.attribute((ENCODING_12, "arraySize"))).unwrap_or_default())
+}
+
+/// An array's items in one run, each where its `position` or the array's `offset` puts it.
+pub(super) fn places(array: Element<'_>) -> Result<Vec<Option<Element<'_>>>, &'static str> {
+    const MISPLACED: &str = "an array's positions are unreadable, repeated or too large";
+    let sizes = sizes(array);
+    let index = |written| {
+        let at = numbers(written);
+        let (first, inner) = at.split_first().filter(|_| at.len() == sizes.len().max(1))?;
+        let index =
+            inner.iter().zip(sizes.iter().skip(1)).try_fold((*first)?, |index, (at, size)| {
+                index.checked_mul((*size)?)?.checked_add(at.filter(|_| at < size)?)
+            });
+        index.filter(|index| *index < MAX_SPARSE_ITEMS)
+    };
+    let mut next =
+        array.attribute((SOAP_ENCODING, "offset")).map_or(Some(0), index).ok_or(MISPLACED)?;
+    let (mut places, mut is_sparse) = (Vec::new(), next > 0);
+    for item in children(array) {
+        if let Some(position) = item.attribute((SOAP_ENCODING, "position")) {
+            (next, is_sparse) = (index(position).ok_or(MISPLACED)?, true);
+        }
+        places.resize(places.len().max(next + 1), None);
+        if places[next].replace(item).is_some() {
+            return Err(MISPLACED);
+        }
+        next += 1;
+    }
+    if is_sparse {
+        let whole =
+            sizes.iter().fold(1, |whole: usize, size| whole.saturating_mul(size.unwrap_or(0)));
+        if whole > MAX_SPARSE_ITEMS {
+            return Err(MISPLACED);
+        }
+        places.resize(places.len().max(whole), None);
+    }
+    Ok(places)
+}
