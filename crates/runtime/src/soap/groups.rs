@@ -7,21 +7,91 @@ use foldhash::HashMap;
 use toolkiln_base::wire::soap::{Complex, Layout, Particle};
 use toolkiln_schema::{Graph, Keyword, View};
 
-use super::read::Element;
+use super::read::{Element, Object, Reader, Way};
+
+impl<'a> Reader<'a> {
+    /// Reads each of `elements` into the member, or the round, that it belongs to.
+    pub(super) fn elements(
+        &self,
+        elements: &[Element<'a>],
+        complex: &Complex,
+        view: &View<'_>,
+        object: &mut Object,
+        way: &Way<'_>,
+    ) -> Result<(), &'static str> {
+        let chosen = chosen(self.graph, &complex.content, view, elements);
+        let leaves: Vec<_> = complex.content.iter().flat_map(Particle::leaves).collect();
+        let (mut rest, mut last) = (elements, 0);
+        while let [element, later @ ..] = rest {
+            let name = element.tag_name().name();
+            let is_named = |leaf: &Particle| matches!(leaf, Particle::Element(member) if member.name.local == name);
+            let takes = |leaf: &Particle| match leaf {
+                Particle::Element(member) => {
+                    is_named(leaf) && (member.repeats || !object.has(&member.key))
+                }
+                _ => self.round(leaf, view, rest).is_some(),
+            };
+            // The schema's order tells namesakes apart, but a reply need not keep to it.
+            let onward = chosen.iter().skip(last).position(|leaf| takes(leaf));
+            last += onward.unwrap_or(0);
+            let leaf = onward
+                .and(chosen.get(last))
+                .or_else(|| chosen.iter().find(|leaf| takes(leaf)))
+                .or_else(|| chosen.iter().find(|leaf| is_named(leaf)))
+                .or_else(|| leaves.iter().find(|leaf| is_named(leaf) || takes(leaf)));
+            rest = match (leaf, leaf.and_then(|leaf| self.round(leaf, view, rest))) {
+                (_, Some((key, layout, schema, length))) => {
+                    let (mut inner, way) = (Object::default(), way.deeper());
+                    self.elements(&rest[..length], layout, &schema, &mut inner, &way)?;
+                    object.push(key, inner.json(), true);
+                    &rest[length..]
+                }
+                (Some(Particle::Element(member)), _) => {
+                    let schemas = view.member(&member.key);
+                    let schemas = if member.repeats {
+                        self.graph.certain(&schemas).each(Keyword::Items)
+                    } else {
+                        schemas
+                    };
+                    object.push(
+                        &member.key,
+                        self.within(*element, &schemas, Some(way))?,
+                        member.repeats,
+                    );
+                    later
+                }
+                _ => {
+                    object.push(name, self.within(*element, &[], Some(way))?, false);
+                    later
+                }
+            };
+        }
+        Ok(())
+    }
+
+    /// The round of a repeating group that `elements` start with, and how many of them it takes.
+    fn round<'p>(
+        &self,
+        leaf: &'p Particle,
+        owner: &View<'_>,
+        elements: &[Element<'a>],
+    ) -> Option<(&'p str, &'a Complex, View<'a>, usize)> {
+        let Particle::Rounds { key, .. } = leaf else { return None };
+        let (layout, schema) = round_of(self.graph, owner, key)?;
+        let (length, _) = span(self.graph, &layout.content, &schema, elements, &self.room);
+        (length > 0).then_some((key, layout, schema, length))
+    }
+}
 
 /// The layout and the schema of one round of the group under `key`.
-pub(super) fn round_of<'a>(
-    graph: &'a Graph,
-    owner: &View<'_>,
-    key: &str,
-) -> Option<(&'a Complex, View<'a>)> {
+fn round_of<'a>(graph: &'a Graph, owner: &View<'_>, key: &str) -> Option<(&'a Complex, View<'a>)> {
     let schema = graph.certain(&graph.certain(&owner.member(key)).each(Keyword::Items));
     let Some(Layout::Complex(layout)) = schema.layout() else { return None };
     Some((layout, schema))
 }
 
 /// The leaves of the branches that `elements` fit best, in order.
-pub(super) fn chosen<'p>(
+fn chosen<'p>(
     graph: &Graph,
     content: &'p [Particle],
     owner: &View<'_>,
@@ -70,7 +140,7 @@ fn fit<'p>(
 
 /// How many of `elements` one pass through `particles` takes, and whether it lacks nothing.
 /// Each element that is looked at costs some of `room`, since branches may look at the same ones.
-pub(super) fn span(
+fn span(
     graph: &Graph,
     particles: &[Particle],
     owner: &View<'_>,

@@ -8,13 +8,13 @@ use foldhash::HashMap;
 use roxmltree::{Document, Node};
 use serde_json::Value;
 use toolkiln_base::wire::soap::{
-    Complex, Layout, Particle, QName, SOAP_ENCODING, TEXT_KEY, TYPE_KEY, XSD, XSI,
+    Complex, Layout, QName, SOAP_ENCODING, TEXT_KEY, TYPE_KEY, XSD, XSI,
 };
 use toolkiln_schema::{Graph, Keyword, SchemaId, View};
 
 use super::encoded::{self, References};
+use super::lexical;
 use super::mtom::{Attachment, XOP};
-use super::{groups, lexical};
 
 /// How much JSON the references of an encoded reply may stand for, beyond the reply's own size.
 const MAX_REFERENCED_BYTES: usize = 16 << 20;
@@ -26,29 +26,40 @@ const CYCLE: &str = r#"{"_refers_to":"an enclosing value"}"#;
 pub(super) type Element<'d> = Node<'d, 'd>;
 
 pub(super) struct Reader<'a> {
-    graph: &'a Graph,
+    pub(super) graph: &'a Graph,
     attachments: &'a [Attachment],
     pub(super) references: References<'a>,
-    room: Cell<usize>,
+    pub(super) room: Cell<usize>,
 }
 
 /// An element that is being read, and those that it is inside of.
 #[derive(Clone, Copy)]
-struct Way<'w> {
+pub(super) struct Way<'w> {
     node: roxmltree::NodeId,
     depth: usize,
     outer: Option<&'w Way<'w>>,
 }
 
+impl Way<'_> {
+    /// A round of a group counts as a level, since it nests the result and the stack.
+    pub(super) fn deeper(self) -> Self {
+        Self { depth: self.depth + 1, ..self }
+    }
+}
+
 /// A JSON object's members, each with all of its values.
 #[derive(Default)]
-struct Object {
+pub(super) struct Object {
     members: Vec<(String, Vec<String>, bool)>,
     places: HashMap<String, usize>,
 }
 
 impl Object {
-    fn push(&mut self, key: &str, json: String, is_list: bool) {
+    pub(super) fn has(&self, key: &str) -> bool {
+        self.places.contains_key(key)
+    }
+
+    pub(super) fn push(&mut self, key: &str, json: String, is_list: bool) {
         let place = *self.places.entry(key.to_owned()).or_insert(self.members.len());
         match self.members.get_mut(place) {
             Some((_, values, _)) => values.push(json),
@@ -56,7 +67,7 @@ impl Object {
         }
     }
 
-    fn json(self) -> String {
+    pub(super) fn json(self) -> String {
         let member = |(key, values, is_list): (String, Vec<String>, bool)| {
             let brackets = if is_list || values.len() > 1 { ["[", "]"] } else { ["", ""] };
             format!("{}:{}{}{}", Value::from(key), brackets[0], values.join(","), brackets[1])
@@ -138,7 +149,7 @@ impl<'a> Reader<'a> {
         Ok(object.json())
     }
 
-    fn within(
+    pub(super) fn within(
         &self,
         site: Element<'a>,
         schemas: &[SchemaId],
@@ -416,78 +427,5 @@ impl<'a> Reader<'a> {
             children(element).filter(|child| has_elements && !is_aside(*child)).collect();
         self.elements(&elements, complex, view, &mut object, way)?;
         Ok(object.json())
-    }
-
-    fn elements(
-        &self,
-        elements: &[Element<'a>],
-        complex: &Complex,
-        view: &View<'_>,
-        object: &mut Object,
-        way: &Way<'_>,
-    ) -> Result<(), &'static str> {
-        let chosen = groups::chosen(self.graph, &complex.content, view, elements);
-        let leaves: Vec<_> = complex.content.iter().flat_map(Particle::leaves).collect();
-        let (mut rest, mut last) = (elements, 0);
-        while let [element, later @ ..] = rest {
-            // Namespaces are not compared, since services often get them wrong.
-            let name = element.tag_name().name();
-            let is_named = |leaf: &Particle| matches!(leaf, Particle::Element(member) if member.name.local == name);
-            let takes = |leaf: &Particle| match leaf {
-                Particle::Element(member) => {
-                    is_named(leaf) && (member.repeats || !object.places.contains_key(&member.key))
-                }
-                _ => self.round(leaf, view, rest).is_some(),
-            };
-            // The schema's order tells namesakes apart, but a reply need not keep to it.
-            let onward = chosen.iter().skip(last).position(|leaf| takes(leaf));
-            last += onward.unwrap_or(0);
-            let leaf = onward
-                .and(chosen.get(last))
-                .or_else(|| chosen.iter().find(|leaf| takes(leaf)))
-                .or_else(|| chosen.iter().find(|leaf| is_named(leaf)))
-                .or_else(|| leaves.iter().find(|leaf| is_named(leaf) || takes(leaf)));
-            rest = match (leaf, leaf.and_then(|leaf| self.round(leaf, view, rest))) {
-                (_, Some((key, layout, schema, length))) => {
-                    let (mut inner, way) =
-                        (Object::default(), Way { depth: way.depth + 1, ..*way });
-                    self.elements(&rest[..length], layout, &schema, &mut inner, &way)?;
-                    object.push(key, inner.json(), true);
-                    &rest[length..]
-                }
-                (Some(Particle::Element(member)), _) => {
-                    let schemas = view.member(&member.key);
-                    let schemas = if member.repeats {
-                        self.graph.certain(&schemas).each(Keyword::Items)
-                    } else {
-                        schemas
-                    };
-                    object.push(
-                        &member.key,
-                        self.within(*element, &schemas, Some(way))?,
-                        member.repeats,
-                    );
-                    later
-                }
-                _ => {
-                    object.push(name, self.within(*element, &[], Some(way))?, false);
-                    later
-                }
-            };
-        }
-        Ok(())
-    }
-
-    /// The round of a repeating group that `elements` start with, and how many of them it takes.
-    fn round<'p>(
-        &self,
-        leaf: &'p Particle,
-        owner: &View<'_>,
-        elements: &[Element<'a>],
-    ) -> Option<(&'p str, &'a Complex, View<'a>, usize)> {
-        let Particle::Rounds { key, .. } = leaf else { return None };
-        let (layout, schema) = groups::round_of(self.graph, owner, key)?;
-        let (length, _) = groups::span(self.graph, &layout.content, &schema, elements, &self.room);
-        (length > 0).then_some((key, layout, schema, length))
     }
 }
