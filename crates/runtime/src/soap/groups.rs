@@ -1,0 +1,188 @@
+//! Matches a reply's elements to the choices and the repeating groups of their type.
+//! Names match without their namespaces, since services often get those wrong.
+
+use std::cell::Cell;
+
+use foldhash::HashMap;
+use toolkiln_base::wire::soap::{Complex, Layout, Particle};
+use toolkiln_schema::{Graph, Keyword, View};
+
+use super::read::{Element, Object, Reader, Way};
+
+impl<'a> Reader<'a> {
+    /// Reads each of `elements` into the member, or the round, that it belongs to.
+    pub(super) fn elements(
+        &self,
+        elements: &[Element<'a>],
+        complex: &Complex,
+        view: &View<'_>,
+        object: &mut Object,
+        way: &Way<'_>,
+    ) -> Result<(), &'static str> {
+        let chosen = chosen(self.graph, &complex.content, view, elements);
+        let leaves: Vec<_> = complex.content.iter().flat_map(Particle::leaves).collect();
+        let (mut rest, mut last) = (elements, 0);
+        while let [element, later @ ..] = rest {
+            let name = element.tag_name().name();
+            let is_named = |leaf: &Particle| matches!(leaf, Particle::Element(member) if member.name.local == name);
+            let takes = |leaf: &Particle| match leaf {
+                Particle::Element(member) => {
+                    is_named(leaf) && (member.repeats || !object.has(&member.key))
+                }
+                _ => self.round(leaf, view, rest).is_some(),
+            };
+            // The schema's order tells namesakes apart, but a reply need not keep to it.
+            let onward = chosen.iter().skip(last).position(|leaf| takes(leaf));
+            last += onward.unwrap_or(0);
+            let leaf = onward
+                .and(chosen.get(last))
+                .or_else(|| chosen.iter().find(|leaf| takes(leaf)))
+                .or_else(|| chosen.iter().find(|leaf| is_named(leaf)))
+                .or_else(|| leaves.iter().find(|leaf| is_named(leaf) || takes(leaf)));
+            rest = match (leaf, leaf.and_then(|leaf| self.round(leaf, view, rest))) {
+                (_, Some((key, layout, schema, length))) => {
+                    let (mut inner, way) = (Object::default(), way.deeper());
+                    self.elements(&rest[..length], layout, &schema, &mut inner, &way)?;
+                    object.push(key, inner.json(), true);
+                    &rest[length..]
+                }
+                (Some(Particle::Element(member)), _) => {
+                    let schemas = view.member(&member.key);
+                    let schemas = if member.repeats {
+                        self.graph.certain(&schemas).each(Keyword::Items)
+                    } else {
+                        schemas
+                    };
+                    object.push(
+                        &member.key,
+                        self.within(*element, &schemas, Some(way))?,
+                        member.repeats,
+                    );
+                    later
+                }
+                _ => {
+                    object.push(name, self.within(*element, &[], Some(way))?, false);
+                    later
+                }
+            };
+        }
+        Ok(())
+    }
+
+    /// The round of a repeating group that `elements` start with, and how many of them it takes.
+    fn round<'p>(
+        &self,
+        leaf: &'p Particle,
+        owner: &View<'_>,
+        elements: &[Element<'a>],
+    ) -> Option<(&'p str, &'a Complex, View<'a>, usize)> {
+        let Particle::Rounds { key, .. } = leaf else { return None };
+        let (layout, schema) = round_of(self.graph, owner, key)?;
+        let (length, _) = span(self.graph, &layout.content, &schema, elements, &self.room);
+        (length > 0).then_some((key, layout, schema, length))
+    }
+}
+
+/// The layout and the schema of one round of the group under `key`.
+fn round_of<'a>(graph: &'a Graph, owner: &View<'_>, key: &str) -> Option<(&'a Complex, View<'a>)> {
+    let schema = graph.certain(&graph.certain(&owner.member(key)).each(Keyword::Items));
+    let Some(Layout::Complex(layout)) = schema.layout() else { return None };
+    Some((layout, schema))
+}
+
+/// The leaves of the branches that `elements` fit best, in order.
+fn chosen<'p>(
+    graph: &Graph,
+    content: &'p [Particle],
+    owner: &View<'_>,
+    elements: &[Element<'_>],
+) -> Vec<&'p Particle> {
+    let names = elements.iter().map(|element| element.tag_name());
+    let names = names.map(|name| (name.name(), name.namespace().unwrap_or_default())).collect();
+    fit(graph, content, owner, &names).1
+}
+
+/// A member that is there counts for a branch, more so in its own namespace. One that is lacking
+/// counts against it.
+fn fit<'p>(
+    graph: &Graph,
+    particles: &'p [Particle],
+    owner: &View<'_>,
+    names: &HashMap<&str, &str>,
+) -> (isize, Vec<&'p Particle>) {
+    let (mut total, mut leaves) = (0, Vec::new());
+    for particle in particles {
+        let (score, inner) = match particle {
+            Particle::Element(member) => {
+                let found = names.get(member.name.local.as_str());
+                let score = found.map_or(-2, |uri| 2 + isize::from(*uri == member.name.namespace));
+                (score, vec![particle])
+            }
+            Particle::Any { .. } => (0, Vec::new()),
+            Particle::Rounds { key, .. } => {
+                let score = round_of(graph, owner, key)
+                    .map_or(0, |(round, schema)| fit(graph, &round.content, &schema, names).0);
+                (score, vec![particle])
+            }
+            Particle::Choice { many: false, parts, .. } => parts
+                .chunks(1)
+                .rev()
+                .map(|branch| fit(graph, branch, owner, names))
+                .max_by_key(|(score, _)| *score)
+                .unwrap_or_default(),
+            _ => fit(graph, particle.parts(), owner, names),
+        };
+        total += if particle.is_optional() { score.max(0) } else { score };
+        leaves.extend(inner);
+    }
+    (total, leaves)
+}
+
+/// How many of `elements` one pass through `particles` takes, and whether it lacks nothing.
+/// Each element that is looked at costs some of `room`, since branches may look at the same ones.
+fn span(
+    graph: &Graph,
+    particles: &[Particle],
+    owner: &View<'_>,
+    elements: &[Element<'_>],
+    room: &Cell<usize>,
+) -> (usize, bool) {
+    let (mut total, mut is_whole) = (0, true);
+    for particle in particles {
+        let rest = &elements[total..];
+        let (length, whole) = match particle {
+            Particle::Element(member) => {
+                let most = room.get().min(if member.repeats { usize::MAX } else { 1 });
+                let is_named = |at: &&Element<'_>| at.tag_name().name() == member.name.local;
+                let length = rest.iter().take(most).take_while(is_named).count();
+                room.set(room.get() - length);
+                (length, length > 0)
+            }
+            Particle::Any { .. } => (0, true),
+            Particle::Rounds { key, .. } => {
+                let mut length = 0;
+                if let Some((round, schema)) = round_of(graph, owner, key) {
+                    while let (more @ 1.., whole) =
+                        span(graph, &round.content, &schema, &rest[length..], room)
+                    {
+                        // A later round that lacks something belongs to what follows the group.
+                        if !whole && length > 0 {
+                            break;
+                        }
+                        length += more;
+                    }
+                }
+                (length, length > 0)
+            }
+            Particle::Choice { parts, .. } => parts
+                .chunks(1)
+                .map(|branch| span(graph, branch, owner, rest, room))
+                .max_by_key(|(length, whole)| (*length > 0, *whole, *length))
+                .unwrap_or_default(),
+            Particle::Sequence { parts, .. } => span(graph, parts, owner, rest, room),
+        };
+        total += length;
+        is_whole &= whole || (length == 0 && particle.is_optional());
+    }
+    (total, is_whole)
+}
