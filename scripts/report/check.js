@@ -215,7 +215,7 @@ await check("ticks survive filtering, and the hidden ones are counted", async (p
   await page.getByRole("button", { name: "Tick all shown" }).click();
   await page.fill("#search", "delete");
   assert.equal(await textOf(page, "#ticked"), "3 tools ticked, 2 hidden by the filters");
-  assert.match(await page.inputValue("#command"), /json --name delete_note --name create_note --name search_notes$/);
+  assert.match(await page.inputValue("#command"), /--reviewed \w+ --name delete_note --name create_note --name search_notes$/);
   await page.fill("#search", "");
   assert.equal(await page.locator(".tool :checked").count(), 3);
   await page.getByRole("button", { name: "Clear ticks" }).click();

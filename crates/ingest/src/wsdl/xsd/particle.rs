@@ -58,15 +58,6 @@ fn is_particle(element: &Element<'_>) -> bool {
     matches!(element.local(), "element" | "any" | "sequence" | "choice" | "all" | "group")
 }
 
-fn may_be_empty(particle: &Particle) -> bool {
-    particle.is_optional()
-        || match particle {
-            Particle::Sequence { parts, .. } => parts.iter().all(may_be_empty),
-            Particle::Choice { parts, .. } => parts.iter().any(may_be_empty),
-            _ => false,
-        }
-}
-
 impl<'a> Reader<'a> {
     pub(super) fn spend_step(
         &mut self,
@@ -183,7 +174,7 @@ impl<'a> Reader<'a> {
         let mut round = Content { steps: content.steps, ..Content::default() };
         let inside = Around { depth: around.depth + 1, ..Around::default() };
         let once = read(self, site, Occurs::ONCE, inside, &mut round)?;
-        let optional = occurs.least == 0 || once.iter().all(may_be_empty);
+        let optional = occurs.least == 0 || once.iter().all(Particle::may_be_empty);
         round.layout.content.extend(once);
         content.steps = round.steps;
         let round = self.add(object_schema(round), site);
