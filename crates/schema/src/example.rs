@@ -170,7 +170,10 @@ impl Maker<'_> {
         let mut named = view.properties();
         for name in view.parts().flat_map(|part| part.required()) {
             if named.iter().all(|(known, _)| **known != **name) {
-                named.push((name, view.member(name)));
+                // A closed object accepts what it requires.
+                let mut schemas = view.member(name);
+                schemas.retain(|id| *id != SchemaId::NOTHING);
+                named.push((name, schemas));
             }
         }
         let mut members: Vec<_> = named

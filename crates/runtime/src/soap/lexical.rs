@@ -14,6 +14,7 @@ const TIME: &str = r"(([01][0-9]|2[0-3]):[0-5][0-9]:[0-5][0-9](\.[0-9]+)?|24:00:
 const DECIMAL: &str = r"[+-]?([0-9]+(\.[0-9]*)?|\.[0-9]+)";
 const FLOAT: &[&str] = &[DECIMAL, "([eE][+-]?[0-9]+)?|-?INF|NaN"];
 const NC_NAME: &str = r"[\p{L}\p{Nl}_][\p{L}\p{M}\p{N}_.·-]*";
+const NAME_TOKEN: &str = r"[\p{L}\p{M}\p{N}_.:·-]+";
 const ZONE: &str = r"(Z|[+-](0[0-9]|1[0-4]):[0-5][0-9])?";
 
 /// A built-in type, the pieces of its pattern, and an example for the model.
@@ -37,7 +38,9 @@ const FORMS: &[(&str, &[&str], &str)] = &[
     ("NCName", &[NC_NAME], "item-1"),
     ("ID", &[NC_NAME], "item-1"),
     ("IDREF", &[NC_NAME], "item-1"),
-    ("NMTOKEN", &[r"[\p{L}\p{M}\p{N}_.:·-]+"], "item-1"),
+    ("IDREFS", &[NC_NAME, "( +", NC_NAME, ")*"], "item-1 item-2"),
+    ("NMTOKEN", &[NAME_TOKEN], "item-1"),
+    ("NMTOKENS", &[NAME_TOKEN, "( +", NAME_TOKEN, ")*"], "item-1 item-2"),
     ("language", &["[a-zA-Z]{1,8}(-[a-zA-Z0-9]{1,8})*"], "en-GB"),
     ("hexBinary", &["([0-9A-Fa-f]{2})*"], "0AFF"),
 ];

@@ -97,6 +97,14 @@ fn a_read_only_property_is_neither_required_nor_shown() {
 }
 
 #[test]
+fn a_closed_object_accepts_what_it_requires_and_nothing_else() {
+    let schema = json!({"additionalProperties": false, "required": ["a"], "properties": {"b": {}}});
+    let mut served = serving("3.1.0", schema, json!({}));
+    assert_eq!(served.sent(json!({"body": {"a": 1}})).text(), r#"{"a":1}"#);
+    assert!(served.refusal(json!({"body": {"a": 1, "c": 2}})).contains("body.c"));
+}
+
+#[test]
 fn one_of_excludes_only_where_its_branches_can_be_told_apart() {
     let mut exclusive =
         serving("3.1.0", json!({"oneOf": [{"required": ["a"]}, {"required": ["b"]}]}), json!({}));

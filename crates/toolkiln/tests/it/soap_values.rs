@@ -20,6 +20,7 @@ const RECORD: &str = r#"
   </xs:sequence>
   <xs:attribute name="label" type="xs:string"/>
   <xs:attribute name="key" type="xs:ID"/>
+  <xs:attribute ref="xml:lang"/>
   <xs:attribute name="serial" type="xs:positiveInteger"/>
 </xs:complexType>
 <xs:complexType name="Noted">
@@ -134,6 +135,7 @@ fn what_the_schema_or_xml_cannot_hold_is_refused() {
         ("text", json!("\u{1}")),
         ("_type", json!("Other")),
         ("key", json!("a b")),
+        ("lang", json!("a b")),
         ("serial", json!("0")),
     ] {
         let mut record = valid.clone();

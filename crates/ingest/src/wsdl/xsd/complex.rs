@@ -258,7 +258,11 @@ impl<'a> Reader<'a> {
             content.forget(&earlier.key);
         }
         if site.attribute("use") != Some("prohibited") {
-            let (schema, fixed) = self.value_schema(declaration, site)?;
+            let (mut schema, fixed) = self.value_schema(declaration, site)?;
+            if name == QName::new(XML, "lang") && fixed.is_none() {
+                let language = self.simple(Type::Builtin(QName::new(XSD, "language")), site, 0)?;
+                schema = self.add(language, site);
+            }
             let optional = site.attribute("use") != Some("required");
             let key = content.declare(&name.local, schema, !optional && fixed.is_none(), site);
             content.layout.attributes.push(Member { key, name, optional, repeats: false, fixed });
