@@ -29,37 +29,34 @@ pub fn edit(
     outcome.overlay.edits.retain(|key, _| {
         Some(key) != compilation.decisions.edit_key(&verdict.operation) || is_live(key)
     });
-    if let Some(substance) = edit.substance() {
-        let Signature { by, at, reason } = signature.clone();
-        let edit = Edit {
-            id: api.operations[position].id.as_ref().map(|id| id.value.clone()),
-            by,
-            at,
-            reason: reason.or(edit.reason),
-            ..substance
-        };
-        let is_taken = |name: &ToolName| {
+    let Signature { by, at, reason } = signature.clone();
+    let edit = edit.substance().map(|substance| Edit {
+        id: api.operations[position].id.as_ref().map(|id| id.value.clone()),
+        by,
+        at,
+        reason: reason.or(edit.reason),
+        ..substance
+    });
+    outcome.overlay.edits.extend(edit.clone().map(|edit| (verdict.operation.clone(), edit)));
+    let after = compile(api, &outcome.overlay, options)?;
+    if let Some(edit) = &edit {
+        let is_taken = |name: &&ToolName| {
             compilation
                 .verdicts
                 .iter()
-                .any(|other| other.name == *name && other.name != verdict.name)
+                .any(|other| other.name == **name && other.name != verdict.name)
         };
-        let taken = edit
-            .name
-            .as_ref()
-            .filter(|name| is_taken(name))
-            .map(|name| format!("the name `{name}` is taken"));
-        outcome.overlay.edits.insert(verdict.operation.clone(), edit.clone());
-        let after = compile(api, &outcome.overlay, options)?;
+        let taken =
+            edit.name.as_ref().filter(is_taken).map(|name| format!("the name `{name}` is taken"));
         if let Some(fault) = taken.or_else(|| {
-            guards::fault(api, &api.operations[position], &after.plan.tools[position], &edit)
+            guards::fault(api, &api.operations[position], &after.plan.tools[position], edit)
         }) {
             return Err(Diagnostic::error("usage::edit", fault)
                 .help(format!("`toolkiln explain` shows the arguments of `{}`", verdict.name)));
         }
     }
     if compilation.plan.tools[position].assessment.risk == Risk::Unknown {
-        let contract = compile(api, &outcome.overlay, options)?.verdicts[position].contract;
+        let contract = after.verdicts[position].contract;
         keep_class(&mut outcome.overlay, verdict, contract, signature);
     }
     outcome.covered.push(verdict.name.clone());

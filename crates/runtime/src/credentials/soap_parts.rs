@@ -61,7 +61,8 @@ impl Additions {
         graph: &Graph,
     ) -> Result<Vec<&'t str>, CallError> {
         let mut unfilled = Vec::new();
-        for (part, binding) in tool.supplied.iter().zip(tool.binding.soap().into_iter().cycle()) {
+        let Some(binding) = tool.binding.soap() else { return Ok(unfilled) };
+        for part in &tool.supplied {
             let Placement::Soap(SoapPart { key, in_header }) = &part.placement else { continue };
             let configured =
                 if *in_header { &settings.soap_headers } else { &settings.soap_arguments };
