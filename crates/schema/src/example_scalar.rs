@@ -4,33 +4,24 @@ use regex::Regex;
 use serde_json::Value;
 use toolkiln_base::words;
 
+use crate::sample::FORMATS;
 use crate::{Keyword, Types, View, example_pattern};
 
 const MAX_LENGTH: usize = 4096;
 const MAX_TOKEN: usize = 40;
 
-const FORMATS: &[(&str, &str)] = &[
+/// Looked at before a sample's formats.
+const OWN_FORMATS: &[(&str, &str)] = &[
     ("byte", "ZXhhbXBsZQ=="),
-    ("date", "2024-01-01"),
-    ("date-time", "2024-01-01T00:00:00Z"),
     ("decimal", "1"),
-    ("duration", "PT1H"),
     ("gDay", "---01"),
     ("gMonth", "--01"),
     ("gMonthDay", "--01-01"),
     ("gYear", "2024"),
     ("gYearMonth", "2024-01"),
     ("hexBinary", "0A"),
-    ("email", "user@example.com"),
-    ("hostname", "example.com"),
     ("int32", "1"),
     ("int64", "1"),
-    ("ipv4", "192.0.2.1"),
-    ("ipv6", "2001:db8::1"),
-    ("time", "00:00:00Z"),
-    ("uri", "https://example.com/"),
-    ("url", "https://example.com/"),
-    ("uuid", "00000000-0000-4000-8000-000000000000"),
 ];
 
 fn bounds(view: &View<'_>, keyword: Keyword) -> impl Iterator<Item = f64> {
@@ -102,7 +93,10 @@ pub(crate) fn text(view: &View<'_>, variant: usize) -> Option<String> {
 
     // No approval covers the document's example, so it must be too small to hold an instruction.
     let token = |keyword| view.value(keyword)?.as_str().filter(|text| is_token(text));
-    let format = FORMATS.iter().find(|(name, _)| Some(*name) == view.text(Keyword::Format));
+    let format = OWN_FORMATS
+        .iter()
+        .chain(FORMATS)
+        .find(|(name, _)| Some(*name) == view.text(Keyword::Format));
     let known = [token(Keyword::Default), format.map(|(_, text)| *text)].into_iter().flatten();
     let word = if variant == 0 { "example".to_owned() } else { format!("{variant}example") };
     let plain = format!("{word:x<shortest$}").chars().take(longest).collect();

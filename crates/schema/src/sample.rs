@@ -8,7 +8,7 @@ use crate::{Graph, Keyword, SchemaId, Types, View};
 const MAX_VALUES: usize = 400;
 const MAX_DEPTH: usize = 12;
 
-const FORMATS: &[(&str, &str)] = &[
+pub(crate) const FORMATS: &[(&str, &str)] = &[
     ("date-time", "2024-01-01T00:00:00Z"),
     ("date", "2024-01-01"),
     ("time", "00:00:00Z"),
