@@ -17,7 +17,7 @@ pub mod words;
 pub use budget::Budget;
 pub use diagnostic::{Diagnostic, Excerpt, Severity};
 pub use digest::{Digest, Hasher};
-pub use name::{ArgumentName, InvalidToolName, ToolName};
+pub use name::{ArgumentName, InvalidToolName, ToolName, own_tool};
 pub use operation::OperationKey;
 pub use risk::{Risk, Status};
 pub use version::Version;

@@ -54,6 +54,16 @@ impl TryFrom<String> for ToolName {
     }
 }
 
+/// The tools that a server has of its own. No operation gets one of these names.
+pub mod own_tool {
+    pub const SEARCH: &str = "search_tools";
+    pub const DESCRIBE: &str = "describe_tool";
+    pub const CALL_READ: &str = "call_read_tool";
+    pub const CALL_WRITE: &str = "call_write_tool";
+    pub const READ_RESULT: &str = "read_result";
+    pub const ALL: [&str; 5] = [SEARCH, DESCRIBE, CALL_READ, CALL_WRITE, READ_RESULT];
+}
+
 /// A top-level key of a tool's arguments, in the form that every client accepts.
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, JsonSchema)]
 pub struct ArgumentName(#[schemars(regex(pattern = "^[A-Za-z_][A-Za-z0-9_]{0,63}$"))] String);

@@ -134,6 +134,13 @@ pub fn nearest<'a>(given: &str, candidates: impl IntoIterator<Item = &'a str>) -
     best.filter(|(score, _)| *score >= 0.6).map(|(_, candidate)| candidate)
 }
 
+/// A key as a JMESPath expression must spell it.
+pub fn jmespath_name(name: &str) -> Cow<'_, str> {
+    let is_plain = name.starts_with(|c: char| !c.is_ascii_digit())
+        && name.bytes().all(|b| b.is_ascii_alphanumeric() || b == b'_');
+    if is_plain { name.into() } else { serde_json::Value::from(name).to_string().into() }
+}
+
 #[cfg(test)]
 mod tests {
     use super::*;

@@ -29,6 +29,11 @@ pub fn lower(text: &str) -> Vec<String> {
     split(&deunicode::deunicode(&crate::text::visible(text))).map(str::to_ascii_lowercase).collect()
 }
 
+/// The letters and digits of `name` in lower case, so that every naming style compares equal.
+pub fn folded(name: &str) -> String {
+    name.chars().filter(char::is_ascii_alphanumeric).map(|c| c.to_ascii_lowercase()).collect()
+}
+
 /// `snake_case` for an identifier.
 pub fn snake(text: &str) -> String {
     lower(text).join("_")

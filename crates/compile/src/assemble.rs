@@ -5,24 +5,26 @@ use toolkiln_base::wire::{Binding, Location, Placement};
 use toolkiln_base::{Risk, Status, Version, prose, secret, text, words};
 use toolkiln_ir::Operation;
 use toolkiln_overlay::Edit;
-use toolkiln_plan::PlannedTool;
+
 use toolkiln_policy as policy;
 use toolkiln_schema::{Extract, Keyword};
 use toolkiln_surface::{
     Access, Argument, Guard, Policy, Retry, Service, SoapReply, Surface, Tool, Withheld,
 };
 
+use crate::accepted::Effects;
 use crate::shadows::Shadows;
-use crate::{Compilation, Verdict, gate, guards};
+use crate::{Compilation, gate, guards, reading};
 
 /// Some clients put the server's name in front of each tool's, within one limit.
 const MAX_SERVER_NAME: usize = 13;
 
 pub(crate) fn surface(compilation: &Compilation<'_>) -> Surface {
     let Compilation { api, plan, verdicts, .. } = compilation;
-    let rows = api.operations.iter().zip(&plan.tools).zip(verdicts);
-    let runnable = rows.filter(|(_, verdict)| verdict.status.is_runnable());
-    let roots = runnable.clone().flat_map(|((operation, _), _)| {
+
+    let runnable: Vec<_> =
+        (0..verdicts.len()).filter(|at| verdicts[*at].status.is_runnable()).collect();
+    let roots = runnable.iter().map(|at| &api.operations[*at]).flat_map(|operation| {
         let typed_replies =
             operation.replies.iter().filter(|_| operation.binding.value.soap().is_some());
         operation
@@ -36,24 +38,36 @@ pub(crate) fn surface(compilation: &Compilation<'_>) -> Surface {
         shadows: Shadows::new(api.operations.iter().zip(verdicts).filter(|(_, verdict)| {
             verdict.status != Status::Enabled
                 || verdict.risk != Risk::Read
-                || compilation.decisions.edit(&verdict.operation).is_some()
+                || compilation
+                    .decisions
+                    .edit(&verdict.operation)
+                    .and_then(Edit::substance)
+                    .is_some()
         })),
         inputs: api.schemas.extract_inputs(roots),
         secrets: api.schemas.extract_secrets(),
     };
-    let tools = runnable
-        .map(|((operation, planned), verdict)| assembler.tool(operation, planned, verdict))
-        .collect();
+    let tools: Vec<_> = runnable.iter().map(|at| assembler.tool(*at)).collect();
+    let step = |at: usize| Some((&tools[runnable.binary_search(&at).ok()?], &plan.tools[at]));
+    let compounds = compilation.accepted.compounds.iter();
+    let compounds =
+        compounds.filter_map(|it| it.offer(step, &mut assembler.inputs.graph)).collect();
+    let judged = compilation.compounds();
+    let standings = verdicts.iter().map(|it| (&it.name, it.status, &it.reasons));
+    let standings = standings.chain(judged.iter().map(|it| (&it.name, it.status, &it.reasons)));
     let others =
-        verdicts.iter().filter(|verdict| !verdict.status.is_runnable()).map(|verdict| Withheld {
-            name: verdict.name.clone(),
-            status: verdict.status,
-            reasons: verdict.reasons.iter().map(|reason| prose::plain(reason, 400)).collect(),
+        standings.filter(|(_, status, _)| !status.is_runnable()).map(|(name, status, reasons)| {
+            Withheld {
+                name: name.clone(),
+                status,
+                reasons: reasons.iter().map(|reason| prose::plain(reason, 400)).collect(),
+            }
         });
     Surface {
         version: Version,
         service: service(compilation),
         tools,
+        compounds,
         withheld: others.collect(),
         schemas: assembler.inputs.graph,
         secret_shapes: assembler.secrets.graph,
@@ -116,7 +130,11 @@ impl Assembler<'_> {
             || (configured.iter().any(|fixed| fixed.name == *key) && !is_guarded)
     }
 
-    fn tool(&mut self, operation: &Operation, planned: &PlannedTool, verdict: &Verdict) -> Tool {
+    fn tool(&mut self, at: usize) -> Tool {
+        let Compilation { api, plan, verdicts, accepted, .. } = self.compilation;
+        let (operation, planned, verdict) = (&api.operations[at], &plan.tools[at], &verdicts[at]);
+        let unchanged = Effects::default();
+        let effects = accepted.of(at).unwrap_or(&unchanged);
         let deployment = &self.compilation.options.deployment;
         let unedited = Edit::default();
         let edit = self.compilation.decisions.edit(&verdict.operation).unwrap_or(&unedited);
@@ -138,6 +156,7 @@ impl Assembler<'_> {
         let arguments =
             operation.inputs.iter().zip(&planned.arguments).map(|(input, name)| Argument {
                 name: name.clone(),
+                hidden: effects.hidden.iter().any(|(hidden, _)| hidden == name),
                 required: input.required
                     && !matches!(&policy.retry, Retry::WithKey(key) if key == name),
                 description: input
@@ -148,7 +167,7 @@ impl Assembler<'_> {
                 placement: input.placement.clone(),
             });
         let mut arguments: Vec<_> = arguments.collect();
-        let guards = guards::apply(edit, &mut arguments, &mut self.inputs.graph);
+        let mut guards = guards::apply(edit, &mut arguments, &mut self.inputs.graph);
         // The model is not asked for what the deployment supplies, unless a reviewer has a say in it.
         arguments.retain(|argument| {
             let is_supplied = argument.placement.parameter().is_some_and(|parameter| {
@@ -167,6 +186,10 @@ impl Assembler<'_> {
         });
         let supplied =
             arguments.extract_if(.., |argument| self.is_supplied(argument, &guards)).collect();
+        guards.extend(effects.hidden.iter().filter_map(|(name, value)| {
+            arguments.iter().find(|argument| argument.name == *name)?;
+            Some(Guard { path: vec![name.to_string()], pinned: Some(value.clone()?) })
+        }));
         let mut binding = operation.binding.value.clone();
         if let Binding::Soap(soap) = &mut binding {
             soap.mtom |= deployment.mtom;
@@ -193,6 +216,10 @@ impl Assembler<'_> {
             arguments,
             guards,
             policy,
+            reading: reading::of(self.compilation, at),
+            listed: edit.listed,
+            is_resource: effects.is_resource,
+            merged_into: effects.merged_into.cloned(),
         }
     }
 }

@@ -1,4 +1,4 @@
-use toolkiln_base::{Diagnostic, Risk, text, words};
+use toolkiln_base::{Diagnostic, Risk, ToolName, text, words};
 use toolkiln_ir::{Api, Operation};
 use toolkiln_plan::{Plan, PlannedTool};
 use wildmatch::WildMatch;
@@ -21,9 +21,15 @@ fn has_tag(operation: &Operation, tool: &PlannedTool, wanted: &str) -> bool {
         || operation.tags.iter().any(|tag| words::snake(&tag.value) == wanted)
 }
 
+/// A pattern that was written for a tool's plain name holds after a better one is accepted.
 fn matches(tool: &PlannedTool, pattern: &str) -> bool {
     let pattern = WildMatch::new_case_insensitive(pattern);
-    pattern.matches(tool.operation.as_str()) || pattern.matches(tool.name.value.as_str())
+    let names = [tool.operation.as_str(), tool.name.value.as_str(), tool.stable_name().as_str()];
+    names.into_iter().any(|name| pattern.matches(name))
+}
+
+fn matches_name(name: &ToolName, pattern: &str) -> bool {
+    WildMatch::new_case_insensitive(pattern).matches(name.as_str())
 }
 
 impl Filters {
@@ -45,12 +51,20 @@ impl Filters {
             .help(help))
     }
 
-    /// The patterns that match nothing in `plan`.
-    pub fn idle_patterns<'a>(&'a self, plan: &'a Plan) -> impl Iterator<Item = &'a String> {
-        self.include
-            .iter()
-            .chain(&self.exclude)
-            .filter(|pattern| !plan.tools.iter().any(|tool| matches(tool, pattern)))
+    /// The patterns that match nothing in `plan`, and exclude none of `others`.
+    pub(crate) fn idle_patterns<'a>(
+        &'a self,
+        plan: &'a Plan,
+        others: Vec<&'a ToolName>,
+    ) -> impl Iterator<Item = &'a String> {
+        let exclude =
+            self.exclude.iter().filter(move |it| !others.iter().any(|name| matches_name(name, it)));
+        let patterns = self.include.iter().chain(exclude);
+        patterns.filter(|pattern| !plan.tools.iter().any(|tool| matches(tool, pattern)))
+    }
+
+    pub(crate) fn excludes_name(&self, name: &ToolName) -> bool {
+        self.exclude.iter().any(|it| matches_name(name, it))
     }
 
     /// Why the tool is left out, if it is.

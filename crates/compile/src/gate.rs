@@ -27,12 +27,18 @@ pub struct Verdict {
     /// The last is the one that decided the status.
     pub reasons: Vec<String>,
     pub digest: Digest,
+    /// Its name without an accepted proposal.
+    #[serde(skip)]
+    pub stable_name: ToolName,
     #[serde(skip)]
     pub contract: Digest,
     #[serde(skip)]
     pub review: Review,
     #[serde(skip)]
     pub hold: Option<Hold>,
+    /// A reviewer accepted the proposal to leave it out.
+    #[serde(skip)]
+    pub is_omitted: bool,
     /// Whether a call is sent when no credential is set.
     #[serde(skip)]
     pub(crate) anonymous: bool,
@@ -159,6 +165,7 @@ impl<'a> Gate<'a> {
         let floor = earlier.into_iter().flatten().filter(|_| risk == Risk::Unknown).max();
         let mut verdict = Verdict {
             name: tool.name.value.clone(),
+            stable_name: tool.stable_name().clone(),
             operation: key.clone(),
             group: tool.group.value.clone(),
             risk,
@@ -173,6 +180,7 @@ impl<'a> Gate<'a> {
             contract,
             review,
             hold: None,
+            is_omitted: false,
             anonymous,
         };
         self.decide(operation, tool, approval, &mut verdict);
@@ -191,6 +199,9 @@ impl<'a> Gate<'a> {
             (Status::Excluded, Some(format!("rejected: {}", rejection.reason)))
         } else if let Some(reason) = self.options.filters.exclusion(operation, tool, verdict.risk) {
             (Status::Excluded, Some(reason))
+        } else if let Some(because) = self.decisions.omission(&tool.operation) {
+            verdict.is_omitted = true;
+            (Status::Excluded, Some(format!("omitted: {because}")))
         } else if !operation.blockers.is_empty() {
             verdict.reasons.extend(operation.blockers.iter().filter_map(|id| self.finding(*id)));
             (Status::Blocked, None)

@@ -1,32 +1,39 @@
 //! The pipeline from IR to surface, and the gate: the only maker of a runnable tool.
 
+mod accepted;
 mod assemble;
+mod compounds;
 mod contract;
 pub mod decide;
 mod filters;
 mod gate;
 mod guards;
+mod reading;
 mod shadows;
 
 use std::collections::BTreeMap;
 
+pub use accepted::Idle;
+pub use compounds::CompoundVerdict;
 pub use contract::Contract;
 pub use filters::Filters;
 pub use gate::{Hold, Review, Verdict};
 use toolkiln_base::{Diagnostic, Status, prose};
 use toolkiln_ir::{Api, Operation};
 use toolkiln_overlay::{Decisions, Overlay};
-use toolkiln_plan::Plan;
+use toolkiln_plan::{Kind, Plan, Planner, Proposal, Subject};
 use toolkiln_policy::{Credentials, Deployment};
 use toolkiln_schema::Digests;
 use toolkiln_surface::Surface;
 
+use crate::accepted::Accepted;
 use crate::gate::Gate;
 
 #[derive(Clone, Debug, Default)]
 pub struct Options {
     pub deployment: Deployment,
     pub filters: Filters,
+    pub planner: Planner,
 }
 
 /// What the gate decided about every operation of an API.
@@ -40,6 +47,7 @@ pub struct Compilation<'a> {
     verdicts: Vec<Verdict>,
     pub schema_digests: Digests,
     credentials: Credentials<'a>,
+    accepted: Accepted<'a>,
 }
 
 /// Plans the API's tools and passes each through the gate.
@@ -48,20 +56,22 @@ pub fn compile<'a>(
     overlay: &'a Overlay,
     options: &'a Options,
 ) -> Result<Compilation<'a>, Diagnostic> {
-    let decisions = toolkiln_plan::decisions(api, overlay);
+    let decisions = toolkiln_plan::decisions(api, overlay, options.planner);
     let plan = toolkiln_plan::plan(api, &decisions);
     options.filters.check(api, &plan)?;
     let inputs = api.operations.iter().flat_map(|operation| &operation.inputs);
     let schema_digests = Digests::of_inputs(&api.schemas, inputs.map(|input| input.schema));
     let credentials = Credentials::new(api, &options.deployment, overlay.service.as_deref())?;
     let gate = Gate::new(api, overlay, &decisions, options, &credentials, &schema_digests);
-    let verdicts = api
+    let verdicts: Vec<_> = api
         .operations
         .iter()
         .zip(&plan.tools)
         .map(|(operation, tool)| gate.judge(operation, tool))
         .collect();
+    let accepted = Accepted::fit(api, &plan, &verdicts, &decisions, &options.filters);
     Ok(Compilation {
+        accepted,
         api,
         overlay,
         options,
@@ -82,6 +92,56 @@ impl Compilation<'_> {
     /// The runnable tools with their bindings, and only the names of the others.
     pub fn surface(&self) -> Surface {
         assemble::surface(self)
+    }
+
+    /// The merged tools and composites that were accepted, each with how it stands.
+    pub fn compounds(&self) -> Vec<CompoundVerdict> {
+        self.accepted.compounds.iter().map(|compound| compound.judge(&self.verdicts)).collect()
+    }
+
+    /// The accepted changes that do not fit the description, and so do nothing.
+    pub fn idle_changes(&self) -> &[Idle] {
+        &self.accepted.idle
+    }
+
+    /// The config's patterns that match no tool, and so may be misspelt.
+    pub fn idle_patterns(&self) -> impl Iterator<Item = &String> {
+        let names = self.decisions.changes().iter().filter_map(|(_, change)| change.name());
+        self.options.filters.idle_patterns(&self.plan, names.collect())
+    }
+
+    /// What a reviewer could still accept. The baseline planner proposes only classes.
+    pub fn proposals(&self) -> Vec<Proposal> {
+        let rows = self.api.operations.iter().zip(&self.plan.tools).zip(&self.verdicts).enumerate();
+        let subjects: Vec<_> = rows
+            .filter(|(_, (_, verdict))| {
+                !matches!(verdict.status, Status::Blocked | Status::Excluded)
+            })
+            .map(|(at, ((operation, tool), verdict))| Subject {
+                operation,
+                tool,
+                risk: verdict.risk,
+                proposed_risk: verdict.proposed_risk.filter(|_| verdict.review != Review::Approved),
+                is_placed: self.accepted.of(at).is_some_and(|it| it.merged_into.is_some())
+                    || self.decisions.edit(&tool.operation).is_some_and(|edit| edit.listed),
+            })
+            .collect();
+        let names = self.plan.tools.iter().flat_map(|tool| [&tool.name.value, tool.stable_name()]);
+        let compounds = self.accepted.compounds.iter().map(|compound| compound.name());
+        let mut proposals = toolkiln_plan::propose(self.api, &subjects, names.chain(compounds));
+        proposals.retain(|proposal| match self.options.planner {
+            Planner::Baseline => proposal.change.kind() == Kind::Risk,
+            Planner::Semantic => {
+                !self.overlay.accepted.contains_key(&proposal.id)
+                    || self.accepted.idle.iter().any(|idle| idle.id == proposal.id)
+            }
+        });
+        proposals
+    }
+
+    /// The plan with its proposals.
+    pub fn into_full_plan(self) -> Plan {
+        Plan { proposals: self.proposals(), ..self.plan }
     }
 
     /// The variables that credentials are read from, each with what it must hold.

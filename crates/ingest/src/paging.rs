@@ -1,9 +1,11 @@
-//! Infers how an operation pages from the names of its query parameters.
+//! Infers how an operation pages from the names of its inputs.
 
 use std::sync::Arc;
 
-use toolkiln_base::wire::Location;
-use toolkiln_ir::{Confidence, Derivation, Input, Paging, PagingKind, Traced};
+use toolkiln_base::wire::{Body, BodyFormat, PagingKind, Placement};
+use toolkiln_base::words;
+use toolkiln_ir::{Confidence, Derivation, Input, Operation, Paging, PagingField, Traced};
+use toolkiln_schema::Graph;
 
 use crate::record::Record;
 
@@ -32,6 +34,7 @@ const RULES: &[Rule] = &[
             "pagecursor",
             "pagetoken",
             "paginationtoken",
+            "querylocator",
             "skiptoken",
             "startcursor",
             "startingafter",
@@ -58,6 +61,7 @@ const SIZES: &[&str] = &[
     "max",
     "maxitems",
     "maxresults",
+    "maxrecords",
     "pagelimit",
     "pagesize",
     "perpage",
@@ -65,22 +69,56 @@ const SIZES: &[&str] = &[
     "top",
 ];
 
-pub(crate) fn infer(inputs: &[Arc<Input>], record: &mut Record) -> Option<Traced<Paging>> {
-    let query = inputs.iter().filter_map(|input| {
-        let parameter = input.placement.parameter().filter(|p| p.location == Location::Query)?;
-        let letters = parameter.name.replace(|c: char| !c.is_ascii_alphabetic(), "");
-        Some((letters.to_ascii_lowercase(), &parameter.name, input.origin))
-    });
-    let query: Vec<_> = query.collect();
-    let among =
-        |names: &[&str]| query.iter().find(|(letters, ..)| names.contains(&letters.as_str()));
-    let size = among(SIZES).map(|(_, name, _)| (*name).clone());
-    let (rule, (_, position, origin)) = RULES.iter().find_map(|rule| {
-        Some((rule, among(rule.names).or(size.as_ref().and(among(rule.doubtful_names)))?))
+/// Only a query, a SOAP body, or the JSON body of a POST (as for a search) can say which page.
+fn fields<'a>(
+    inputs: &'a [Arc<Input>],
+    graph: &'a Graph,
+    is_post: bool,
+) -> impl Iterator<Item = (usize, &'a str, bool)> {
+    inputs.iter().enumerate().flat_map(move |(at, input)| {
+        let (own, members) = match (&input.placement, input.placement.name_and_part()) {
+            (Placement::Parameter(_), (name, "query")) | (Placement::Soap(_), (name, "body")) => {
+                (Some(name), Vec::new())
+            }
+            (Placement::Body(Body { format: BodyFormat::Json, .. }), _) if is_post => {
+                (None, graph.certain(&[input.schema]).properties())
+            }
+            _ => (None, Vec::new()),
+        };
+        let members = members.into_iter().map(move |(name, _)| (at, name, true));
+        own.map(|name| (at, name, false)).into_iter().chain(members)
+    })
+}
+
+pub(crate) fn mark(operations: &mut [Operation], graph: &Graph, record: &mut Record) {
+    for operation in operations {
+        operation.paging = infer(operation, graph, record);
+    }
+}
+
+fn infer(operation: &Operation, graph: &Graph, record: &mut Record) -> Option<Traced<Paging>> {
+    let inputs = &operation.inputs;
+    let route = operation.binding.value.route();
+    let is_post = route.is_some_and(|route| matches!(route.method.as_str(), "POST" | "QUERY"));
+    let fields: Vec<_> =
+        fields(inputs, graph, is_post).map(|field| (words::folded(field.1), field)).collect();
+    let among = |names: &[&str]| {
+        let (_, (input, name, is_member)) =
+            fields.iter().find(|(folded, _)| names.contains(&folded.as_str()))?;
+        Some(PagingField { input: *input, name: (*name).to_owned(), is_member: *is_member })
+    };
+    let size = among(SIZES);
+    let (rule, position) = RULES.iter().find_map(|rule| {
+        Some((rule, among(rule.names).or_else(|| size.as_ref().and(among(rule.doubtful_names)))?))
     })?;
+    // In a body, a lone `page` or `offset` is as often part of a record.
+    let is_in_body = inputs[position.input].placement.parameter().is_none();
+    if is_in_body && size.is_none() && rule.kind != PagingKind::Cursor {
+        return None;
+    }
     let confidence =
         if size.is_some() { Confidence::percent::<90>() } else { Confidence::percent::<75>() };
-    let place = record.provenance.origin(*origin)?.place;
-    let paging = Paging { kind: rule.kind, position: (*position).clone(), size };
+    let place = record.provenance.origin(inputs[position.input].origin)?.place;
+    let paging = Paging { kind: rule.kind, position, size };
     Some(record.derived(paging, place, Derivation::Inferred { rule: rule.id, confidence }))
 }

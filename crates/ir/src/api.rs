@@ -3,8 +3,9 @@ use std::sync::Arc;
 
 use schemars::JsonSchema;
 use serde::Serialize;
-use toolkiln_base::wire::{Binding, Carrier, Placement};
-use toolkiln_base::{OperationKey, Version, is_default};
+use serde_json::Value;
+use toolkiln_base::wire::{Binding, Carrier, PagingKind, Placement};
+use toolkiln_base::{ArgumentName, OperationKey, Version, is_default};
 use toolkiln_schema::{Graph, SchemaId};
 
 use crate::{Finding, FindingId, OriginId, Provenance, Traced};
@@ -63,6 +64,9 @@ pub struct Operation {
     pub replies: Vec<Reply>,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub paging: Option<Traced<Paging>>,
+    /// What the document says can follow a 202.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub follow_ups: Vec<Traced<Link>>,
     /// Why no faithful request can be made for it.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub blockers: Vec<FindingId>,
@@ -148,21 +152,53 @@ impl Reply {
     }
 }
 
+/// An operation that can follow a reply, and where its parameters' values come from.
+#[derive(Clone, Debug, Serialize, JsonSchema)]
+pub struct Link {
+    /// The operation's id, or its key.
+    pub operation: String,
+    /// By the parameter's name, which may start with its location, as in `path.id`.
+    pub values: Vec<(String, LinkValue)>,
+}
+
+#[derive(Clone, Debug, Serialize, JsonSchema)]
+#[serde(rename_all = "snake_case")]
+pub enum LinkValue {
+    Constant(Value),
+    /// A JSON pointer into the reply's body.
+    ReplyBody(String),
+    ReplyHeader(String),
+    /// A parameter of the request, as in `path.id`.
+    Parameter(String),
+    /// A JSON pointer into the request's body.
+    RequestBody(String),
+}
+
 /// How a long result is fetched in parts.
 #[derive(Clone, Debug, PartialEq, Serialize, JsonSchema)]
 pub struct Paging {
     pub kind: PagingKind,
-    /// The query parameter that says which part.
-    pub position: String,
-    /// The query parameter that says how large a part is.
+    /// Says which part.
+    pub position: PagingField,
+    /// Says how large a part is.
     #[serde(skip_serializing_if = "Option::is_none")]
-    pub size: Option<String>,
+    pub size: Option<PagingField>,
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, JsonSchema)]
-#[serde(rename_all = "snake_case")]
-pub enum PagingKind {
-    Cursor,
-    Page,
-    Offset,
+#[derive(Clone, Debug, PartialEq, Serialize, JsonSchema)]
+pub struct PagingField {
+    /// Its place among the operation's inputs.
+    pub input: usize,
+    pub name: String,
+    /// It is a member of that input, and not the input itself.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub is_member: bool,
+}
+
+impl PagingField {
+    /// Its argument's name, then its own if it is a member. `arguments` names the inputs.
+    pub fn path(&self, arguments: &[ArgumentName]) -> Vec<String> {
+        let argument = arguments.get(self.input).map(ToString::to_string);
+        argument.into_iter().chain(self.is_member.then(|| self.name.clone())).collect()
+    }
 }

@@ -6,7 +6,9 @@ mod api;
 mod finding;
 mod provenance;
 
-pub use api::{Api, Grant, Input, Operation, Paging, PagingKind, Reply, Scheme, Security};
+pub use api::{
+    Api, Grant, Input, Link, LinkValue, Operation, Paging, PagingField, Reply, Scheme, Security,
+};
 pub use finding::{Finding, FindingId, Subject};
 pub use provenance::{
     Confidence, Derivation, Locator, Origin, OriginId, Place, Provenance, SourceFile, Traced,

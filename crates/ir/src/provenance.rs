@@ -33,6 +33,10 @@ impl Confidence {
         const { assert!(N > 0 && N < 100, "an inference is neither certain nor impossible") };
         Self(N)
     }
+
+    pub fn get(self) -> u8 {
+        self.0
+    }
 }
 
 impl fmt::Display for Confidence {

@@ -1,30 +1,62 @@
 //! What a client is told about the server before it calls anything.
 
-use rmcp::model::{JsonObject, Resource, Tool, ToolAnnotations};
-use toolkiln_base::text;
+use rmcp::model::{JsonObject, Tool, ToolAnnotations};
+use serde_json::json;
+use toolkiln_base::{own_tool, text};
 use toolkiln_schema::Lister;
-use toolkiln_surface::{Hints, Surface};
+use toolkiln_surface::{Hints, Offer, Surface};
 
-use crate::{Layout, search};
+use crate::resources::WITHHELD_URI;
+use crate::{Layout, own};
 
-pub(crate) const WITHHELD_URI: &str = "toolkiln://withheld";
+const MAX_DESCRIPTION_BYTES: usize = 2048;
 
-/// Every runnable tool, as clients are shown it.
-pub fn tools(surface: &Surface) -> Vec<Tool> {
+/// What `tools/list` answers. In a flat list the API's tools come first, in the surface's order.
+pub fn tools(surface: &Surface, layout: Layout) -> Vec<Tool> {
     let mut lister = Lister::new(&surface.schemas);
-    let listed = surface.tools.iter().map(|tool| {
-        // The lister writes a JSON object. No output schema is given: clients throw on a reply that departs from one.
-        let schema: JsonObject =
-            serde_json::from_slice(lister.list(&tool.open_slots())).unwrap_or_default();
-        let Hints { read_only, destructive, idempotent, open_world } = tool.hints;
-        let hints = ToolAnnotations::new()
-            .read_only(read_only)
-            .destructive(destructive)
-            .idempotent(idempotent)
-            .open_world(open_world);
-        Tool::new(tool.name.to_string(), tool.description.clone(), schema).with_annotations(hints)
-    });
-    listed.collect()
+    let mut has_cuts = false;
+    let offers = surface.offers().filter(|offer| layout.lists(*offer));
+    let listed: Vec<_> = offers
+        .map(|offer| {
+            let tool = listed(offer, &mut lister);
+            has_cuts |= lister.was_cut();
+            tool
+        })
+        .collect();
+    match layout {
+        Layout::Search => own::search_surface().into_iter().chain(listed).collect(),
+        Layout::Flat if listed.is_empty() => listed,
+        Layout::Flat => {
+            let describe = has_cuts.then(own::describe_tool);
+            listed.into_iter().chain(describe).chain([own::read_result()]).collect()
+        }
+    }
+}
+
+/// No output schema is given: clients throw on a reply that departs from one.
+fn listed<'a>(offer: Offer<'a>, lister: &mut Lister<'a>) -> Tool {
+    // The lister writes a JSON object.
+    let mut schema: JsonObject =
+        serde_json::from_slice(lister.list(&offer.open_slots())).unwrap_or_default();
+    if let Some(properties) = schema.get_mut("properties").filter(|_| offer.has_body()) {
+        properties[offer.select_name()] =
+            json!({"type": "string", "description": own::SELECT_HELP});
+    }
+    let mut description = offer.description().to_owned();
+    if lister.was_cut() {
+        let pointer =
+            format!(" Its schema is shortened here: {} has the rest.", own_tool::DESCRIBE);
+        description = text::shorten(&description, MAX_DESCRIPTION_BYTES - pointer.len())
+            .into_owned()
+            + &pointer;
+    }
+    let Hints { read_only, destructive, idempotent, open_world } = offer.hints();
+    let hints = ToolAnnotations::new()
+        .read_only(read_only)
+        .destructive(destructive)
+        .idempotent(idempotent)
+        .open_world(open_world);
+    Tool::new(offer.name().to_string(), description, schema).with_annotations(hints)
 }
 
 pub(crate) fn instructions(surface: &Surface, layout: Layout) -> String {
@@ -33,9 +65,11 @@ pub(crate) fn instructions(surface: &Surface, layout: Layout) -> String {
         surface.service.title
     )];
     if layout == Layout::Search {
-        sentences.push(search::instructions(surface));
+        sentences.push(own::instructions(surface));
     }
-    if surface.tools.iter().any(|tool| tool.policy.confirm) {
+    if surface.tools.iter().any(|tool| tool.policy.confirm)
+        || surface.compounds.iter().any(|it| !it.hints.read_only)
+    {
         sentences.push(
             "Some calls are confirmed by a person first; you cannot confirm one yourself."
                 .to_owned(),
@@ -48,10 +82,4 @@ pub(crate) fn instructions(surface: &Surface, layout: Layout) -> String {
         ));
     }
     sentences.join(" ")
-}
-
-pub(crate) fn withheld_resource() -> Resource {
-    Resource::new(WITHHELD_URI, "withheld")
-        .with_description("The operations that this server does not offer, each with the reasons.")
-        .with_mime_type("application/json")
 }

@@ -1,28 +1,33 @@
 use std::sync::{Arc, OnceLock};
 
 use rmcp::model::{
-    CallToolRequestParams, CallToolResponse, Implementation, InitializeResult, ListResourcesResult,
-    ListToolsResult, PaginatedRequestParams, ReadResourceRequestParams, ReadResourceResponse,
-    ReadResourceResult, ResourceContents, ServerCapabilities, Tool,
+    CallToolRequestParams, CallToolResponse, Implementation, InitializeResult,
+    ListResourceTemplatesResult, ListResourcesResult, ListToolsResult, PaginatedRequestParams,
+    ReadResourceRequestParams, ReadResourceResponse, ReadResourceResult, ServerCapabilities, Tool,
 };
 use rmcp::service::RequestContext;
 use rmcp::{ErrorData, RoleServer, ServerHandler};
 use toolkiln_runtime::{Runtime, Step};
 
-use crate::search::{self, Routed, Search};
-use crate::{Layout, catalog, confirm, content};
+use crate::own::{self, Routed, Router};
+use crate::{Layout, catalog, confirm, content, resources};
 
 /// An MCP server for one runtime, on any of rmcp's transports.
 pub struct Handler {
     runtime: Arc<Runtime>,
     layout: Layout,
     tools: OnceLock<Vec<Tool>>,
-    search: Search,
+    router: Router,
 }
 
 impl Handler {
     pub fn new(runtime: Arc<Runtime>, layout: Layout) -> Self {
-        Self { runtime, layout, tools: OnceLock::new(), search: Search::default() }
+        Self {
+            router: Router::new(runtime.clone(), layout),
+            runtime,
+            layout,
+            tools: OnceLock::new(),
+        }
     }
 }
 
@@ -55,10 +60,7 @@ impl ServerHandler for Handler {
         _: RequestContext<RoleServer>,
     ) -> Result<ListToolsResult, ErrorData> {
         refuse_cursor(request)?;
-        let tools = self.tools.get_or_init(|| match self.layout {
-            Layout::Flat => catalog::tools(self.runtime.surface()),
-            Layout::Search => search::tools(),
-        });
+        let tools = self.tools.get_or_init(|| catalog::tools(self.runtime.surface(), self.layout));
         Ok(ListToolsResult::with_all_items(tools.clone()))
     }
 
@@ -69,18 +71,15 @@ impl ServerHandler for Handler {
     ) -> Result<CallToolResponse, ErrorData> {
         let mut consent = confirm::consent(&request, &context);
         let arguments = request.arguments.unwrap_or_default();
-        let (name, arguments) = match self.layout {
-            Layout::Flat => (request.name.into_owned(), arguments),
-            Layout::Search => match self.search.route(&self.runtime, &request.name, arguments)? {
-                Routed::Answer(result) => return Ok(result.into()),
-                Routed::Call { name, arguments } => (name, arguments),
-            },
+        let (name, arguments) = match self.router.route(&request.name, arguments)? {
+            Routed::Answer(result) => return Ok(result.into()),
+            Routed::Call { name, arguments } => (name, arguments),
         };
         loop {
             match self.runtime.call(&name, arguments.clone(), consent, context.ct.cancelled()).await
             {
                 Step::Done(Err(error)) if self.layout == Layout::Search => {
-                    return Ok(search::failure(error).into());
+                    return Ok(own::failure(error).into());
                 }
                 Step::Done(outcome) => return content::result(outcome).map(Into::into),
                 Step::Ask(question) if confirm::is_modern(&context) => {
@@ -97,25 +96,26 @@ impl ServerHandler for Handler {
         _: RequestContext<RoleServer>,
     ) -> Result<ListResourcesResult, ErrorData> {
         refuse_cursor(request)?;
-        Ok(ListResourcesResult::with_all_items(vec![catalog::withheld_resource()]))
+        Ok(ListResourcesResult::with_all_items(vec![resources::withheld()]))
+    }
+
+    async fn list_resource_templates(
+        &self,
+        request: Option<PaginatedRequestParams>,
+        _: RequestContext<RoleServer>,
+    ) -> Result<ListResourceTemplatesResult, ErrorData> {
+        refuse_cursor(request)?;
+        Ok(ListResourceTemplatesResult::with_all_items(resources::templates(
+            self.runtime.surface(),
+        )))
     }
 
     async fn read_resource(
         &self,
         request: ReadResourceRequestParams,
-        _: RequestContext<RoleServer>,
+        context: RequestContext<RoleServer>,
     ) -> Result<ReadResourceResponse, ErrorData> {
-        if request.uri != catalog::WITHHELD_URI {
-            let data = serde_json::json!({"uri": request.uri});
-            return Err(ErrorData::resource_not_found(
-                format!("the only resource is {}", catalog::WITHHELD_URI),
-                Some(data),
-            ));
-        }
-        let text = serde_json::json!({"tools": self.runtime.surface().withheld}).to_string();
-        Ok(ReadResourceResult::new(vec![
-            ResourceContents::text(text, request.uri).with_mime_type("application/json"),
-        ])
-        .into())
+        let contents = resources::read(&self.runtime, &request.uri, context.ct.cancelled()).await?;
+        Ok(ReadResourceResult::new(contents).into())
     }
 }

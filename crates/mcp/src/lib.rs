@@ -5,14 +5,16 @@ mod confirm;
 mod content;
 mod handler;
 mod layout;
+mod own;
 mod rank;
-mod search;
+mod resources;
 
 use std::sync::Arc;
 
 pub use catalog::tools;
 pub use handler::Handler;
 pub use layout::{Layout, MAX_LISTED_TOOLS};
+pub use own::Finder;
 use rmcp::ServiceExt;
 use rmcp::service::ServerInitializeError;
 use toolkiln_runtime::Runtime;

@@ -26,6 +26,9 @@ pub struct Edit {
     /// Names of reply fields that are shown although they look like secrets.
     #[serde(default, skip_serializing_if = "BTreeSet::is_empty")]
     pub reveal: BTreeSet<String>,
+    /// Keeps it listed beside the tools of the search surface. No approval depends on this.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub listed: bool,
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub reason: Option<String>,
     /// The operation's id, by which the edit follows it to another path.
@@ -38,10 +41,16 @@ pub struct Edit {
 }
 
 impl Edit {
-    /// What it changes, without who made it; nothing if it changes nothing.
+    /// What an approval covers of it; nothing if that is nothing.
     pub fn substance(&self) -> Option<Self> {
-        let mut substance =
-            Self { reason: None, id: None, by: String::new(), at: String::new(), ..self.clone() };
+        let mut substance = Self {
+            listed: false,
+            reason: None,
+            id: None,
+            by: String::new(),
+            at: String::new(),
+            ..self.clone()
+        };
         substance.pin.values_mut().for_each(Value::sort_all_objects);
         Some(substance).filter(|substance| !is_default(substance))
     }

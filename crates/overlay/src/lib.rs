@@ -1,11 +1,13 @@
 //! People's decisions about an API's tools, and whether each still holds.
 
+mod accepted;
 mod edit;
 mod layout;
 mod standing;
 
 use std::collections::{BTreeMap, BTreeSet};
 
+pub use accepted::{Acceptance, Change, Composite};
 pub use edit::{Edit, Limit};
 pub use layout::one_entry_a_line;
 use schemars::JsonSchema;
@@ -41,6 +43,9 @@ pub struct Overlay {
     pub rejections: BTreeMap<OperationKey, Rejection>,
     #[serde(default, skip_serializing_if = "BTreeMap::is_empty")]
     pub edits: BTreeMap<OperationKey, Edit>,
+    /// The planner's proposals that were taken, by id.
+    #[serde(default, skip_serializing_if = "BTreeMap::is_empty")]
+    pub accepted: BTreeMap<String, Acceptance>,
 }
 
 /// Leave to run one tool, for as long as it is the tool that the reviewer saw.

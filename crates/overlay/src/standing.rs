@@ -2,7 +2,7 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use toolkiln_base::{Digest, OperationKey, Risk};
 
-use crate::{Approval, Edit, Overlay, Rejection};
+use crate::{Approval, Change, Edit, Overlay, Rejection};
 
 /// Whether a tool is approved as it is now.
 #[derive(Clone, Copy, Debug)]
@@ -23,6 +23,8 @@ pub struct Decisions<'a> {
     approvals: BTreeMap<&'a OperationKey, (&'a OperationKey, &'a Approval)>,
     rejections: BTreeMap<&'a OperationKey, (&'a OperationKey, &'a Rejection)>,
     edits: BTreeMap<&'a OperationKey, (&'a OperationKey, &'a Edit)>,
+    changes: Vec<(&'a str, &'a Change)>,
+    omissions: BTreeMap<&'a OperationKey, &'a str>,
 }
 
 /// An operation's key, and the id that the document gives it.
@@ -75,7 +77,30 @@ impl<'a> Decisions<'a> {
                 rejection.id.as_deref()
             }),
             edits: matched(&overlay.edits, &operations, |edit| edit.id.as_deref()),
+            changes: Vec::new(),
+            omissions: BTreeMap::new(),
         }
+    }
+
+    /// Also takes in the proposals that were accepted.
+    pub fn with_accepted(mut self) -> Self {
+        for (id, acceptance) in &self.overlay.accepted {
+            self.changes.push((id, &acceptance.change));
+            if let Change::Omit { operation, because } = &acceptance.change {
+                self.omissions.insert(operation, because);
+            }
+        }
+        self
+    }
+
+    /// Each accepted change with its id, whether or not it still fits.
+    pub fn changes(&self) -> &[(&'a str, &'a Change)] {
+        &self.changes
+    }
+
+    /// Why the operation is left out, if a reviewer accepted that.
+    pub fn omission(&self, key: &OperationKey) -> Option<&'a str> {
+        self.omissions.get(key).copied()
     }
 
     pub fn rejection(&self, key: &OperationKey) -> Option<&'a Rejection> {

@@ -1,7 +1,7 @@
 //! The description that a model reads.
 
 use toolkiln_base::{Risk, prose, text};
-use toolkiln_ir::{Operation, PagingKind};
+use toolkiln_ir::Operation;
 use toolkiln_overlay::Edit;
 
 use crate::{Decision, PlannedTool};
@@ -63,16 +63,6 @@ pub fn describe(operation: &Operation, tool: &PlannedTool, risk: Risk, confirm: 
         Risk::Destructive => "Destructive: may not be undone.",
         Risk::Unknown => "Its effect is not known.",
     };
-    let paging = operation.paging.as_ref().and_then(|paging| {
-        let mut inputs = operation.inputs.iter().zip(&tool.arguments);
-        let (_, name) = inputs.find(|(input, _)| {
-            input.placement.name_and_part() == (&paging.value.position, "query")
-        })?;
-        Some(match paging.value.kind {
-            PagingKind::Cursor => format!("Paged: pass the reply's cursor as `{name}` for more."),
-            PagingKind::Page | PagingKind::Offset => format!("Paged: raise `{name}` for more."),
-        })
-    });
     let choices = operation
         .binding
         .value
@@ -85,7 +75,7 @@ pub fn describe(operation: &Operation, tool: &PlannedTool, risk: Risk, confirm: 
         Some(effect),
         confirm.then_some("A person confirms each call."),
         operation.is_asynchronous().then_some("Status 202 means accepted, not done."),
-        paging.as_deref(),
+        operation.paging.as_ref().map(|_| "Paged: a result's `next_page` is the call for more."),
         choices.as_deref(),
     ];
     sentences.into_iter().flatten().collect::<Vec<_>>().join(" ")

@@ -8,13 +8,15 @@ mod describe;
 mod flags;
 mod group;
 mod names;
+mod propose;
 mod risk;
 
 pub use describe::describe;
 pub use flags::Flag;
-pub use risk::{Assessment, Proposal, Reason};
+pub use propose::{Kind, Proposal, Proposed, Subject, propose};
+pub use risk::{Assessment, Reason};
 use schemars::JsonSchema;
-use serde::Serialize;
+use serde::{Deserialize, Serialize};
 use toolkiln_base::{ArgumentName, OperationKey, ToolName, Version};
 use toolkiln_ir::{Api, Derivation, OriginId};
 use toolkiln_overlay::{Decisions, Overlay};
@@ -24,12 +26,28 @@ pub struct Plan {
     pub version: Version<1>,
     /// One for each of the IR's operations, in the same order.
     pub tools: Vec<PlannedTool>,
+    /// What a reviewer may accept. These are worked out only when someone asks for them.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub proposals: Vec<Proposal>,
+}
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Deserialize, JsonSchema)]
+#[serde(rename_all = "snake_case")]
+pub enum Planner {
+    /// Makes proposals, and applies those that were accepted.
+    #[default]
+    Semantic,
+    /// One plain tool for each operation, whatever was accepted. Approvals and edits still hold.
+    Baseline,
 }
 
 #[derive(Debug, Serialize, JsonSchema)]
 pub struct PlannedTool {
     pub operation: OperationKey,
     pub name: Decision<ToolName>,
+    /// Its name without an accepted proposal, where that is another.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub plain_name: Option<ToolName>,
     pub group: Decision<String>,
     /// What the tool does. The sentences on its effect are added once the gate has decided.
     pub purpose: Decision<String>,
@@ -40,6 +58,13 @@ pub struct PlannedTool {
     /// Text that a reviewer should look at.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub flags: Vec<Flag>,
+}
+
+impl PlannedTool {
+    /// The name that does not depend on the planner, by which approvals and proposals know it.
+    pub fn stable_name(&self) -> &ToolName {
+        self.plain_name.as_ref().unwrap_or(&self.name.value)
+    }
 }
 
 /// A value that the planner chose, with the rule that chose it.
@@ -68,29 +93,31 @@ impl<T> Decision<T> {
 }
 
 /// The decisions of `overlay` about the operations of `api`.
-pub fn decisions<'a>(api: &'a Api, overlay: &'a Overlay) -> Decisions<'a> {
-    Decisions::new(
-        overlay,
-        api.operations.iter().map(|operation| {
-            (&operation.key.value, operation.id.as_ref().map(|id| id.value.as_str()))
-        }),
-    )
+pub fn decisions<'a>(api: &'a Api, overlay: &'a Overlay, planner: Planner) -> Decisions<'a> {
+    let known = api
+        .operations
+        .iter()
+        .map(|operation| (&operation.key.value, operation.id.as_ref().map(|id| id.value.as_str())));
+    let decisions = Decisions::new(overlay, known);
+    if planner == Planner::Semantic { decisions.with_accepted() } else { decisions }
 }
 
 pub fn plan(api: &Api, decisions: &Decisions<'_>) -> Plan {
     let suspects = flags::Suspects::new(api);
-    let tools =
-        api.operations.iter().zip(names::assign(api, decisions)).map(|(operation, name)| {
+    let tools = api.operations.iter().zip(names::assign(api, decisions)).map(
+        |(operation, (name, plain_name))| {
             let key = &operation.key.value;
             PlannedTool {
                 operation: key.clone(),
                 name,
+                plain_name,
                 group: group::of(operation),
                 purpose: describe::purpose(operation, decisions.edit(key)),
                 arguments: arguments::names(&operation.inputs),
                 assessment: risk::assess(api, operation),
                 flags: suspects.flags(operation),
             }
-        });
-    Plan { version: Version, tools: tools.collect() }
+        },
+    );
+    Plan { version: Version, tools: tools.collect(), proposals: Vec::new() }
 }

@@ -1,16 +1,13 @@
 //! Tool names. Each depends on its own operation alone unless two collide, so adding operations
 //! renames nothing.
 
-use foldhash::HashSet;
-use toolkiln_base::{Digest, ToolName, words};
+use foldhash::{HashMap, HashSet};
+use toolkiln_base::{Digest, ToolName, own_tool, words};
 use toolkiln_ir::{Api, Derivation, Operation};
-use toolkiln_overlay::Decisions;
+use toolkiln_overlay::{Change, Decisions};
 
 use crate::group::is_boilerplate;
 use crate::{Decision, risk};
-
-/// The names of a server's own tools.
-const RESERVED: [&str; 4] = ["search_tools", "describe_tool", "call_read_tool", "call_write_tool"];
 
 const ABBREVIATIONS: &[(&str, &str)] = &[
     ("application", "app"),
@@ -45,7 +42,11 @@ const FILLERS: &[&str] = &[
 ];
 const TAG_DIGITS: usize = 4;
 
-pub(crate) fn assign(api: &Api, decisions: &Decisions<'_>) -> Vec<Decision<ToolName>> {
+/// Each operation's name and, where an accepted proposal gave it that, the name that it had before.
+pub(crate) fn assign(
+    api: &Api,
+    decisions: &Decisions<'_>,
+) -> Vec<(Decision<ToolName>, Option<ToolName>)> {
     let wanted = |operation: &Operation| {
         let key = &operation.key.value;
         let derived = derive(operation);
@@ -67,9 +68,19 @@ pub(crate) fn assign(api: &Api, decisions: &Decisions<'_>) -> Vec<Decision<ToolN
         let (method, path) = key.split_once(' ').unwrap_or(("", key));
         (claims[*index], path.len(), path, method != "GET", method)
     });
-    let mut taken: HashSet<_> = RESERVED.map(ToolName::nearest).into_iter().collect();
+    let mut taken: HashSet<_> = own_tool::ALL.map(ToolName::nearest).into_iter().collect();
+    let mut derived = order.split_off(order.partition_point(|index| claims[*index] < 2));
     order.retain(|index| !taken.insert(names[*index].value.clone()));
-    for index in order {
+    // An operation that is added later must not take over a name that agents already use.
+    let mut accepted = HashMap::default();
+    for (_, change) in decisions.changes() {
+        let is_free = change.name().is_some_and(|name| taken.insert(name.clone()));
+        if let (Change::Name { operation, name }, true) = (change, is_free) {
+            accepted.insert(operation, name);
+        }
+    }
+    derived.retain(|index| !taken.insert(names[*index].value.clone()));
+    for index in order.into_iter().chain(derived) {
         let (name, key) = (&mut names[index], api.operations[index].key.value.as_str());
         let by_last = key
             .strip_suffix('}')
@@ -87,7 +98,15 @@ pub(crate) fn assign(api: &Api, decisions: &Decisions<'_>) -> Vec<Decision<ToolN
             name.derivation = Derivation::Normalized { rule: "name.collision" };
         }
     }
-    names
+    let rows = api.operations.iter().zip(claims).zip(names);
+    let renamed =
+        rows.map(|((operation, claim), plain)| match accepted.get(&operation.key.value) {
+            Some(name) if claim != 1 => {
+                (Decision::reviewed((*name).clone(), "name.accepted"), Some(plain.value))
+            }
+            _ => (plain, None),
+        });
+    renamed.collect()
 }
 
 fn derive(operation: &Operation) -> Decision<ToolName> {
@@ -110,9 +129,25 @@ fn derive(operation: &Operation) -> Decision<ToolName> {
 }
 
 /// `GET /v1/users/{id}/posts` is `get v1 users by id posts`.
-fn route_words(key: &str) -> Vec<String> {
+pub(crate) fn route_words(key: &str) -> Vec<String> {
     let segments = key.split('/').filter(|segment| !segment.eq_ignore_ascii_case("api"));
     words::lower(&segments.collect::<Vec<_>>().join(" ").replace('{', " by "))
+}
+
+/// `words` as a name, if they fit with none left out.
+pub(crate) fn whole(mut words: Vec<String>) -> Option<ToolName> {
+    ToolName::try_from(words.join("_")).ok().or_else(|| {
+        abbreviate(&mut words);
+        ToolName::try_from(words.join("_")).ok()
+    })
+}
+
+fn abbreviate(words: &mut [String]) {
+    for word in words {
+        if let Some((_, short)) = ABBREVIATIONS.iter().find(|(long, _)| long == word) {
+            *word = (*short).to_owned();
+        }
+    }
 }
 
 /// Shortens `words` to a name. One that loses words ends in a digest of `source`, to stay distinct.
@@ -127,11 +162,7 @@ fn fit(mut words: Vec<String>, source: &str) -> ToolName {
         lead + words.iter().map(|word| word.len() + 1).sum::<usize>().saturating_sub(1)
     };
     if length(&words) > ToolName::MAX_LEN {
-        for word in &mut words {
-            if let Some((_, short)) = ABBREVIATIONS.iter().find(|(long, _)| long == word) {
-                *word = (*short).to_owned();
-            }
-        }
+        abbreviate(&mut words);
     }
     if length(&words) <= ToolName::MAX_LEN {
         return ToolName::nearest(&words.join("_"));

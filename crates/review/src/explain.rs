@@ -1,18 +1,24 @@
 //! Each of a tool's values, with the rule behind it and its place in the source.
 
-use toolkiln_base::{Diagnostic, Status, text};
-use toolkiln_compile::{Compilation, decide};
+use std::collections::BTreeMap;
+
+use toolkiln_base::{Diagnostic, OperationKey, Status, text};
+use toolkiln_compile::Compilation;
 use toolkiln_ir::{Api, Input, OriginId, Security, Traced};
-use toolkiln_overlay::Edit;
-use toolkiln_plan::{Decision, Reason};
+use toolkiln_overlay::{Change, Edit};
+use toolkiln_plan::{Decision, Kind, Proposal, Proposed, Reason};
 use toolkiln_schema::{Graph, Keyword, Operand, SchemaId, Types};
 
+use crate::proposals;
+
+#[derive(Clone)]
 pub struct Entry {
     pub field: String,
     pub value: String,
     pub grounds: Vec<Ground>,
 }
 
+#[derive(Clone)]
 pub struct Ground {
     pub why: String,
     pub origin: Option<OriginId>,
@@ -65,7 +71,7 @@ pub fn explain(
     let (api, planned) = (compilation.api, &compilation.plan.tools[position]);
     let edit = compilation.decisions.edit(&planned.operation);
     let inputs = || planned.arguments.iter().zip(&api.operations[position].inputs);
-    let mut entries = values(compilation, position);
+    let mut entries = values(compilation, position, &Proposals::of(compilation));
     entries.extend(enforcement(compilation, position, edit));
     entries.extend(inputs().map(|(name, input)| argument(api, name.as_str(), input, edit)));
     let Some(field) = field else { return Ok(entries) };
@@ -105,8 +111,53 @@ pub fn explain(
     Ok(entries)
 }
 
+/// For each operation, the changes that are proposed and those that were accepted.
+pub(crate) struct Proposals(BTreeMap<OperationKey, Vec<Entry>>);
+
+impl Proposals {
+    pub(crate) fn of(compilation: &Compilation<'_>) -> Self {
+        let mut entries = BTreeMap::<_, Vec<_>>::new();
+        let mut add = |change: &Change, field, id: &str, why: String| {
+            let value = format!("{} (id {id})", proposals::effect(change));
+            for operation in change.operations() {
+                entries.entry(operation.clone()).or_default().push(entry(
+                    field,
+                    &value,
+                    vec![said(&why)],
+                ));
+            }
+        };
+        for (id, change) in compilation.decisions.changes() {
+            let idle = compilation.idle_changes().iter().find(|idle| idle.id == *id);
+            let signed = compilation
+                .overlay
+                .accepted
+                .get(*id)
+                .map(|it| format!("by {} at {}", it.by, it.at));
+            add(
+                change,
+                "accepted",
+                id,
+                idle.map(|it| format!("it does nothing: {}", it.why))
+                    .or(signed)
+                    .unwrap_or_default(),
+            );
+        }
+        for Proposal { id, reason, rule, confidence, change } in compilation.proposals() {
+            if let Proposed::Change(change) = change {
+                add(&change, "proposal", &id, format!("{reason} (rule {rule}, {confidence} sure)"));
+            }
+        }
+        Self(entries)
+    }
+}
+
 /// What the document and the planner say of a tool, but for its arguments.
-pub(crate) fn values(compilation: &Compilation<'_>, position: usize) -> Vec<Entry> {
+pub(crate) fn values(
+    compilation: &Compilation<'_>,
+    position: usize,
+    proposals: &Proposals,
+) -> Vec<Entry> {
     let api = compilation.api;
     let (operation, planned, verdict) = (
         &api.operations[position],
@@ -130,10 +181,12 @@ pub(crate) fn values(compilation: &Compilation<'_>, position: usize) -> Vec<Entr
         entry("risk", verdict.risk, risk),
         entry("status", verdict.status, status),
     ];
-    let proposal = planned.assessment.proposal.as_ref().zip(decide::proposal_id(verdict));
-    entries.extend(proposal.map(|(proposal, id)| {
-        entry("proposal", format!("{} (id {id})", proposal.risk), vec![reasoned(proposal)])
+    let proposal = planned.assessment.proposal.as_ref().zip(verdict.proposed_risk);
+    entries.extend(proposal.map(|(proposal, risk)| {
+        let id = Kind::Risk.id(&verdict.stable_name);
+        entry("proposal", format!("{risk} (id {id})"), vec![reasoned(proposal)])
     }));
+    entries.extend(proposals.0.get(&verdict.operation).into_iter().flatten().cloned());
     let flagged = |flag: &toolkiln_plan::Flag| Ground {
         why: format!("{} (rule {})", flag.message, flag.rule),
         origin: Some(flag.origin),
@@ -148,12 +201,9 @@ pub(crate) fn values(compilation: &Compilation<'_>, position: usize) -> Vec<Entr
         }
     });
     entries.push(traced(api, "auth", &operation.security, security(&operation.security.value)));
-    entries.extend(
-        operation
-            .paging
-            .iter()
-            .map(|paging| traced(api, "paging", paging, format!("by `{}`", paging.value.position))),
-    );
+    entries.extend(operation.paging.iter().map(|paging| {
+        traced(api, "paging", paging, format!("by `{}`", paging.value.position.name))
+    }));
     entries
 }
 

@@ -4,12 +4,14 @@ mod diff;
 mod escape;
 mod explain;
 mod markdown;
+mod proposals;
 mod report;
 mod snapshot;
 
 pub use diff::{Change, Changes, Kind, ToolChange};
 pub use explain::{Entry, Ground, explain};
 pub use markdown::markdown;
+pub use proposals::proposals;
 pub use report::html;
 pub use snapshot::Snapshot;
 

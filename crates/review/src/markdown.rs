@@ -3,10 +3,10 @@
 use std::collections::BTreeMap;
 
 use toolkiln_base::{Risk, Status, text};
-use toolkiln_compile::{Compilation, Hold, Review, Verdict, decide};
-use toolkiln_plan::PlannedTool;
+use toolkiln_compile::{Compilation, Hold, Review, Verdict};
+use toolkiln_plan::{Kind, PlannedTool};
 
-use crate::{Changes, Commands, escape};
+use crate::{Changes, Commands, escape, proposals};
 
 /// With more tools than this to decide, each group is one line, not a table.
 const MAX_IN_DETAIL: usize = 80;
@@ -52,11 +52,15 @@ pub fn markdown(compilation: &Compilation<'_>, changes: &Changes, commands: &Com
     page.undecided();
     page.proposals();
     page.obstacles();
+    let mut open = compilation.proposals();
+    open.retain(|proposal| proposal.change.kind() != Kind::Risk);
+    page.blocks.extend(proposals::section(&open, commands));
+    page.compounds(compilation);
     page.running();
     format!("{}\n", page.blocks.join("\n\n"))
 }
 
-fn table(headings: &[&str], rows: impl Iterator<Item = Vec<String>>) -> String {
+pub(crate) fn table(headings: &[&str], rows: impl Iterator<Item = Vec<String>>) -> String {
     let line = |cells: &[String]| format!("| {} |", cells.join(" | "));
     let head =
         [format!("| {} |", headings.join(" | ")), format!("|{}", "---|".repeat(headings.len()))];
@@ -85,7 +89,7 @@ fn identity((verdict, tool): &Row<'_>) -> Vec<String> {
 }
 
 /// A rule's own words, whose backticks are ours unless the document put one inside them.
-fn reason(words: &str) -> String {
+pub(crate) fn reason(words: &str) -> String {
     let parts = words
         .split('`')
         .enumerate()
@@ -172,7 +176,7 @@ impl<'a> Page<'a> {
                 .as_ref()
                 .map(|proposal| reason(&proposal.text))
                 .unwrap_or_default();
-            let id = decide::proposal_id(row.0).unwrap_or_default();
+            let id = Kind::Risk.id(&row.0.stable_name);
             [
                 format!("`{id}`"),
                 row.0.proposed_risk.map(|risk| risk.to_string()).unwrap_or_default(),
@@ -215,6 +219,25 @@ impl<'a> Page<'a> {
                     .filter(|_| !rows.is_empty()),
             );
         }
+    }
+
+    fn compounds(&mut self, compilation: &Compilation<'_>) {
+        let compounds = compilation.compounds();
+        let rows = compounds.iter().map(|it| {
+            let steps: Vec<_> = it.steps.iter().map(|step| format!("`{step}`")).collect();
+            vec![
+                format!("`{}`", it.name),
+                it.kind.to_string(),
+                it.risk.to_string(),
+                it.status.to_string(),
+                steps.join(", "),
+            ]
+        });
+        let blocks = [
+            format!("## Made of other tools: {}", compounds.len()),
+            table(&["Tool", "Kind", "Risk", "Status", "Steps"], rows),
+        ];
+        self.blocks.extend(blocks.into_iter().filter(|_| !compounds.is_empty()));
     }
 
     fn running(&mut self) {

@@ -9,7 +9,7 @@ use std::path::{Path, PathBuf};
 
 use schemars::JsonSchema;
 use serde::Serialize;
-use toolkiln_base::{Digest, OperationKey, Risk, Version};
+use toolkiln_base::{Digest, OperationKey, Risk, ToolName, Version};
 
 use crate::state::open_private;
 
@@ -25,6 +25,9 @@ pub struct Record {
     pub service: String,
     pub caller: String,
     pub tool: String,
+    /// The merged tool or composite that the caller named, of which this call is a step.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub through: Option<ToolName>,
     /// This and the next two are null when no such tool is runnable.
     pub operation: Option<OperationKey>,
     pub risk: Option<Risk>,

@@ -22,6 +22,10 @@ pub enum Code {
     Cancelled,
     /// A change may or may not have happened.
     OutcomeUnknown,
+    /// A composite's lookup found no record, or several.
+    NotOneMatch,
+    /// A kept reply is gone.
+    ResultExpired,
 }
 
 impl Code {
@@ -39,6 +43,8 @@ impl Code {
             Self::Timeout => "timeout",
             Self::Cancelled => "cancelled",
             Self::OutcomeUnknown => "outcome_unknown",
+            Self::NotOneMatch => "not_one_match",
+            Self::ResultExpired => "result_expired",
         }
     }
 }
@@ -98,6 +104,10 @@ impl CallError {
     pub(crate) fn with_body(mut self, body: Option<Box<RawValue>>) -> Self {
         self.details.body = body;
         self
+    }
+
+    pub(crate) fn take_body(&mut self) -> Option<Box<RawValue>> {
+        self.details.body.take()
     }
 
     /// The API's status code, if it answered.

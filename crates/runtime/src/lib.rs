@@ -8,16 +8,18 @@ mod budget;
 mod call;
 mod credentials;
 mod error;
+mod follow;
 mod http;
+mod json_text;
 mod preview;
 mod random;
 mod redact;
 mod reply;
+mod result;
 mod send;
 mod soap;
 mod state;
 mod transport;
-mod truncate;
 
 use std::path::PathBuf;
 use std::sync::{Arc, OnceLock};
@@ -28,14 +30,16 @@ pub use call::{Channel, Consent, Question, Step};
 pub use credentials::{Header, HeaderValue};
 pub use error::{CallError, Code};
 use foldhash::HashMap;
-pub use reply::{Attachment, Output};
+pub use follow::Suggestion;
+pub use result::{Attachment, Output, Selection};
 pub use state::{QueuedCall, State, StateError, Verdict};
 use toolkiln_base::ToolName;
-use toolkiln_surface::Surface;
+use toolkiln_surface::{Surface, Tool};
 pub use transport::{Fake, Response};
 
 use crate::audit::Audit;
 use crate::budget::Meter;
+use crate::result::Shelf;
 use crate::transport::Transport;
 
 /// How a deployment runs its tools. Nothing here can make a tool runnable.
@@ -44,8 +48,8 @@ pub struct Settings {
     pub timeout: Duration,
     /// Counted after decompression.
     pub max_response_bytes: u64,
-    /// About how much of a reply the model is given.
-    pub result_tokens: u64,
+    /// About how much of a reply the model is given at a time. None gives all of it.
+    pub result_tokens: Option<u64>,
     pub headers: Vec<Header>,
     /// Values for declared SOAP headers, in which `{"env": NAME}` stands for a variable.
     pub soap_headers: serde_json::Map<String, serde_json::Value>,
@@ -67,7 +71,7 @@ impl Settings {
         Self {
             timeout: Duration::from_secs(30),
             max_response_bytes: 10_000_000,
-            result_tokens: 8000,
+            result_tokens: Some(8000),
             headers: Vec::new(),
             soap_headers: Default::default(),
             soap_arguments: Default::default(),
@@ -90,6 +94,8 @@ pub struct Runtime {
     transport: Transport,
     state: Arc<State>,
     audit: Arc<Audit>,
+    /// The replies that `settings.caller` has seen only a part of.
+    shelf: Shelf,
     /// Shared by each non-read in flight, so that shutting down can wait for them.
     sending: tokio::sync::RwLock<()>,
 }
@@ -114,6 +120,7 @@ impl Runtime {
             transport: Transport::new(settings.timeout),
             state: Arc::new(State::new(settings.state_dir.clone())),
             audit: Arc::new(Audit::new(settings.audit.as_deref(), &settings.state_dir)?),
+            shelf: Shelf::new(settings.max_response_bytes),
             sending: tokio::sync::RwLock::new(()),
             surface,
             settings,
@@ -122,6 +129,11 @@ impl Runtime {
 
     pub fn surface(&self) -> &Surface {
         &self.surface
+    }
+
+    /// A runnable tool, whether or not it is merged into another.
+    pub fn tool(&self, name: &str) -> Option<&Tool> {
+        self.surface.tools.get(*self.positions.get(name)?)
     }
 
     /// Waits until every non-read that was sent has its outcome recorded.

@@ -27,7 +27,7 @@ impl SchemaId {
 }
 
 /// A keyword's value. Copies share their content.
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, PartialEq)]
 pub enum Operand {
     Flag,
     Text(Arc<str>),
@@ -85,7 +85,7 @@ impl Operand {
 }
 
 /// One node of the graph.
-#[derive(Clone, Debug, Default)]
+#[derive(Clone, Debug, Default, PartialEq)]
 pub struct Schema {
     pub types: Types,
     entries: Vec<(Keyword, Operand)>,

@@ -34,7 +34,8 @@ const DETAILS: [Detail; 10] = {
     ) -> Detail {
         Detail { depth, described, enum_values, bytes }
     }
-    const MOST: usize = MAX_LISTED_BYTES;
+    // The server adds one argument of its own.
+    const MOST: usize = MAX_LISTED_BYTES - 256;
     [
         detail(10, (10, MAX_DESCRIPTION_BYTES), 300, 5 * 1024),
         detail(10, (10, 160), 300, 10 * 1024),
@@ -76,6 +77,7 @@ pub struct Lister<'a> {
     out: Vec<u8>,
     detail: Detail,
     ancestors: Vec<SchemaId>,
+    is_cut: bool,
 }
 
 /// The attempt does not fit.
@@ -89,6 +91,7 @@ impl<'a> Lister<'a> {
             out: Vec::new(),
             detail: DETAILS[0],
             ancestors: Vec::new(),
+            is_cut: false,
         }
     }
 
@@ -105,6 +108,11 @@ impl<'a> Lister<'a> {
         &self.out
     }
 
+    /// Whether the last list left out members, values or descriptions.
+    pub fn was_cut(&self) -> bool {
+        self.is_cut
+    }
+
     fn attempt(
         &mut self,
         slots: &[Slot<'a>],
@@ -112,6 +120,7 @@ impl<'a> Lister<'a> {
         complete: bool,
     ) -> Result<(), Overflow> {
         self.detail = detail;
+        self.is_cut = !complete || detail.described.0 < DETAILS[0].depth;
         self.ancestors.clear();
         self.out.clear();
         self.raw(r#"{"type":"object","properties":{"#);
@@ -157,6 +166,7 @@ impl<'a> Lister<'a> {
         let too_many_values = values.is_some_and(|values| {
             values.len() > self.detail.enum_values || !values.iter().all(is_showable)
         });
+        self.is_cut |= is_cut || too_many_values;
         let choices = if let Some(Layout::Complex(complex)) = view.layout() {
             complex.choices_note()
         } else {

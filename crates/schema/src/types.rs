@@ -44,6 +44,18 @@ impl Types {
         }
     }
 
+    /// `text` as a value of these types: `42` is text where only text is wanted, and `1e3` keeps
+    /// its spelling where it may.
+    pub fn read(self, text: &str) -> Value {
+        let is_faithful = |value: &Value| {
+            !self.allows(Self::STRING) || !value.is_f64() || value.to_string().as_str() == text
+        };
+        let parsed = serde_json::from_str(text).ok();
+        parsed
+            .filter(|value| self.allows(Self::of(value)) && is_faithful(value))
+            .unwrap_or_else(|| text.into())
+    }
+
     pub fn allows(self, other: Self) -> bool {
         self & other == other
     }

@@ -34,6 +34,14 @@ impl Graph {
         self.meant_types_within(id, &mut HashMap::default(), 0)
     }
 
+    /// The one value that `id` allows, if it lists only one.
+    pub fn only_value(&self, id: SchemaId) -> Option<&Value> {
+        match &self.certain(&[id]).value(Keyword::Enum)?.as_array()?[..] {
+            [only] => Some(only),
+            _ => None,
+        }
+    }
+
     /// The types that any of `ids` is meant to allow; every type if there are none.
     pub fn either_type(&self, ids: &[SchemaId]) -> Types {
         ids.iter()

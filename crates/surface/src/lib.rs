@@ -1,8 +1,12 @@
 //! The self-contained contract that a server runs from. It knows nothing of the compiler.
 
+mod compound;
 mod policy;
+mod reading;
 
+pub use compound::{Composite, Compound, Input, Merge, Offer, Steps};
 pub use policy::{Access, Credential, Policy, Redaction, Retry};
+pub use reading::{Paging, Poll, PollValue, Reading};
 use schemars::JsonSchema;
 use serde::Serialize;
 use serde_json::Value;
@@ -18,12 +22,31 @@ pub struct Surface {
     pub version: Version<1>,
     pub service: Service,
     pub tools: Vec<Tool>,
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub compounds: Vec<Compound>,
     /// These have no binding, so no setting can run them.
     pub withheld: Vec<Withheld>,
     /// The schemas of the tools' arguments.
     pub schemas: Graph,
     /// The ways to the values that reply schemas mark as secret.
     pub secret_shapes: Graph,
+}
+
+impl Surface {
+    /// What a model is offered: each tool that is not merged into another, then the compounds.
+    pub fn offers(&self) -> impl Iterator<Item = Offer<'_>> + Clone {
+        let alone = self.tools.iter().filter(|tool| tool.merged_into.is_none());
+        alone.map(Offer::Tool).chain(self.compounds.iter().map(Offer::Compound))
+    }
+
+    /// The tool that `tool` is merged into, its selector, and the value of that which picks `tool`.
+    pub fn view_of(&self, tool: &Tool) -> Option<(&ToolName, &ArgumentName, &str)> {
+        let name = tool.merged_into.as_ref()?;
+        let compound = self.compounds.iter().find(|compound| compound.name == *name)?;
+        let Steps::Merge(Merge { selector, views }) = &compound.steps else { return None };
+        let (view, _) = views.iter().find(|(_, member)| **member == tool.name)?;
+        Some((&compound.name, selector, view))
+    }
 }
 
 #[derive(Clone, Debug, Serialize, JsonSchema)]
@@ -58,9 +81,43 @@ pub struct Tool {
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub shadows: Vec<Shadow>,
     pub policy: Policy,
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub reading: Reading,
+    /// It is listed beside the tools of the search surface.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub listed: bool,
+    /// It is also a resource template, whose variables are its required arguments.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub is_resource: bool,
+    /// The tool through which alone it is offered.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub merged_into: Option<ToolName>,
 }
 
 impl Tool {
+    pub fn argument(&self, name: &str) -> Option<&Argument> {
+        self.arguments.iter().find(|argument| argument.name.as_str() == name)
+    }
+
+    /// The value that is always sent for a whole argument.
+    pub fn pinned(&self, name: &str) -> Option<&Value> {
+        self.guards
+            .iter()
+            .filter(|guard| guard.path == [name])
+            .find_map(|guard| guard.pinned.as_ref())
+    }
+
+    /// Whether the value at `path` is pinned, is inside one that is, or holds one.
+    pub fn touches_pin(&self, path: &[String]) -> bool {
+        let mut pins = self.guards.iter().filter(|guard| guard.pinned.is_some());
+        pins.any(|guard| guard.path.starts_with(path) || path.starts_with(&guard.path))
+    }
+
+    /// Whether a caller may give `argument`.
+    pub fn is_open(&self, argument: &Argument) -> bool {
+        !argument.hidden && self.pinned(argument.name.as_str()).is_none()
+    }
+
     /// Every argument, pinned ones too.
     pub fn slots(&self) -> Vec<Slot<'_>> {
         self.arguments.iter().map(Argument::slot).collect()
@@ -80,10 +137,11 @@ impl Tool {
 
     /// The arguments that a caller may give.
     pub fn open_slots(&self) -> Vec<Slot<'_>> {
-        let is_pinned = |slot: &Slot<'_>| {
-            self.guards.iter().any(|guard| guard.pinned.is_some() && guard.path == [slot.name])
-        };
-        self.arguments.iter().map(Argument::slot).filter(|slot| !is_pinned(slot)).collect()
+        self.arguments
+            .iter()
+            .filter(|argument| self.is_open(argument))
+            .map(Argument::slot)
+            .collect()
     }
 }
 
@@ -110,6 +168,9 @@ pub struct Argument {
     pub name: ArgumentName,
     #[serde(default, skip_serializing_if = "is_default")]
     pub required: bool,
+    /// It serves the transport and not the task, so a caller cannot give it.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub hidden: bool,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub description: Option<std::sync::Arc<str>>,
     pub schema: SchemaId,

@@ -5,7 +5,7 @@ use toolkiln_compile::{Compilation, Options};
 use toolkiln_eval::FakeApi;
 use toolkiln_ir::Api;
 use toolkiln_overlay::{Overlay, SourceChange};
-use toolkiln_runtime::Runtime;
+use toolkiln_runtime::{Runtime, Settings};
 use toolkiln_surface::Surface;
 
 use crate::config::Config;
@@ -74,8 +74,15 @@ impl Project {
     }
 
     /// A runtime for `surface`. With `mock`, the description itself answers its calls.
-    pub fn into_runtime(self, surface: Surface, mock: bool) -> Result<Runtime, Diagnostic> {
+    /// `adjust` has the last word on the settings that the config gives.
+    pub fn into_runtime(
+        self,
+        surface: Surface,
+        mock: bool,
+        adjust: impl FnOnce(&mut Settings),
+    ) -> Result<Runtime, Diagnostic> {
         let mut settings = self.config.settings(state_dir(), os_user());
+        adjust(&mut settings);
         if mock {
             settings.fake = Some(Box::new(FakeApi::new(self.api)));
         } else {

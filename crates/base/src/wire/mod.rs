@@ -193,6 +193,15 @@ impl Field {
     pub const OTHERS: &str = "*";
 }
 
+/// What the argument that picks a page holds.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, JsonSchema)]
+#[serde(rename_all = "snake_case")]
+pub enum PagingKind {
+    Cursor,
+    Page,
+    Offset,
+}
+
 /// Whether `text` is an HTTP token, as methods and the names of headers and cookies must be.
 pub fn is_token(text: &str) -> bool {
     let allowed = |b: u8| b.is_ascii_alphanumeric() || b"!#$%&'*+-.^_`|~".contains(&b);

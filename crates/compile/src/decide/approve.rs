@@ -1,5 +1,5 @@
 use toolkiln_base::{Diagnostic, Risk, Status, text};
-use toolkiln_overlay::{Approval, Classification, Signature};
+use toolkiln_overlay::{Approval, Signature};
 
 use super::{Left, Outcome, Selection, required_reason};
 use crate::{Compilation, Contract, Hold, Review, Verdict};
@@ -83,63 +83,9 @@ pub fn approve(
     Ok(outcome)
 }
 
-/// What `accept --id` calls the proposal for a tool's risk.
-pub fn proposal_id(verdict: &Verdict) -> Option<String> {
-    verdict.proposed_risk.map(|_| format!("risk:{}", verdict.name))
-}
-
-/// Gives each selected tool its proposed class. A read then runs; anything else still needs approving.
-/// `ids` narrows the selection.
-pub fn accept(
-    compilation: &Compilation<'_>,
-    selection: &Selection,
-    ids: &[String],
-    signature: &Signature,
-) -> Result<Outcome, Diagnostic> {
-    let known: Vec<_> = compilation.verdicts.iter().filter_map(proposal_id).collect();
-    let help = "`toolkiln review` lists the proposals";
-    if let Some(id) = ids.iter().find(|id| !known.contains(id)) {
-        let meant = text::nearest(id, known.iter().map(String::as_str))
-            .map(|meant| format!("did you mean `{meant}`?"));
-        return Err(Diagnostic::error("usage::selection", format!("there is no proposal `{id}`"))
-            .help(meant.unwrap_or(help.to_owned())));
-    }
-    let mut outcome = Outcome::begin(compilation);
-    for verdict in selection.apply(compilation)? {
-        let is_wanted = proposal_id(verdict).is_some_and(|id| ids.is_empty() || ids.contains(&id));
-        match (verdict.proposed_risk.filter(|_| is_wanted), obstacle(verdict)) {
-            (None, _) => {}
-            (Some(_), Some(why)) => outcome.record(verdict, Err(why)),
-            (Some(Risk::Read), None) => {
-                let reason = signature.reason.clone().or(Some("accepted the proposal".to_owned()));
-                outcome.record(
-                    verdict,
-                    Ok(Approval { reason, ..approval(verdict, Risk::Read, signature) }),
-                );
-            }
-            (Some(risk), None) => {
-                let Approval { by, at, digest, .. } = approval(verdict, risk, signature);
-                outcome
-                    .overlay
-                    .classifications
-                    .insert(verdict.operation.clone(), Classification { risk, by, at, digest });
-                outcome.covered.push(verdict.name.clone());
-            }
-        }
-    }
-    if outcome.covered.is_empty() && outcome.left.is_empty() {
-        return Err(Diagnostic::error(
-            "usage::selection",
-            "the selection matches no open proposal",
-        )
-        .help(help));
-    }
-    Ok(outcome)
-}
-
-fn approval(verdict: &Verdict, risk: Risk, signature: &Signature) -> Approval {
+pub(super) fn approval(verdict: &Verdict, risk: Risk, signature: &Signature) -> Approval {
     Approval {
-        name: verdict.name.clone(),
+        name: verdict.stable_name.clone(),
         risk,
         unattended: false,
         anonymous: false,
@@ -151,9 +97,10 @@ fn approval(verdict: &Verdict, risk: Risk, signature: &Signature) -> Approval {
 }
 
 /// What keeps a tool from running whatever is approved.
-fn obstacle(verdict: &Verdict) -> Option<Left> {
+pub(super) fn obstacle(verdict: &Verdict) -> Option<Left> {
     match (verdict.status, &verdict.hold) {
         _ if verdict.review == Review::Rejected => Some(Left::Rejected),
+        _ if verdict.is_omitted => Some(Left::Omitted),
         (Status::Excluded, _) => Some(Left::FilteredOut),
         (Status::Blocked, _) => Some(Left::Blocked),
         (_, Some(Hold::BrokenEdit(_))) => Some(Left::BrokenEdit),
@@ -162,7 +109,7 @@ fn obstacle(verdict: &Verdict) -> Option<Left> {
 }
 
 impl Outcome {
-    fn record(&mut self, verdict: &Verdict, decision: Result<Approval, Left>) {
+    pub(super) fn record(&mut self, verdict: &Verdict, decision: Result<Approval, Left>) {
         match decision {
             Ok(approval) => {
                 self.overlay.classifications.remove(&verdict.operation);

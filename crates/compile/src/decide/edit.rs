@@ -30,7 +30,9 @@ pub fn edit(
         Some(key) != compilation.decisions.edit_key(&verdict.operation) || is_live(key)
     });
     let Signature { by, at, reason } = signature.clone();
-    let edit = edit.substance().map(|substance| Edit {
+    let substance = edit.substance().or_else(|| edit.listed.then(Edit::default));
+    let edit = substance.map(|substance| Edit {
+        listed: edit.listed,
         id: api.operations[position].id.as_ref().map(|id| id.value.clone()),
         by,
         at,
@@ -86,8 +88,5 @@ pub fn value_for(compilation: &Compilation<'_>, position: usize, path: &str, tex
     let types =
         guards::types_at(api, &api.operations[position], &compilation.plan.tools[position], path)
             .unwrap_or(Types::ANY);
-    serde_json::from_str(text)
-        .ok()
-        .filter(|value| types.allows(Types::of(value)))
-        .unwrap_or_else(|| text.into())
+    types.read(text)
 }

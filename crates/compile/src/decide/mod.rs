@@ -1,14 +1,17 @@
 //! Turns a reviewer's commands into a new overlay. Nothing here touches a file.
 
+mod accept;
 mod approve;
 mod edit;
 mod selection;
 
-pub use approve::{Terms, accept, approve, proposal_id};
+pub use accept::{Choice, accept};
+pub use approve::{Terms, approve};
 pub use edit::{edit, value_for};
 pub use selection::Selection;
 use toolkiln_base::{Diagnostic, ToolName, words};
 use toolkiln_overlay::{Overlay, Rejection, Signature};
+use toolkiln_plan::Proposal;
 
 use crate::{Compilation, Review, gate};
 
@@ -17,6 +20,8 @@ pub struct Outcome {
     pub overlay: Overlay,
     pub covered: Vec<ToolName>,
     pub left: Vec<(ToolName, Left)>,
+    /// The proposals that were taken, but for classes, whose tools are in `covered`.
+    pub accepted: Vec<Proposal>,
 }
 
 /// Why a selected tool was left as it was.
@@ -25,6 +30,7 @@ pub enum Left {
     Blocked,
     BrokenEdit,
     Rejected,
+    Omitted,
     Unclassified,
     FilteredOut,
     AlreadyDecided,
@@ -38,7 +44,7 @@ impl Outcome {
         overlay.origins = Some(gate::trusted_origins(compilation.api, &overlay));
         overlay.service.get_or_insert_with(|| words::snake_title(&compilation.api.title.value));
         overlay.record_sources(compilation.api.provenance.digests());
-        Self { overlay, covered: Vec::new(), left: Vec::new() }
+        Self { overlay, covered: Vec::new(), left: Vec::new(), accepted: Vec::new() }
     }
 }
 

@@ -23,9 +23,16 @@ impl Compilation<'_> {
     /// The place of the tool or operation called `name`.
     pub fn position(&self, name: &str) -> Result<usize, Diagnostic> {
         let found = self.verdicts.iter().position(|verdict| {
-            verdict.name.as_str() == name || verdict.operation.as_str() == name
+            [verdict.name.as_str(), verdict.stable_name.as_str(), verdict.operation.as_str()]
+                .contains(&name)
         });
         found.ok_or_else(|| {
+            if let Some(compound) = self.compounds().iter().find(|it| it.name.as_str() == name) {
+                let steps: Vec<_> = compound.steps.iter().map(|step| step.as_str()).collect();
+                let message = format!("`{name}` is made of other tools, and stands as they do");
+                return Diagnostic::error("usage::selection", message)
+                    .help(format!("name one of {}", steps.join(", ")));
+            }
             unknown("tool", name, self.verdicts.iter().map(|verdict| verdict.name.as_str()))
         })
     }

@@ -4,6 +4,7 @@
 
 mod body;
 mod item;
+mod link;
 mod operation;
 mod parameter;
 mod reference;
@@ -125,6 +126,7 @@ impl Reader<'_> {
             None => {}
         }
         self.store.block_dependents(&mut operations);
+        crate::paging::mark(&mut operations, &self.store.graph, &mut self.record);
         sweep::report_unconsumed(self.files.loaded(), &mut self.record);
 
         let (schemas, schema_origins) = self.store.finish();

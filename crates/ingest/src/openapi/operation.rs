@@ -8,7 +8,6 @@ use toolkiln_ir::{Derivation, FindingId, Input, Operation, Security, Subject};
 use super::item::Item;
 use super::parameter::Declared;
 use super::{Inherited, Reader};
-use crate::paging;
 
 const METHODS: [&str; 9] =
     ["get", "put", "post", "delete", "options", "head", "patch", "trace", "query"];
@@ -133,7 +132,8 @@ impl<'a> Reader<'a> {
                 site,
                 Derivation::Normalized { rule: "route.path_key" },
             ),
-            paging: paging::infer(&inputs, &mut self.record),
+            paging: None,
+            follow_ups: self.follow_ups(item),
             inputs,
             security,
             replies,

@@ -79,6 +79,7 @@ impl<'a> Reader<'a> {
             service.into_iter().chain([root]).find_map(|owner| self.documentation(owner));
         let mut operations = self.operations(port)?;
         self.store.block_dependents(&mut operations);
+        crate::paging::mark(&mut operations, &self.store.graph, &mut self.record);
         sweep::report_unconsumed(&self.files, &mut self.record);
         let (schemas, schema_origins) = self.store.finish();
         Ok(Api {

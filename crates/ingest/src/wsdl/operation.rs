@@ -173,6 +173,7 @@ impl<'a> Reader<'a> {
             security: self.security(&demands, endpoint.binding),
             replies: self.replies(call),
             paging: None,
+            follow_ups: Vec::new(),
             blockers,
             caveats: self.caveats(&demands),
         }

@@ -2,7 +2,7 @@
 
 use toolkiln_base::{Risk, text, words};
 use toolkiln_schema::{Graph, Keyword};
-use toolkiln_surface::Tool;
+use toolkiln_surface::{Offer, Tool};
 
 use super::lexicon::{self, Effect};
 
@@ -15,11 +15,14 @@ pub(super) const TITLES: usize = 3;
 const MAX_INPUTS: usize = 60;
 const MAX_INPUT_BYTES: usize = 160;
 
-pub(super) fn texts(graph: &Graph, tool: &Tool) -> [String; FIELDS] {
-    let purpose = tool.description.trim_start_matches("Deprecated. ");
+/// `main` is the tool itself, or the step that a compound is for.
+pub(super) fn texts(graph: &Graph, offer: Offer<'_>, main: Option<&Tool>) -> [String; FIELDS] {
+    let purpose = main
+        .map_or(offer.description(), |tool| &tool.description)
+        .trim_start_matches("Deprecated. ");
     let (summary, rest) = purpose.split_once(". ").unwrap_or((purpose, ""));
     let mut inputs = Vec::new();
-    for slot in tool.open_slots() {
+    for slot in offer.open_slots() {
         inputs.push((slot.name, slot.description));
         for (name, ids) in graph.possible(&[slot.schema]).properties() {
             if !ids.iter().any(|id| graph.is_read_only(*id)) {
@@ -32,9 +35,9 @@ pub(super) fn texts(graph: &Graph, tool: &Tool) -> [String; FIELDS] {
     let about =
         inputs.iter().filter_map(|(_, words)| Some(text::prefix((*words)?, MAX_INPUT_BYTES)));
     [
-        tool.name.to_string(),
+        offer.name().to_string(),
         summary.to_owned(),
-        format!("{} {}", tool.group, route(tool).1),
+        format!("{} {}", offer.group(), main.map(|tool| route(tool).1).unwrap_or_default()),
         rest.to_owned(),
         names.join(" "),
         about.collect::<Vec<_>>().join(" "),

@@ -8,7 +8,7 @@ mod terms;
 
 use foldhash::HashMap;
 use toolkiln_base::{text, words};
-use toolkiln_surface::Surface;
+use toolkiln_surface::{Compound, Offer, Steps, Surface};
 
 use self::fields::{FIELDS, TITLES, WEIGHTS};
 use self::lexicon::Effect;
@@ -30,7 +30,13 @@ const STEP: f32 = 0.75;
 const WITHHELD_SHARE: f32 = 0.6;
 const MAX_WITHHELD: usize = 3;
 
-/// Positions in the surface's two lists, best first.
+/// What a search can find. A merged tool is found by its views.
+pub(crate) fn candidates(surface: &Surface) -> impl Iterator<Item = Offer<'_>> {
+    let composites = surface.compounds.iter().filter(|it| matches!(it.steps, Steps::Composite(_)));
+    surface.tools.iter().map(Offer::Tool).chain(composites.map(Offer::Compound))
+}
+
+/// Places among the candidates and among the withheld, best first.
 pub(crate) struct Found {
     pub(crate) tools: Vec<usize>,
     pub(crate) withheld: Vec<usize>,
@@ -67,10 +73,20 @@ impl Index {
     pub(crate) fn new(surface: &Surface) -> Self {
         let mut analyzer = Analyzer::new();
         let (mut entries, mut documents) = (Vec::new(), Vec::new());
-        for tool in &surface.tools {
-            entries.push(Entry { name: tool.name.to_string(), effect: fields::effect(tool) });
-            documents.push(fields::texts(&surface.schemas, tool).map(|text| analyzer.terms(&text)));
+        for offer in candidates(surface) {
+            let (name, route) = match offer {
+                Offer::Tool(tool) => (tool.merged_into.as_ref().unwrap_or(&tool.name), Some(tool)),
+                Offer::Compound(Compound { name, steps: Steps::Composite(steps), .. }) => {
+                    (name, surface.tools.iter().find(|tool| tool.name == steps.action))
+                }
+                Offer::Compound(compound) => (&compound.name, None),
+            };
+            entries.push(Entry { name: name.to_string(), effect: route.and_then(fields::effect) });
+            documents.push(
+                fields::texts(&surface.schemas, offer, route).map(|text| analyzer.terms(&text)),
+            );
         }
+        let runnable = entries.len();
         for tool in &surface.withheld {
             let name = tool.name.to_string();
             let terms = analyzer.terms(&name);
@@ -80,7 +96,7 @@ impl Index {
         }
         Self {
             entries,
-            runnable: surface.tools.len(),
+            runnable,
             postings: postings(&documents),
             synonyms: lexicon::SYNONYMS.iter().map(|row| analyzer.terms(row)).collect(),
         }

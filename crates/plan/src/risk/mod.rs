@@ -25,7 +25,7 @@ pub struct Assessment {
     pub reasons: Vec<Reason>,
     /// A lower class that the planner believes in and does not apply.
     #[serde(skip_serializing_if = "Option::is_none")]
-    pub proposal: Option<Proposal>,
+    pub proposal: Option<Reason>,
 }
 
 #[derive(Clone, Debug, Serialize, JsonSchema)]
@@ -36,8 +36,6 @@ pub struct Reason {
     pub derivation: Derivation,
     pub origin: OriginId,
 }
-
-pub type Proposal = Reason;
 
 const LIKELY: Confidence = Confidence::percent::<90>();
 const PLAUSIBLE: Confidence = Confidence::percent::<70>();
@@ -77,6 +75,13 @@ impl Assessment {
 /// Whether `word` says what an operation does, and so must stay in its name.
 pub(crate) fn is_verb(word: &str) -> bool {
     lexicon::verb(word).is_some_and(|verb| !verb.is_nounlike) || among(lexicon::MANAGES, word)
+}
+
+/// The verb that `word` is at the start of a phrase, without a third person's `s`, and whether it only reads.
+pub(crate) fn opening_verb(word: &str) -> Option<(&'static str, bool)> {
+    let verb =
+        lexicon::verb(word).or_else(|| lexicon::stems(word).find_map(|it| lexicon::verb(&it)))?;
+    Some((verb.word, verb.reads()))
 }
 
 pub(crate) fn assess(api: &Api, operation: &Operation) -> Assessment {

@@ -98,9 +98,16 @@ impl<'a> Report<'a> {
         let decisions = &compilation.decisions;
         let changed: HashMap<&OperationKey, _> =
             changes.tools.iter().map(|tool| (&tool.operation, tool)).collect();
+        let proposals = explain::Proposals::of(compilation);
         let tool = |position: usize| {
             let key = &compilation.verdicts()[position].operation;
-            Tool::new(compilation, position, decisions.edit(key), changed.get(key).copied())
+            Tool::new(
+                compilation,
+                position,
+                decisions.edit(key),
+                changed.get(key).copied(),
+                &proposals,
+            )
         };
         let removed = changes.tools.iter().filter(|tool| tool.kind == Kind::Removed);
         Self {
@@ -126,10 +133,11 @@ impl<'a> Tool<'a> {
         position: usize,
         edit: Option<&Edit>,
         change: Option<&ToolChange>,
+        proposals: &explain::Proposals,
     ) -> Self {
         let (verdict, planned) =
             (&compilation.verdicts()[position], &compilation.plan.tools[position]);
-        let values = explain::values(compilation, position)
+        let values = explain::values(compilation, position, proposals)
             .into_iter()
             .filter(|entry| entry.field != "status");
         let provenance = values.map(|entry| Value {

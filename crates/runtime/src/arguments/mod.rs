@@ -48,8 +48,9 @@ pub(crate) fn accept(
 
 /// Dropping a misspelt filter would widen the call, so it is refused.
 fn unknown_names(tool: &Tool, arguments: &Map<String, Value>) -> Vec<String> {
-    let is_known =
-        |name: &&String| tool.arguments.iter().any(|argument| argument.name.as_str() == *name);
+    let is_known = |name: &&String| {
+        tool.argument(name).is_some_and(|argument| !argument.hidden || tool.pinned(name).is_some())
+    };
     let problem = |name: &String| {
         let open = tool.open_slots();
         let body = open

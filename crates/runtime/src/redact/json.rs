@@ -11,47 +11,9 @@ use toolkiln_base::secret::is_secret_in_header;
 use toolkiln_schema::{Keyword, Schema, SchemaId};
 
 use super::{REDACTED, Redactor};
+use crate::json_text::{tokens, unquoted};
 
 const MAX_LEVELS: usize = 3;
-
-/// The tokens of valid JSON, without white space.
-pub(crate) fn tokens(json: &str) -> impl Iterator<Item = &str> {
-    let mut rest = json;
-    std::iter::from_fn(move || {
-        rest = rest.trim_ascii_start();
-        let bytes = rest.as_bytes();
-        let length = match bytes.first()? {
-            b'"' => {
-                let mut at = 1;
-                loop {
-                    at += memchr::memchr2(b'"', b'\\', bytes.get(at..)?)?;
-                    if bytes[at] == b'"' {
-                        break at + 1;
-                    }
-                    at += 2;
-                }
-            }
-            b'{' | b'}' | b'[' | b']' | b',' | b':' => 1,
-            _ => bytes
-                .iter()
-                .position(|b| matches!(b, b',' | b']' | b'}') || b.is_ascii_whitespace())
-                .unwrap_or(bytes.len()),
-        };
-        let (token, after) = rest.split_at(length);
-        rest = after;
-        Some(token)
-    })
-}
-
-/// A string token's text. Half of a surrogate pair cannot be decoded, and stays as it is written.
-fn unquoted(token: &str) -> Cow<'_, str> {
-    let inner = token.get(1..token.len() - 1).unwrap_or_default();
-    if inner.contains('\\') {
-        serde_json::from_str::<String>(token).map_or(inner.into(), Cow::Owned)
-    } else {
-        inner.into()
-    }
-}
 
 /// An open list or object.
 struct Scope<'j> {

@@ -6,14 +6,13 @@ mod text;
 use std::borrow::Cow;
 use std::sync::OnceLock;
 
-pub(crate) use json::tokens;
 use memchr::memmem;
 use regex::bytes::Regex;
 use toolkiln_base::secret;
 use toolkiln_schema::Graph;
 use toolkiln_surface::Redaction;
 
-const REDACTED: &str = "[redacted]";
+pub(crate) const REDACTED: &str = "[redacted]";
 
 /// Matches `credential` with each of its signs as it is, or escaped for a URL, for markup or for
 /// JSON. There is none if `text` lacks its longest plain run, as nearly every text does.

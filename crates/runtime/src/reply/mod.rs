@@ -1,8 +1,7 @@
-//! Turns what the API answered into what the model is told.
+//! Turns what the API answered into a whole, redacted reply, or into an error that says what to do.
 
 mod soap;
 
-use serde::Serialize;
 use serde_json::value::RawValue;
 use serde_json::{Map, Value};
 use toolkiln_base::wire::MediaType;
@@ -10,46 +9,51 @@ use toolkiln_base::{Risk, secret, text};
 use toolkiln_schema::Graph;
 use toolkiln_surface::{SoapReply, Tool};
 
+use crate::json_text::Json;
 use crate::redact::Redactor;
 use crate::send::{Exchange, retry_after};
 use crate::transport::Failure;
-use crate::{CallError, Code, Response, Settings, truncate};
+use crate::{CallError, Code, Response, Settings};
 
-/// A cautious figure for JSON, which takes more tokens than prose does.
-const BYTES_PER_TOKEN: u64 = 3;
-const SHOWN_HEADERS: &[&str] =
-    &["content-range", "etag", "link", "location", "operation-location", "retry-after"];
+const SHOWN_HEADERS: &[&str] = &[
+    "content-location",
+    "content-range",
+    "etag",
+    "link",
+    "location",
+    "operation-location",
+    "retry-after",
+];
 const PAGING_WORDS: &[&str] = &["continuation", "cursor", "next", "page", "pagination", "total"];
 
-/// A call that succeeded.
-#[derive(Debug)]
-pub struct Output {
-    pub status: u16,
-    /// One JSON object: the status, useful headers, and the body if that is JSON.
-    pub envelope: String,
-    pub attachment: Option<Attachment>,
+pub(crate) struct Reply {
+    pub(crate) status: u16,
+    pub(crate) note: Option<&'static str>,
+    /// Those that are of use to a model, in lower case.
+    pub(crate) headers: Map<String, Value>,
+    pub(crate) soap_headers: Option<Box<RawValue>>,
+    pub(crate) body: Body,
 }
 
-/// A body that is not JSON.
-#[derive(Debug)]
-pub enum Attachment {
+pub(crate) enum Body {
+    None,
+    /// Valid and compact.
+    Json(String),
     Text(String),
-    Bytes { media_type: String, bytes: Vec<u8> },
+    Bytes {
+        media_type: String,
+        bytes: Vec<u8>,
+    },
 }
 
-#[derive(Default, Serialize)]
-struct Envelope {
-    status: u16,
-    #[serde(skip_serializing_if = "Option::is_none")]
-    note: Option<&'static str>,
-    #[serde(skip_serializing_if = "Map::is_empty")]
-    headers: Map<String, Value>,
-    #[serde(skip_serializing_if = "Option::is_none")]
-    soap_headers: Option<Box<RawValue>>,
-    #[serde(skip_serializing_if = "Option::is_none")]
-    truncated: Option<String>,
-    #[serde(skip_serializing_if = "Option::is_none")]
-    body: Option<Box<RawValue>>,
+impl Reply {
+    pub(crate) fn json(&self) -> Option<Json<'_>> {
+        if let Body::Json(text) = &self.body { Some(Json(text)) } else { None }
+    }
+
+    pub(crate) fn header(&self, name: &str) -> Option<&str> {
+        self.headers.get(name)?.as_str()
+    }
 }
 
 pub(crate) struct Shaper<'a> {
@@ -62,7 +66,7 @@ pub(crate) struct Shaper<'a> {
 }
 
 impl Shaper<'_> {
-    pub(crate) fn shape(&self, exchange: Exchange) -> Result<Output, CallError> {
+    pub(crate) fn shape(&self, exchange: Exchange) -> Result<Reply, CallError> {
         let is_read = self.tool.risk == Risk::Read;
         // A fake answers in JSON already, and a one-way operation with nothing.
         let expects_envelope = |response: &Response, schemas: &SoapReply| {
@@ -72,7 +76,7 @@ impl Shaper<'_> {
         let mut error = match (exchange.result, &self.tool.soap_reply) {
             (Ok(response), Some(schemas)) if expects_envelope(&response, schemas) => {
                 match self.soap(response, schemas) {
-                    Ok(output) => return Ok(output),
+                    Ok(reply) => return Ok(reply),
                     Err(error) => error,
                 }
             }
@@ -137,17 +141,11 @@ impl Shaper<'_> {
         }
     }
 
-    fn success(&self, response: Response, soap_headers: Option<Box<RawValue>>) -> Output {
-        let (mut envelope, attachment) = self.read(response);
-        envelope.soap_headers = soap_headers;
-        if envelope.status == 202 {
-            envelope.note = Some("The work was accepted, and is not done yet.");
-        }
-        Output {
-            status: envelope.status,
-            envelope: serde_json::to_string(&envelope).unwrap_or_default(),
-            attachment,
-        }
+    fn success(&self, response: Response, soap_headers: Option<Box<RawValue>>) -> Reply {
+        let reply = self.read(response);
+        let accepted =
+            (reply.status == 202).then_some("The work was accepted, and is not done yet.");
+        Reply { soap_headers, note: accepted.or(reply.note), ..reply }
     }
 
     fn refusal(&self, response: Response) -> CallError {
@@ -182,32 +180,30 @@ impl Shaper<'_> {
         if let Some(wait) = wait {
             error = error.with("retry_after_seconds", wait.as_secs_f64().ceil() as u64);
         }
-        let (envelope, attachment) = self.read(response);
-        if !envelope.headers.is_empty() {
-            error = error.with("headers", envelope.headers);
+        let Reply { headers, body, .. } = self.read(response);
+        if !headers.is_empty() {
+            error = error.with("headers", headers);
         }
-        if let Some(truncated) = envelope.truncated {
-            error = error.with("truncated", truncated);
-        }
-        match attachment {
+        match body {
             // An error page is mostly markup.
-            Some(Attachment::Text(page)) => {
-                error.with("body", text::shorten(&page, 4000).into_owned())
-            }
-            _ => error.with_body(envelope.body),
+            Body::Text(page) => error.with("body", text::shorten(&page, 4000).into_owned()),
+            Body::Json(json) => error.with_body(RawValue::from_string(json).ok()),
+            Body::None | Body::Bytes { .. } => error,
         }
     }
 
-    fn read(&self, response: Response) -> (Envelope, Option<Attachment>) {
+    fn read(&self, response: Response) -> Reply {
         let content_type = response.header("content-type").unwrap_or_default();
         let media = MediaType::new(content_type);
-        let mut envelope = Envelope {
+        let mut reply = Reply {
             status: response.status,
+            note: None,
             headers: self.headers(&response),
-            ..Envelope::default()
+            soap_headers: None,
+            body: Body::None,
         };
         if response.body.is_empty() {
-            return (envelope, None);
+            return reply;
         }
         let charset = MediaType::parameter(content_type, "charset");
         let encoding = charset
@@ -228,49 +224,26 @@ impl Shaper<'_> {
                 "application/octet-stream"
             }
             .to_owned();
-            envelope.headers.insert("content-type".to_owned(), media_type.clone().into());
+            reply.headers.insert("content-type".to_owned(), media_type.clone().into());
             if self.redactor.holds_credential(&response.body) {
-                envelope.note = Some("The body holds this server's credential, and is withheld.");
-                return (envelope, None);
+                let note = Some("The body holds this server's credential, and is withheld.");
+                return Reply { note, ..reply };
             }
-            return (envelope, Some(Attachment::Bytes { media_type, bytes: response.body }));
+            return Reply { body: Body::Bytes { media_type, bytes: response.body }, ..reply };
         }
 
-        let budget = usize::try_from(self.settings.result_tokens.saturating_mul(BYTES_PER_TOKEN))
-            .unwrap_or(usize::MAX);
-        let json = self.redactor.json(&decoded);
-        let is_json = json.is_some();
-        let mut body = json.unwrap_or_else(|| match media.as_str() {
+        if let Some(json) = self.redactor.json(&decoded) {
+            return Reply { body: Body::Json(json), ..reply };
+        }
+        if !content_type.is_empty() {
+            reply.headers.insert("content-type".to_owned(), media.as_str().into());
+        }
+        let text = match media.as_str() {
             "text/csv" | "application/csv" => self.redactor.table(&decoded, b','),
             "text/tab-separated-values" => self.redactor.table(&decoded, b'\t'),
             _ => self.redactor.text(&decoded),
-        });
-        if body.len() > budget {
-            let whole = body.len();
-            body = if is_json {
-                truncate::json(&body, budget)
-            } else {
-                text::prefix(&body, budget).to_owned()
-            };
-            let rest = if self.tool.risk == Risk::Read {
-                "call again with a filter, a smaller page or the next page"
-            } else {
-                "use a read, and do not repeat this call"
-            };
-            envelope.truncated = Some(format!(
-                "This is the first {} of {whole} bytes. For the rest, {rest}.",
-                body.len()
-            ));
-        }
-        if is_json {
-            envelope.body = RawValue::from_string(body).ok();
-            return (envelope, None);
-        }
-        envelope.headers.extend(
-            Some(("content-type".to_owned(), media.as_str().into()))
-                .filter(|_| !content_type.is_empty()),
-        );
-        (envelope, Some(Attachment::Text(body)))
+        };
+        Reply { body: Body::Text(text), ..reply }
     }
 
     fn headers(&self, response: &Response) -> Map<String, Value> {
@@ -280,6 +253,7 @@ impl Shaper<'_> {
             .any(|method| self.tool.operation.as_str().starts_with(method));
         let is_shown = |name: &str| {
             is_headers_only
+                || self.tool.reading.poll.as_ref().is_some_and(|poll| poll.reads_header(name))
                 || SHOWN_HEADERS.contains(&name)
                 || name
                     .split('-')

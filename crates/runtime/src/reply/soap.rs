@@ -3,9 +3,11 @@ use serde_json::value::RawValue;
 use toolkiln_base::{Risk, text};
 use toolkiln_surface::SoapReply;
 
-use super::Shaper;
+use super::{Reply, Shaper};
+use crate::json_text::Json;
+use crate::result::parts;
 use crate::soap::{Decoded, decode};
-use crate::{CallError, Code, Output, Response, truncate};
+use crate::{CallError, Code, Response};
 
 const MAX_HEADER_BYTES: usize = 4000;
 
@@ -15,7 +17,7 @@ impl Shaper<'_> {
         &self,
         mut response: Response,
         schemas: &SoapReply,
-    ) -> Result<Output, CallError> {
+    ) -> Result<Reply, CallError> {
         let (status, is_success) = (response.status, (200..300).contains(&response.status));
         let decoded = decode(
             response.header("content-type").unwrap_or_default(),
@@ -30,9 +32,12 @@ impl Shaper<'_> {
         let (message, next) = match decoded {
             Decoded::Result { body, headers } if is_success => {
                 become_json(body);
-                let headers = headers
-                    .and_then(|json| self.redactor.soap_headers(&json))
-                    .map(|json| truncate::json(&json, MAX_HEADER_BYTES));
+                let headers =
+                    headers.and_then(|json| self.redactor.soap_headers(&json)).and_then(|json| {
+                        Some(
+                            parts::of_json(Json(&json), MAX_HEADER_BYTES)?.into_iter().next()?.json,
+                        )
+                    });
                 return Ok(self
                     .success(response, headers.and_then(|json| RawValue::from_string(json).ok())));
             }

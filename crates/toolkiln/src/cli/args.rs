@@ -1,12 +1,13 @@
 use std::path::PathBuf;
 
-use clap::builder::PossibleValuesParser;
+use clap::builder::{PossibleValue, PossibleValuesParser, TypedValueParser};
 use clap::{Args, Parser, Subcommand, ValueEnum};
 use toolkiln::base::Diagnostic;
 use toolkiln::config::{Audit, Auth, Config, Credential, HeaderSource};
 use toolkiln::contracts;
+use toolkiln::plan::{Kind, Planner};
 
-use super::{call, decide, edit, inspect, serve, understand, validate};
+use super::{call, decide, edit, inspect, search, serve, understand, validate};
 
 /// Compiles an API description into an MCP server that is safe to hand to an agent.
 #[derive(Parser)]
@@ -20,6 +21,8 @@ pub(super) struct Cli {
 pub(super) enum Command {
     /// Show each operation's tool, risk and status
     Inspect(inspect::Inspect),
+    /// Find the tools for a task, as an agent would
+    Search(search::Search),
     /// Show why each of a tool's values is what it is, with the source lines
     Explain(understand::Explain),
     /// Print what a person must decide, riskiest first, as Markdown
@@ -32,7 +35,7 @@ pub(super) enum Command {
     Approve(decide::Approve),
     /// Keep tools out, however they change
     Reject(decide::Reject),
-    /// Take the planner's proposals, such as a POST that only reads
+    /// Take the planner's proposals, such as a better name or a POST that only reads
     Accept(decide::Accept),
     /// Rename, describe, pin, limit or budget one tool
     Edit(edit::EditTool),
@@ -51,7 +54,7 @@ pub(super) enum Command {
     Deny { id: String },
     /// Check the artifacts, and list what is unresolved
     Validate(validate::Validate),
-    /// Print the plan as JSON: names, groups, descriptions and risk
+    /// Print the plan as JSON: names, groups, descriptions, risk and proposals
     Plan(Source),
     /// Print the policy manifest as JSON
     Policy(Source),
@@ -71,6 +74,14 @@ pub(super) enum ListFormat {
     Json,
 }
 
+#[derive(Clone, Copy, ValueEnum)]
+enum PlannerChoice {
+    /// Make proposals, and apply those that were accepted
+    Semantic,
+    /// One plain tool for each operation, for comparison
+    Baseline,
+}
+
 /// What every command that reads a description takes.
 #[derive(Args, Clone)]
 pub(super) struct Source {
@@ -85,6 +96,9 @@ pub(super) struct Source {
     /// Let the description refer to files in this folder
     #[arg(long, value_name = "DIR", help_heading = "Sources")]
     allow_dir: Vec<PathBuf>,
+    /// Whether accepted proposals apply [default: semantic]
+    #[arg(long, value_enum, help_heading = "Sources")]
+    planner: Option<PlannerChoice>,
     /// Keep only operations with this tag
     #[arg(long, help_heading = "Filters")]
     tag: Vec<String>,
@@ -122,6 +136,16 @@ pub(super) struct Running {
     audit: Option<PathBuf>,
 }
 
+pub(super) fn proposal_kind() -> impl TypedValueParser<Value = Kind> {
+    let kinds = Kind::ALL.map(|kind| PossibleValue::new(kind.as_str()).help(kind.effect()));
+    PossibleValuesParser::new(kinds).try_map(|name| name.parse::<Kind>())
+}
+
+pub(super) fn no_tool() -> Diagnostic {
+    Diagnostic::error("usage::tool", "no tool was named")
+        .help("name one after SPEC, as `toolkiln inspect` shows it")
+}
+
 /// These flags are checked here and not by the parser, whose errors would repeat a secret.
 fn invalid<E: std::fmt::Display>(flag: &'static str) -> impl Fn(E) -> Diagnostic {
     move |why| Diagnostic::error("usage::flag", format!("{flag}: {why}"))
@@ -137,6 +161,11 @@ impl Source {
         config.exclude_tags.extend_from_slice(&self.exclude_tag);
         config.soap.port = self.port.clone().or(config.soap.port);
         config.read_only |= self.read_only;
+        config.planner = match self.planner {
+            Some(PlannerChoice::Semantic) => Planner::Semantic,
+            Some(PlannerChoice::Baseline) => Planner::Baseline,
+            None => config.planner,
+        };
         if !self.tag.is_empty() {
             config.tags.clone_from(&self.tag);
         }
@@ -166,6 +195,7 @@ impl Source {
     pub(super) fn and_words(
         &self,
         words: &[&Option<String>],
+        missing: fn() -> Diagnostic,
     ) -> Result<(Self, Vec<String>), Diagnostic> {
         let mut source = self.clone();
         let mut words: Vec<_> = words.iter().copied().flatten().cloned().collect();
@@ -175,8 +205,7 @@ impl Source {
             words.insert(0, first.display().to_string());
         }
         if words.is_empty() {
-            return Err(Diagnostic::error("usage::tool", "no tool was named")
-                .help("name one after SPEC, as `toolkiln inspect` shows it"));
+            return Err(missing());
         }
         Ok((source, words))
     }
@@ -190,6 +219,13 @@ impl Source {
             ("--allow-dir", self.allow_dir.iter().map(path).collect()),
             ("--tag", self.tag.clone()),
             ("--exclude-tag", self.exclude_tag.clone()),
+            (
+                "--planner",
+                self.planner
+                    .iter()
+                    .filter_map(|it| Some(it.to_possible_value()?.get_name().to_owned()))
+                    .collect(),
+            ),
             ("--port", self.port.iter().cloned().collect()),
             ("--base-url", self.base_url.iter().cloned().collect()),
             ("--bearer-env", self.bearer_env.iter().cloned().collect()),

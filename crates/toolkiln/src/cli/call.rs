@@ -8,7 +8,7 @@ use toolkiln::base::Diagnostic;
 use toolkiln::runtime::{Attachment, CallError, Channel, Consent, Output, Question, Runtime, Step};
 use toolkiln_document::{Document, Source as Text};
 
-use super::args::{Running, Source};
+use super::args::{Running, Source, no_tool};
 use super::serve::{block_on, interrupted};
 use super::{Exit, Outcome, terminal};
 
@@ -22,6 +22,9 @@ pub(super) struct Call {
     /// Its arguments as a JSON object, or @FILE
     #[arg(long, value_name = "JSON", default_value = "{}")]
     args: String,
+    /// Keep only what this JMESPath expression picks from the reply
+    #[arg(long, value_name = "EXPRESSION")]
+    select: Option<String>,
     /// Print the request, and send nothing
     #[arg(long)]
     dry_run: bool,
@@ -30,14 +33,26 @@ pub(super) struct Call {
 }
 
 pub(super) fn run(args: &Call) -> Outcome {
-    let (source, words) = args.source.and_words(&[&args.tool])?;
-    let arguments = arguments(&args.args)?;
+    let (source, words) = args.source.and_words(&[&args.tool], no_tool)?;
+    let mut arguments = arguments(&args.args)?;
     let project = Project::open(args.running.config(&source)?)?;
     let compilation = project.compile()?;
-    let name = compilation.verdicts()[compilation.position(&words[0])?].name.to_string();
+    let mut name = match compilation.compounds().iter().any(|it| it.name.as_str() == words[0]) {
+        true => words[0].clone(),
+        false => compilation.verdicts()[compilation.position(&words[0])?].name.to_string(),
+    };
     let surface = compilation.surface();
     drop(compilation);
-    let runtime = project.into_runtime(surface, args.running.mock)?;
+    // Nothing could read the rest once this process has ended.
+    let runtime = project.into_runtime(surface, args.running.mock, |it| it.result_tokens = None)?;
+    if let Some(tool) = runtime.tool(&name).filter(|tool| tool.merged_into.is_some()) {
+        let merged = runtime.suggestion(tool, Map::new());
+        name = merged.tool.to_string();
+        arguments.extend(merged.arguments);
+    }
+    if let (Some(select), Ok(offer)) = (&args.select, runtime.offer(&name)) {
+        arguments.insert(offer.select_name(), select.as_str().into());
+    }
     if args.dry_run {
         return runtime
             .preview(&name, arguments)

@@ -1,14 +1,15 @@
 use std::collections::BTreeMap;
 
-use clap::{Args, ValueEnum};
+use clap::Args;
 use toolkiln::base::{Diagnostic, Risk, Status, ToolName, text};
-use toolkiln::compile::decide::{self, Left, Selection, Terms};
+use toolkiln::compile::decide::{self, Choice, Left, Selection, Terms};
 use toolkiln::compile::{Compilation, Review, Verdict};
 use toolkiln::overlay::Signature;
+use toolkiln::plan::Kind;
 use toolkiln::review::{Changes, ToolChange};
 use toolkiln::{Project, os_user};
 
-use super::args::Source;
+use super::args::{Source, proposal_kind};
 use super::{Exit, Outcome, terminal};
 
 const MAX_NAMED: usize = 12;
@@ -82,21 +83,18 @@ pub(super) struct Accept {
     /// This proposal, as `toolkiln review` names it
     #[arg(long, help_heading = "Selection")]
     id: Vec<String>,
-    /// Every proposal of this kind
-    #[arg(long, value_enum, help_heading = "Selection")]
+    /// Every proposal of this kind [default: risk]
+    #[arg(long, value_parser = proposal_kind(), help_heading = "Selection")]
     kind: Vec<Kind>,
+    /// Of a kind, only those that the planner is this sure of
+    #[arg(long, value_name = "PERCENT", value_parser = clap::value_parser!(u8).range(..=100), help_heading = "Selection")]
+    min_confidence: Option<u8>,
     #[command(flatten)]
     select: Select,
     #[command(flatten)]
     signing: Signing,
     #[command(flatten)]
     source: Source,
-}
-
-#[derive(Clone, Copy, ValueEnum)]
-enum Kind {
-    /// A lower risk class, as for a POST that only reads
-    Risk,
 }
 
 impl Select {
@@ -120,9 +118,13 @@ pub(super) fn reject(args: &Reject) -> Outcome {
 }
 
 pub(super) fn accept(args: &Accept) -> Outcome {
-    let ids = if args.kind.is_empty() { &args.id[..] } else { &[] };
+    let choice = Choice {
+        ids: args.id.clone(),
+        kinds: args.kind.clone(),
+        min_confidence: args.min_confidence.unwrap_or(0),
+    };
     record(&args.source, &args.signing, "accepted the proposal for", |compilation, signature| {
-        decide::accept(compilation, &args.select.selection(), ids, signature)
+        decide::accept(compilation, &args.select.selection(), &choice, signature)
     })
 }
 
@@ -151,8 +153,9 @@ pub(super) fn record(
     let outcome = decide(&before, &signature)?;
     let after = toolkiln::compile::compile(&project.api, &outcome.overlay, before.options)?;
     // Saving marks the sources as reviewed, so it takes a decision, and says which reads came along.
-    let decided =
-        !outcome.covered.is_empty() || outcome.left.iter().any(|(_, why)| *why == Left::PlainRead);
+    let decided = !outcome.covered.is_empty()
+        || !outcome.accepted.is_empty()
+        || outcome.left.iter().any(|(_, why)| *why == Left::PlainRead);
     let changes = Changes::since_review(&file.contracts()?, &before);
     let is_read = |tool: &&ToolChange| {
         decided && tool.risk == Risk::Read && tool.status == Some(Status::Enabled)
@@ -168,7 +171,10 @@ pub(super) fn record(
         .iter()
         .zip(after.verdicts())
         .filter(|(old, _)| covered.contains(&old.name));
-    let mut lines = vec![format!("{verb} {}", text::counted(covered.len(), "tool"))];
+    let mut lines = accepted(&outcome, &after);
+    if lines.is_empty() || !covered.is_empty() {
+        lines.push(format!("{verb} {}", text::counted(covered.len(), "tool")));
+    }
     let mut groups: BTreeMap<String, Vec<&ToolName>> = BTreeMap::new();
     for (old, new) in pairs {
         groups.entry(standing(old, new)).or_default().push(&new.name);
@@ -199,6 +205,33 @@ pub(super) fn record(
     Ok(Exit::Done)
 }
 
+/// A line for each kind of change, and one for each new tool that does not run yet.
+fn accepted(outcome: &decide::Outcome, after: &Compilation<'_>) -> Vec<String> {
+    let mut kinds = BTreeMap::<Kind, usize>::new();
+    outcome
+        .accepted
+        .iter()
+        .for_each(|proposal| *kinds.entry(proposal.change.kind()).or_default() += 1);
+    let line = |(kind, count): (&Kind, &usize)| {
+        format!(
+            "accepted {} of the kind {kind}, which {}",
+            text::counted(*count, "proposal"),
+            kind.effect()
+        )
+    };
+    let mut lines: Vec<_> = kinds.iter().map(line).collect();
+    let compounds = after.compounds();
+    let waiting: Vec<_> =
+        compounds.iter().filter(|it| it.status == Status::Withheld).map(|it| &it.name).collect();
+    if kinds.contains_key(&Kind::Composite) && !waiting.is_empty() {
+        lines.push(format!(
+            "  withheld until their steps are approved: {}",
+            named(&waiting, MAX_NAMED)
+        ));
+    }
+    lines
+}
+
 fn standing(old: &Verdict, new: &Verdict) -> String {
     let changed = if old.review == Review::Lapsed && new.review == Review::Approved {
         ", changed since its last approval"
@@ -221,6 +254,7 @@ fn explanation(left: Left) -> &'static str {
         Left::Blocked => "blocked (`toolkiln validate` says why)",
         Left::BrokenEdit => "whose edit does not fit (`toolkiln validate` says why)",
         Left::Rejected => "rejected (delete the overlay's line to lift that)",
+        Left::Omitted => "omitted (delete the line under the overlay's `accepted` to undo that)",
         Left::Unclassified => "not classified (add --as RISK --reason TEXT)",
         Left::FilteredOut => "filtered out",
         Left::AlreadyDecided => "already so decided",

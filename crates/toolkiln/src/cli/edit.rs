@@ -59,6 +59,9 @@ struct Changes {
     /// Show this field of replies although it looks like a secret
     #[arg(long, value_name = "FIELD", help_heading = "Edits")]
     reveal: Vec<String>,
+    /// Keep it listed beside the tools of the search surface; its approval holds
+    #[arg(long, value_name = "BOOL", num_args = 0..=1, require_equals = true, default_missing_value = "true", help_heading = "Edits")]
+    listed: Option<bool>,
     /// Drop the tool's earlier edits first
     #[arg(long, help_heading = "Edits")]
     reset: bool,
@@ -99,6 +102,7 @@ impl Changes {
             concurrent: self.concurrent,
         }
         .or(edit.budget);
+        edit.listed = self.listed.unwrap_or(edit.listed);
         edit.reveal.extend(self.reveal.iter().cloned());
         let limits = &mut edit.limit;
         for (path, number) in &self.max {

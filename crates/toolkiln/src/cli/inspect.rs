@@ -5,7 +5,7 @@ use clap::{Args, ValueEnum};
 use serde::Serialize;
 use toolkiln::Project;
 use toolkiln::base::{Risk, Severity, Status, text};
-use toolkiln::compile::{Compilation, Hold, Review, Verdict};
+use toolkiln::compile::{Compilation, CompoundVerdict, Hold, Review, Verdict};
 
 use super::args::Source;
 use super::table::{self, Column};
@@ -34,6 +34,9 @@ enum Format {
 struct Listing<'a> {
     title: &'a str,
     tools: &'a [Verdict],
+    /// Merged tools and composites, which are no operations.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    compounds: Vec<CompoundVerdict>,
     totals: BTreeMap<Status, usize>,
     /// What each variable must hold.
     variables: BTreeMap<String, String>,
@@ -50,6 +53,7 @@ pub(super) fn run(args: &Inspect) -> Outcome {
     let listing = Listing {
         title: &project.api.title.value,
         tools,
+        compounds: compilation.compounds(),
         totals: Status::ALL.into_iter().map(|status| (status, count(status))).collect(),
         variables: compilation.variables(),
     };
@@ -57,7 +61,7 @@ pub(super) fn run(args: &Inspect) -> Outcome {
         Format::Json => terminal::print_json(&listing),
         _ => terminal::print(&format!(
             "{}\n{}",
-            rows(tools),
+            rows(&listing),
             summary(&args.source, &project, &compilation, &listing)
         )),
     };
@@ -77,13 +81,13 @@ pub(super) fn warn_of_gaps(compilation: &Compilation<'_>) {
             .extend((missing.len() > 1).then(|| format!(" (and of {} more)", missing.len() - 1)));
         terminal::report(&diagnostic);
     }
-    super::validate::idle_restrictions(compilation).for_each(|warning| terminal::report(&warning));
-    for pattern in compilation.options.filters.idle_patterns(&compilation.plan) {
+    super::validate::idle_decisions(compilation).for_each(|warning| terminal::report(&warning));
+    for pattern in compilation.idle_patterns() {
         terminal::say(&format!("warning: the config's pattern `{pattern}` matches no operation"));
     }
 }
 
-fn rows(verdicts: &[Verdict]) -> String {
+fn rows(listing: &Listing<'_>) -> String {
     let columns = [
         Column { heading: "STATUS", yields: None },
         Column { heading: "RISK", yields: None },
@@ -91,27 +95,36 @@ fn rows(verdicts: &[Verdict]) -> String {
         Column { heading: "GROUP", yields: Some(0) },
         Column { heading: "OPERATION", yields: Some(1) },
     ];
-    let row = |verdict: &Verdict| {
-        let status = match verdict.status {
+    let row = |status: Status, risk: Risk, plain: [&str; 3]| {
+        let colour = match status {
             Status::Enabled => AnsiColor::Green.on_default(),
             Status::Confirm => AnsiColor::Cyan.on_default(),
             Status::Withheld => AnsiColor::Yellow.on_default(),
             Status::Blocked => AnsiColor::Red.on_default(),
             Status::Excluded => Style::new().dimmed(),
         };
-        let risk = if verdict.risk > Risk::Write { Style::new().bold() } else { Style::new() };
-        let plain = [verdict.name.as_str(), &verdict.group, verdict.operation.as_str()]
-            .map(|cell| (cell.to_owned(), Style::new()));
-        [(verdict.status.to_string(), status), (verdict.risk.to_string(), risk)]
+        let weight = if risk > Risk::Write { Style::new().bold() } else { Style::new() };
+        let plain = plain.map(|cell| (cell.to_owned(), Style::new()));
+        [(status.to_string(), colour), (risk.to_string(), weight)]
             .into_iter()
             .chain(plain)
             .collect()
     };
     // What a filter left out is only counted, so that it does not bury what was asked for.
-    let shown = verdicts
-        .iter()
-        .filter(|verdict| verdict.status != Status::Excluded || verdict.review == Review::Rejected);
-    table::render(&columns, shown.map(row).collect(), terminal::width())
+    let shown = listing.tools.iter().filter(|it| {
+        it.status != Status::Excluded || it.review == Review::Rejected || it.is_omitted
+    });
+    let tools = shown
+        .map(|it| row(it.status, it.risk, [it.name.as_str(), &it.group, it.operation.as_str()]));
+    let compounds = listing.compounds.iter().filter(|it| it.status != Status::Excluded).map(|it| {
+        let steps: Vec<_> = it.steps.iter().map(|step| step.as_str()).collect();
+        row(
+            it.status,
+            it.risk,
+            [it.name.as_str(), &it.group, &format!("{} of {}", it.kind, steps.join(", "))],
+        )
+    });
+    table::render(&columns, tools.chain(compounds).collect(), terminal::width())
 }
 
 fn summary(

@@ -6,6 +6,7 @@ mod decide;
 mod edit;
 mod inspect;
 mod queue;
+mod search;
 mod serve;
 mod table;
 mod terminal;
@@ -45,7 +46,8 @@ pub(crate) fn run() -> ExitCode {
 fn dispatch(command: Command) -> Outcome {
     match command {
         Command::Inspect(args) => inspect::run(&args),
-        Command::Plan(source) => terminal::print_json(&source.open()?.compile()?.plan),
+        Command::Plan(source) => terminal::print_json(&source.open()?.compile()?.into_full_plan()),
+        Command::Search(args) => search::run(&args),
         Command::Policy(source) => {
             terminal::print_json(&Manifest::of(&source.open()?.compile()?.surface()))
         }

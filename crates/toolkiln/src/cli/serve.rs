@@ -29,7 +29,7 @@ enum Choice {
     Auto,
     /// List every runnable tool
     Flat,
-    /// List four tools that find, describe and call the others
+    /// List a few tools that find, describe and call the others
     Search,
 }
 
@@ -50,7 +50,8 @@ pub(super) fn run(args: &Serve) -> Outcome {
         );
     }
     drop(compilation);
-    let offered = text::counted(surface.tools.len(), "tool");
+    let count = surface.offers().count();
+    let offered = text::counted(count, "tool");
     let layout = match args.surface {
         Choice::Auto => Layout::fitting(&surface),
         Choice::Flat => Layout::Flat,
@@ -63,7 +64,7 @@ pub(super) fn run(args: &Serve) -> Outcome {
         surface.service.title,
         surface.withheld.len()
     ));
-    if layout == Layout::Flat && surface.tools.len() > MAX_LISTED_TOOLS {
+    if layout == Layout::Flat && count > MAX_LISTED_TOOLS {
         terminal::say(&format!(
             "warning: some clients take at most {MAX_LISTED_TOOLS} tools; use --surface search, or narrow the list with --tag"
         ));
@@ -74,7 +75,7 @@ pub(super) fn run(args: &Serve) -> Outcome {
         );
     }
 
-    let runtime = project.into_runtime(surface, args.running.mock)?;
+    let runtime = project.into_runtime(surface, args.running.mock, |_| ())?;
     match block_on(toolkiln::mcp::serve_stdio(runtime, layout, interrupted()))? {
         Ok(()) => Ok(Exit::Done),
         Err(error) => {

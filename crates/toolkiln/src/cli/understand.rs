@@ -6,10 +6,11 @@ use clap::builder::styling::Style;
 use clap::{Args, ValueEnum};
 use toolkiln::base::{Diagnostic, Digest, text};
 use toolkiln::compile::{Compilation, compile};
+use toolkiln::plan::Kind;
 use toolkiln::review::{self, Changes, Commands};
 use toolkiln::{Project, ingest, reviewed_contracts, write_once};
 
-use super::args::Source;
+use super::args::{Source, no_tool, proposal_kind};
 use super::decide::review_mark;
 use super::{Exit, Outcome, terminal};
 
@@ -26,6 +27,9 @@ pub(super) struct Explain {
 
 #[derive(Args)]
 pub(super) struct Review {
+    /// Show only the proposals of this kind, each with its reason
+    #[arg(long, value_parser = proposal_kind())]
+    kind: Vec<Kind>,
     #[command(flatten)]
     source: Source,
 }
@@ -59,7 +63,7 @@ enum Format {
 }
 
 pub(super) fn explain(args: &Explain) -> Outcome {
-    let (source, words) = args.source.and_words(&[&args.tool, &args.field])?;
+    let (source, words) = args.source.and_words(&[&args.tool, &args.field], no_tool)?;
     let project = source.open()?;
     let compilation = project.compile()?;
     let bold = Style::new().bold();
@@ -92,6 +96,10 @@ pub(super) fn explain(args: &Explain) -> Outcome {
 pub(super) fn review(args: &Review) -> Outcome {
     let project = args.source.open()?;
     let compilation = project.compile()?;
+    if !args.kind.is_empty() {
+        let commands = commands(&args.source, &project);
+        return terminal::print_data(&review::proposals(&compilation, &args.kind, &commands));
+    }
     terminal::print_data(&review::markdown(
         &compilation,
         &since_review(&project, &compilation)?,

@@ -2,8 +2,9 @@ use clap::Args;
 use serde::Serialize;
 use toolkiln::base::{Diagnostic, Severity, Status, text};
 use toolkiln::compile::{Compilation, Hold, Review};
-use toolkiln::overlay::SourceChange;
+use toolkiln::overlay::{Change, SourceChange};
 use toolkiln::policy::Manifest;
+use toolkiln::runtime::Selection;
 use toolkiln::{Project, contracts};
 
 use super::args::Source;
@@ -29,7 +30,7 @@ pub(super) fn run(args: &Validate) -> Outcome {
         if args.locked { lock_failures(&args.source, &project)? } else { Vec::new() };
     let artifacts = [
         nonconformity("ir", api),
-        nonconformity("plan", &compilation.plan),
+        nonconformity("plan", &project.compile()?.into_full_plan()),
         nonconformity("policy", &Manifest::of(&surface)),
         nonconformity("surface", &surface),
         nonconformity("overlay", &project.overlay),
@@ -133,11 +134,31 @@ fn overlay_faults(source: &Source, compilation: &Compilation<'_>) -> Vec<Diagnos
             ..fault
         });
     }
-    faults.extend(idle_restrictions(compilation));
+    faults.extend(idle_decisions(compilation));
     faults
 }
 
-pub(super) fn idle_restrictions<'a>(
+/// Decisions that do nothing, as the description is now.
+pub(super) fn idle_decisions<'a>(
+    compilation: &'a Compilation<'_>,
+) -> impl Iterator<Item = Diagnostic> + 'a {
+    let misfits =
+        compilation.idle_changes().iter().map(|idle| (idle.id.as_str(), idle.why.clone()));
+    let miswritten =
+        compilation.decisions.changes().iter().filter_map(|(id, change)| match change {
+            Change::Projection { select, .. } => {
+                Some((*id, format!("its `select` {}", Selection::new(select).err()?)))
+            }
+            _ => None,
+        });
+    let changes = misfits.chain(miswritten).map(|(id, why)| {
+        Diagnostic::warning("overlay::idle", format!("the accepted `{id}` does nothing: {why}"))
+            .help("accept it anew if `toolkiln review` still proposes it, or delete its line in the overlay")
+    });
+    idle_restrictions(compilation).chain(changes)
+}
+
+fn idle_restrictions<'a>(
     compilation: &'a Compilation<'_>,
 ) -> impl Iterator<Item = Diagnostic> + 'a {
     compilation.decisions.idle_restrictions().into_iter().map(|key| {

@@ -14,6 +14,7 @@ use serde_json::{Map, Value};
 use toolkiln_base::{Budget, Diagnostic, Risk, Version, secret};
 use toolkiln_compile::{Filters, Options};
 use toolkiln_document::{Document, Source};
+use toolkiln_plan::Planner;
 use toolkiln_policy::{Deployment, FixedHeader};
 use toolkiln_runtime::{Header, HeaderValue, Settings};
 pub use values::{BaseUrl, HeaderName, HeaderSource, Seconds, Variable};
@@ -47,6 +48,8 @@ pub struct Config {
     pub exclude: Vec<String>,
     /// Leaves out everything but reads.
     pub read_only: bool,
+    /// `baseline` gives one plain tool for each operation, whatever was accepted.
+    pub planner: Planner,
     /// For a whole call, retries included. The default is 30.
     pub timeout_seconds: Option<Seconds>,
     /// Counted after decompression. The default is 10,000,000.
@@ -180,6 +183,7 @@ impl Config {
         Ok(Options {
             deployment,
             filters: Filters { tags, exclude_tags, include, exclude, read_only },
+            planner: self.planner,
         })
     }
 
@@ -188,7 +192,7 @@ impl Config {
         Settings {
             timeout: self.timeout_seconds.map_or(default.timeout, Duration::from),
             max_response_bytes: self.max_response_bytes.unwrap_or(default.max_response_bytes),
-            result_tokens: self.result_tokens.map_or(default.result_tokens, u64::from),
+            result_tokens: self.result_tokens.map(u64::from).or(default.result_tokens),
             headers: self.fixed_headers().collect(),
             soap_headers: self.soap.headers.clone(),
             soap_arguments: self.soap.arguments.clone(),

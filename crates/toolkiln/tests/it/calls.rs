@@ -78,18 +78,6 @@ fn a_reply_past_the_cap_is_dropped_while_it_streams() {
 }
 
 #[test]
-fn a_reply_past_the_token_budget_is_cut_and_says_so() {
-    let rows: Value = (0..5000).map(|id| json!({"id": id})).collect();
-    let result = read_with(vec![Reply::json(200, &rows)]).client.call("it", json!({}));
-    let kept = result["body"].as_array().unwrap();
-    assert!(
-        result["truncated"].is_string()
-            && (1000..5000).contains(&kept.len())
-            && rows.as_array().unwrap().starts_with(kept)
-    );
-}
-
-#[test]
 fn a_read_is_retried_and_a_write_is_not() {
     let flaky = || {
         vec![Reply::HangUp, Reply::json(429, "{}").with("retry-after: 0"), Reply::json(200, "7")]

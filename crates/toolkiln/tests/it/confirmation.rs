@@ -31,7 +31,7 @@ fn a_tool_that_is_not_approved_is_neither_listed_nor_callable() {
         let mut client = project.serve_with(&api, "", era, Person::Accepts);
         assert_eq!(
             client.tools().iter().map(|tool| &tool["name"]).collect::<Vec<_>>(),
-            ["list_notes", "create_note"]
+            ["list_notes", "create_note", "read_result"]
         );
         assert_eq!(client.call_raw("delete_note", json!({"id": "1"}))["error"]["code"], -32602);
         let resource = client.request("resources/read", json!({"uri": "toolkiln://withheld"}));

@@ -1,6 +1,6 @@
 use serde_json::{Value, json};
 
-use crate::support::{Project, Reply, Request, Upstream, document, notes};
+use crate::support::{Project, Reply, Request, Upstream, document, notes, own_arguments};
 
 fn secured(security: Value) -> Project {
     let schemes = json!({
@@ -58,7 +58,7 @@ fn the_config_supplies_credentials_and_headers_which_the_model_is_not_asked_for(
         [Some("Basic dTpw"), Some("s"), Some("2")]
     );
     assert_eq!(request(&project, "public").header("authorization"), None);
-    assert_eq!(project.serve(&Upstream::ok()).tools()[0]["inputSchema"]["properties"], json!({}));
+    assert_eq!(own_arguments(&project.serve(&Upstream::ok()).tools()[0]), json!({}));
 }
 
 #[test]

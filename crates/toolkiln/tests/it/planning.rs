@@ -8,7 +8,7 @@ use crate::support::{Project, Served, Upstream, document, ingest, notes, single}
 
 fn planned(spec: &Value) -> Plan {
     let api = ingest(spec);
-    plan(&api, &toolkiln::plan::decisions(&api, &Overlay::default()))
+    plan(&api, &toolkiln::plan::decisions(&api, &Overlay::default(), Default::default()))
 }
 
 fn names(operations: &[(&str, &str)]) -> Vec<String> {
@@ -95,7 +95,7 @@ fn clashing_argument_names_are_told_apart_in_any_order() {
 fn a_description_is_plain_text_that_states_the_effect() {
     let page = json!({"name": "page", "in": "query"});
     let operation = json!({"summary": "List things", "description": "<p>See [the guide](https://example.com).</p>", "deprecated": true, "parameters": [page], "responses": {"202": {}}});
-    let wanted = "Deprecated. List things. See the guide. Reads only. Status 202 means accepted, not done. Paged: raise `page` for more.";
+    let wanted = "Deprecated. List things. See the guide. Reads only. Status 202 means accepted, not done. Paged: a result's `next_page` is the call for more.";
     assert_eq!(Served::new(&single("GET /a", operation)).client.tools()[0]["description"], wanted);
 }
 
@@ -128,8 +128,12 @@ fn all_four_annotations_are_set() {
         ["readOnlyHint", "destructiveHint", "idempotentHint", "openWorldHint"]
             .map(|hint| tool["annotations"][hint].as_bool().unwrap())
     };
-    let wanted =
-        [[true, false, true, true], [false, false, false, true], [false, true, true, true]];
+    let wanted = [
+        [true, false, true, true],
+        [false, false, false, true],
+        [false, true, true, true],
+        [true, false, true, false],
+    ];
     assert_eq!(
         project.serve(&Upstream::ok()).tools().iter().map(hints).collect::<Vec<_>>(),
         wanted

@@ -175,7 +175,7 @@ proptest! {
             }
             let api = read(&document).unwrap();
             let surface = compile(&api, &overlay, &options).unwrap().surface();
-            for (tool, listed) in surface.tools.iter().zip(toolkiln::mcp::tools(&surface)) {
+            for (tool, listed) in surface.tools.iter().zip(toolkiln::mcp::tools(&surface, toolkiln::mcp::Layout::Flat)) {
                 prop_assert!(tool.risk != Risk::Read || tool.operation.as_str().starts_with("GET "));
                 if tool.risk != Risk::Read {
                     let powers = powers(tool, &serde_json::to_value(listed).unwrap());
@@ -201,7 +201,7 @@ proptest! {
         let surface = compilation.surface();
         prop_assert_eq!(surface.tools.len() + surface.withheld.len(), api.operations.len());
         prop_assert!(compilation.verdicts().iter().all(|verdict| verdict.review != Review::Lapsed && (verdict.status != Status::Withheld || verdict.risk == Risk::Unknown)));
-        for (tool, listed) in surface.tools.iter().zip(toolkiln::mcp::tools(&surface)) {
+        for (tool, listed) in surface.tools.iter().zip(toolkiln::mcp::tools(&surface, toolkiln::mcp::Layout::Flat)) {
             prop_assert!(jsonschema::meta::is_valid(&listed.schema_as_json_value()) && listed.input_schema.contains_key("properties"), "{:?}", listed);
             let full = surface.schemas.validation_schema(&tool.slots(), &|_| true);
             prop_assert!(jsonschema::validator_for(&full).is_ok(), "{full}");

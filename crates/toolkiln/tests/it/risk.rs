@@ -13,11 +13,13 @@ fn assess(case: &str, mut operation: Value) -> String {
     operation["summary"] = parts.next().into();
     let api =
         ingest(&document(json!({path: {"additionalOperations": {method: operation}}}), json!({})));
-    let assessment =
-        toolkiln::plan::plan(&api, &toolkiln::plan::decisions(&api, &Overlay::default()))
-            .tools
-            .remove(0)
-            .assessment;
+    let assessment = toolkiln::plan::plan(
+        &api,
+        &toolkiln::plan::decisions(&api, &Overlay::default(), Default::default()),
+    )
+    .tools
+    .remove(0)
+    .assessment;
     let proposal =
         assessment.proposal.map(|proposal| format!(" -> {}", proposal.derivation.rule().unwrap()));
     format!(

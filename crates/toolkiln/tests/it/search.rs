@@ -1,4 +1,4 @@
-//! The four tools that stand in for a list that is too large.
+//! The few tools that stand in for a list that is too large.
 
 use serde_json::{Map, Value, json};
 
@@ -35,7 +35,7 @@ fn auto_searches_when_the_list_has_too_many_tools_or_bytes() {
     let parameter = |n| json!({"name": format!("p{n}"), "in": "query", "description": "word ".repeat(80), "schema": {"type": "string"}});
     let wide: Value = (0..10).map(parameter).collect();
     for (count, parameters, listed) in
-        [(128, &json!([]), 128), (129, &json!([]), 4), (60, &wide, 4)]
+        [(126, &json!([]), 127), (127, &json!([]), 5), (60, &wide, 5)]
     {
         assert_eq!(reads(count, parameters).serve(&Upstream::ok()).tools().len(), listed);
     }
@@ -52,7 +52,8 @@ fn what_a_client_is_told_does_not_grow_with_the_api() {
         "{instructions}"
     );
     let bytes = instructions.len() + json!(client.tools()).to_string().len();
-    assert!(bytes < 3600, "{bytes}");
+    // 1,500 tokens, at a cautious three bytes each.
+    assert!(bytes < 4500, "{bytes}");
 }
 
 #[test]
@@ -180,4 +181,53 @@ fn a_huge_graph_is_cut_and_the_rest_is_reached_by_path() {
     let deep = json!({"name": "it", "path": format!("body{}", ".a".repeat(30))});
     let part = searching(&project, &Upstream::ok()).call("describe_tool", deep);
     assert!(part["truncated"].is_null() && part.to_string().contains("boolean"), "{part}");
+}
+
+#[test]
+fn a_flat_list_offers_the_rest_of_a_schema_that_it_cut() {
+    let values: Vec<_> = (0..400).map(|n| format!("value-{n}")).collect();
+    let project =
+        taking(json!({"type": "object", "properties": {"kind": {"enum": values}}}), json!({}));
+    let mut client = project.serve(&Upstream::ok());
+    assert_eq!(client.tool_names(), ["it", "describe_tool", "read_result"]);
+    let listed = client.tools()[0].to_string();
+    assert!(
+        listed.contains("describe_tool has the rest") && !listed.contains("value-399"),
+        "{listed}"
+    );
+    let described = client.call("describe_tool", json!({"name": "it"}));
+    assert!(described.to_string().contains("value-399") && described.get("call_with").is_none());
+}
+
+#[test]
+fn a_tool_that_a_reviewer_keeps_listed_is_called_directly_and_stays_approved() {
+    let (project, api) = (Project::new(&notes()), Upstream::ok());
+    project.ok("approve --name create_note");
+    for name in ["create_note", "delete_note"] {
+        project.ok(&format!("edit --name {name} --listed"));
+    }
+    let mut client = searching(&project, &api);
+    assert_eq!(client.tool_names()[5..], ["create_note"]);
+    assert_eq!(client.call("create_note", json!({"body": {}}))["status"], 200);
+    assert_eq!((api.take().len(), client.prompts.len()), (1, 1));
+    assert_eq!(client.call_raw("list_notes", json!({}))["error"]["code"], -32602);
+    project.ok("edit --name create_note --listed=false");
+    assert_eq!(
+        (searching(&project, &api).tools().len(), project.status("create_note")),
+        (5, "confirm".into())
+    );
+}
+
+#[test]
+fn a_person_searches_as_an_agent_does() {
+    let project = Project::new(&notes());
+    let agent = searching(&project, &Upstream::ok())
+        .call("search_tools", json!({"query": "delete a note"}));
+    assert_eq!(project.ok("search delete a note --format json").json(), agent);
+    project
+        .ok("search 'delete a note'")
+        .says("list_notes")
+        .says("delete_note is withheld: not approved");
+    project.ok("search zebra").says("no tool matches");
+    project.run("search").exits(2).says("no task was given");
 }

@@ -2,7 +2,7 @@
 
 use serde_json::{Value, json};
 
-use crate::support::{Project, Reply, Request, TOKEN, Upstream};
+use crate::support::{Project, Reply, Request, TOKEN, Upstream, own_arguments};
 
 const LEDGER: &str = include_str!("../../../../examples/ledger/ledger.wsdl");
 const ACCOUNT: &str = r#"<GetAccountResponse xmlns="urn:ledger"><number>00420</number><entries>7</entries>
@@ -155,7 +155,7 @@ fn a_password_header_comes_from_the_config_and_never_reaches_the_model() {
     assert!(request.text().contains(&format!("password>{TOKEN}</")), "{}", request.text());
     assert!(!result.to_string().contains(TOKEN), "{result}");
     let tools = ledger(LEDGER, "{}").serve(&Upstream::ok()).tools();
-    assert_eq!(tools[0]["inputSchema"]["properties"], json!({"number": {"type": "string"}}));
+    assert_eq!(own_arguments(&tools[0]), json!({"number": {"type": "string"}}));
 }
 
 #[test]

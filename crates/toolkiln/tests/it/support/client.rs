@@ -124,6 +124,19 @@ impl Client {
         self.request("tools/call", params)
     }
 
+    /// Makes a call that a result suggests.
+    #[track_caller]
+    pub(crate) fn follow(&mut self, call: &Value) -> Value {
+        self.call(
+            call["tool"].as_str().unwrap_or_else(|| panic!("{call}")),
+            call["arguments"].clone(),
+        )
+    }
+
+    pub(crate) fn tool_names(&mut self) -> Vec<String> {
+        self.tools().iter().map(|tool| tool["name"].as_str().unwrap().to_owned()).collect()
+    }
+
     /// The JSON in a call's first text block.
     #[track_caller]
     pub(crate) fn call(&mut self, name: &str, arguments: Value) -> Value {

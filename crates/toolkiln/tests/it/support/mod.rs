@@ -1,10 +1,12 @@
 mod client;
+mod crm;
 mod upstream;
 
 use std::path::{Path, PathBuf};
 use std::process::{Command, Stdio};
 
 pub(crate) use client::{Client, Era, Person};
+pub(crate) use crm::crm;
 use serde_json::{Value, json};
 use toolkiln::ir::Api;
 use toolkiln_document::Source;
@@ -52,6 +54,13 @@ pub(crate) fn notes() -> Value {
         }),
         json!({"security": [{"token": []}], "components": {"securitySchemes": {"token": {"type": "http", "scheme": "bearer"}}}}),
     )
+}
+
+/// The API's arguments in a listed tool, without the one that selects from the reply.
+pub(crate) fn own_arguments(tool: &Value) -> Value {
+    let mut properties = tool["inputSchema"]["properties"].as_object().unwrap().clone();
+    properties.shift_remove("_select");
+    properties.into()
 }
 
 pub(crate) fn ingest(document: &Value) -> Api {

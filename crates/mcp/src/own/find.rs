@@ -3,31 +3,33 @@
 use serde_json::{Value, json};
 use toolkiln_base::text;
 use toolkiln_schema::{Graph, Slot, Types};
-use toolkiln_surface::{Surface, Tool};
+use toolkiln_surface::{Offer, Surface};
 
 use super::lookup::Lookups;
-use crate::rank::Index;
+use crate::rank::{Index, candidates};
 
 pub(super) const DEFAULT_HITS: usize = 8;
 pub(super) const MAX_HITS: usize = 50;
 const MAX_SUMMARY_BYTES: usize = 200;
 const MAX_REQUIRED: usize = 20;
 
-pub(super) struct Finder {
+/// The index of one surface.
+pub struct Finder {
     index: Index,
     lookups: Lookups,
 }
 
 impl Finder {
-    pub(super) fn new(surface: &Surface) -> Self {
+    pub fn new(surface: &Surface) -> Self {
         Self { index: Index::new(surface), lookups: Lookups::new(surface) }
     }
 
-    pub(super) fn answer(&self, surface: &Surface, query: &str, limit: Option<usize>) -> Value {
+    /// What `search_tools` answers. `surface` must be the one that it was built from.
+    pub fn answer(&self, surface: &Surface, query: &str, limit: Option<usize>) -> Value {
         let found = self.index.search(query, limit.unwrap_or(DEFAULT_HITS).min(MAX_HITS));
-        let tools = found.tools.iter().filter_map(|at| surface.tools.get(*at));
+        let tools = found.tools.iter().filter_map(|at| candidates(surface).nth(*at));
         let mut answer =
-            json!({"tools": tools.map(|tool| self.hit(&surface.schemas, tool)).collect::<Value>()});
+            json!({"tools": tools.map(|tool| self.hit(surface, tool)).collect::<Value>()});
         if !found.withheld.is_empty() {
             let withheld = found.withheld.iter().filter_map(|at| surface.withheld.get(*at));
             answer["withheld"] = withheld
@@ -40,19 +42,23 @@ impl Finder {
         answer
     }
 
-    fn hit(&self, graph: &Graph, tool: &Tool) -> Value {
-        let slots = tool.open_slots();
+    fn hit(&self, surface: &Surface, offer: Offer<'_>) -> Value {
+        let slots = offer.open_slots();
         let required = slots.iter().filter(|slot| slot.required).take(MAX_REQUIRED);
         let mut hit = json!({
-            "name": tool.name,
-            "risk": tool.risk,
-            "summary": text::shorten(&tool.description, MAX_SUMMARY_BYTES),
-            "required": required.map(|slot| (slot.name, outline(graph, slot))).collect::<Value>(),
+            "name": offer.name(),
+            "risk": offer.risk(),
+            "summary": text::shorten(offer.description(), MAX_SUMMARY_BYTES),
+            "required": required.map(|slot| (slot.name, outline(&surface.schemas, slot))).collect::<Value>(),
         });
+        let Offer::Tool(tool) = offer else { return hit };
+        if let Some((merged, selector, view)) = surface.view_of(tool) {
+            hit["name"] = merged.as_str().into();
+            hit["arguments"] = json!({selector.as_str(): view});
+        }
         let lookups = self.lookups.of(tool);
         if !lookups.is_empty() {
-            hit["values_from"] =
-                lookups.into_iter().map(|(name, read)| (name, read.as_str())).collect();
+            hit["values_from"] = lookups.into_iter().collect();
         }
         hit
     }

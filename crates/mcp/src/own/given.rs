@@ -1,4 +1,4 @@
-//! Reads the arguments of the four tools.
+//! Reads the arguments of the server's own tools.
 
 use rmcp::model::{CallToolResult, ContentBlock, JsonObject};
 use serde_json::{Value, json};

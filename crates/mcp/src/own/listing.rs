@@ -1,47 +1,71 @@
-//! What a client is told about the search surface. Its size does not grow with the API.
+//! What a client is told about the server's own tools. Its size does not grow with the API.
 
 use std::cmp::Reverse;
 use std::collections::BTreeMap;
 
 use rmcp::model::{JsonObject, Tool, ToolAnnotations};
 use serde_json::{Value, json};
+use toolkiln_base::own_tool::{CALL_READ, CALL_WRITE, DESCRIBE, READ_RESULT, SEARCH};
 use toolkiln_base::text;
 use toolkiln_surface::Surface;
 
 use super::find::{DEFAULT_HITS, MAX_HITS};
-use super::{CALL_READ, CALL_WRITE, DESCRIBE, SEARCH};
 
 const MAX_GROUPS_BYTES: usize = 800;
 const MAX_GROUP_BYTES: usize = 40;
 
-pub(crate) fn tools() -> Vec<Tool> {
-    let name = json!({"type": "string", "description": "A name from search_tools."});
+pub(crate) const SELECT_HELP: &str =
+    "JMESPath to keep less of the reply's body, such as [].{id: id}.";
+
+pub(crate) fn search_surface() -> [Tool; 5] {
     let call = json!({
-        "name": name,
-        "arguments": {"type": "object", "description": "That tool's arguments.", "additionalProperties": true}
+        "name": {"type": "string", "description": "A name from search_tools."},
+        "arguments": {"type": "object", "description": "That tool's arguments.", "additionalProperties": true},
+        "select": {"type": "string", "description": SELECT_HELP}
     });
-    let hints = |read_only: bool, open_world| {
-        let hints = ToolAnnotations::new().read_only(read_only).destructive(!read_only);
-        hints.idempotent(read_only).open_world(open_world)
-    };
     let search = json!({
         "query": {"type": "string", "description": "One step of the task: a verb and what it acts on."},
         "limit": {"type": "integer", "minimum": 1, "maximum": MAX_HITS, "default": DEFAULT_HITS}
     });
-    let describe = json!({
-        "name": name,
-        "path": {"type": "string", "description": "Describe only this argument or member, such as body.address."}
-    });
-    vec![
+    [
         tool(SEARCH, "Finds the API's tools for a task, best first, each with its risk, summary and required arguments.", search, "query")
             .with_annotations(hints(true, false)),
-        tool(DESCRIBE, "Gives a tool's full description and input schema, and an example of the least arguments it takes.", describe, "name")
-            .with_annotations(hints(true, false)),
+        describe_tool(),
         tool(CALL_READ, "Runs a tool whose risk is read, and no other.", call.clone(), "name")
             .with_annotations(hints(true, true)),
         tool(CALL_WRITE, "Runs a tool of any risk but read. It may change or delete data, and a person may have to confirm it.", call, "name")
             .with_annotations(hints(false, true)),
+        read_result(),
     ]
+}
+
+pub(crate) fn describe_tool() -> Tool {
+    let arguments = json!({
+        "name": {"type": "string"},
+        "path": {"type": "string", "description": "Describe only this argument or member, such as body.address."}
+    });
+    tool(DESCRIBE, "Gives a tool's full description and input schema, and an example of the least arguments it takes.", arguments, "name")
+        .with_annotations(hints(true, false))
+}
+
+pub(crate) fn read_result() -> Tool {
+    let arguments = json!({
+        "handle": {"type": "string", "description": "From a result that was truncated."},
+        "part": {"type": "integer", "minimum": 1, "default": 1},
+        "select": {"type": "string", "description": "JMESPath over the whole body."}
+    });
+    tool(
+        READ_RESULT,
+        "Reads more of an earlier reply, without calling the API again.",
+        arguments,
+        "handle",
+    )
+    .with_annotations(hints(true, false))
+}
+
+fn hints(read_only: bool, open_world: bool) -> ToolAnnotations {
+    let hints = ToolAnnotations::new().read_only(read_only).destructive(!read_only);
+    hints.idempotent(read_only).open_world(open_world)
 }
 
 fn tool(name: &'static str, description: &'static str, properties: Value, required: &str) -> Tool {
@@ -58,11 +82,11 @@ fn tool(name: &'static str, description: &'static str, properties: Value, requir
     )
 }
 
-/// How to use the four tools, and the largest groups that fit.
+/// How to use the search surface, and the largest groups that fit.
 pub(crate) fn instructions(surface: &Surface) -> String {
     let mut sizes = BTreeMap::<&str, usize>::new();
-    for tool in &surface.tools {
-        *sizes.entry(text::prefix(&tool.group, MAX_GROUP_BYTES)).or_default() += 1;
+    for offer in surface.offers() {
+        *sizes.entry(text::prefix(offer.group(), MAX_GROUP_BYTES)).or_default() += 1;
     }
     let mut groups: Vec<_> = sizes.into_iter().collect();
     groups.sort_by_key(|(_, size)| Reverse(*size));
@@ -79,6 +103,6 @@ pub(crate) fn instructions(surface: &Surface) -> String {
     };
     format!(
         "The API has {}: find one with {SEARCH}, see its arguments with {DESCRIBE}, and run it with {CALL_READ} or {CALL_WRITE}.{groups}",
-        text::counted(surface.tools.len(), "tool")
+        text::counted(surface.offers().count(), "tool")
     )
 }

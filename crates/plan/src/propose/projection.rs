@@ -1,0 +1,71 @@
+//! The few fields by which a model tells the records of a long list apart.
+
+use toolkiln_base::{Risk, text};
+use toolkiln_ir::Api;
+use toolkiln_overlay::Change;
+
+use super::records::{self, Field};
+use super::{Proposal, Rule, Subject};
+
+const WIDE_LIST: Rule = Rule::new::<60>("projection.main_fields");
+const LEAST_FIELDS: usize = 14;
+const MAX_KEPT: usize = 10;
+/// What the runtime takes in one expression.
+const MAX_BYTES: usize = 1000;
+
+/// By the last word of a field's name: what identifies a record, what labels it, and how it stands.
+const IDENTITIES: &[&str] = &["id", "key", "number", "sha", "slug", "uid", "uuid"];
+const LABELS: &[&str] =
+    &["email", "login", "name", "path", "subject", "summary", "title", "username"];
+const STANDING: &[&str] = &[
+    "active",
+    "amount",
+    "conclusion",
+    "created",
+    "currency",
+    "description",
+    "enabled",
+    "kind",
+    "state",
+    "status",
+    "total",
+    "type",
+    "updated",
+];
+
+pub(super) fn propose(api: &Api, subject: &Subject<'_>) -> Option<Proposal> {
+    let records = records::of(api, subject.operation).filter(|_| subject.risk == Risk::Read)?;
+    let all = records.fields.len();
+    let mut kept: Vec<_> =
+        records.fields.iter().filter_map(|it| Some((rank(it)?, it.name))).collect();
+    kept.sort_by_key(|(rank, _)| *rank);
+    kept.truncate(MAX_KEPT);
+    if all < LEAST_FIELDS || kept.len() < 3 || kept[0].0 > 1 {
+        return None;
+    }
+    let pair = |name: &str| format!("{0}: {0}", text::jmespath_name(name));
+    let fields: Vec<_> = kept.iter().map(|(_, name)| pair(name)).collect();
+    let mut select = format!("[].{{{}}}", fields.join(", "));
+    if let Some(member) = records.member {
+        let members =
+            [pair(member) + &select].into_iter().chain(records.beside.into_iter().map(pair));
+        select = format!("{{{}}}", members.collect::<Vec<_>>().join(", "));
+    }
+    let reason = format!("each record has {all} fields, and these {} tell them apart", kept.len());
+    let fits = select.len() <= MAX_BYTES;
+    let change = Change::Projection { operation: subject.key(), select };
+    fits.then(|| WIDE_LIST.proposes(subject.tool.stable_name(), change, reason))
+}
+
+/// Lower is more telling. `name` is about the record itself, where `owner_name` may not be.
+fn rank(field: &Field<'_>) -> Option<usize> {
+    let words: Vec<_> = field.words.iter().map(String::as_str).collect();
+    let (word, is_own) = match words[..] {
+        _ if !field.is_plain() => return None,
+        [word] | ["display" | "full" | "is", word] | [word, "at" | "on" | "time"] => (word, true),
+        [_, word] => (word, false),
+        _ => return None,
+    };
+    let class = [IDENTITIES, LABELS, STANDING].iter().position(|words| words.contains(&word))?;
+    Some(if is_own { class } else { class + 3 })
+}

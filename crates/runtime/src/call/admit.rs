@@ -1,0 +1,145 @@
+//! Lets a non-read through: its confirmation, its budget and its record, all or none.
+
+use toolkiln_base::{Digest, Hasher};
+
+use super::trail::Trail;
+use super::{Channel, Consent, Prepared, Question, Step};
+use crate::audit::{Decision, Record};
+use crate::http::Request;
+use crate::state::{Admission, Claim, Proof};
+use crate::{CallError, Code, QueuedCall, Runtime, budget};
+
+impl Runtime {
+    /// What a confirmation covers.
+    pub(super) fn fingerprint(&self, call: &Prepared<'_>) -> Digest {
+        let mut hasher = Hasher::default();
+        hasher
+            .digest(&call.tool.digest)
+            .text(&call.server)
+            .text(&self.settings.caller)
+            .json(&call.arguments);
+        // A fixed header may pick a tenant, and the person saw it.
+        hasher.json(&self.settings.soap_headers.clone().into());
+        hasher.json(&self.settings.soap_arguments.clone().into());
+        let fixed = call.additions.masked(&Request::default()).headers;
+        fixed
+            .iter()
+            .fold(&mut hasher, |hasher, (name, value)| hasher.text(name).text(value))
+            .finish()
+    }
+
+    /// Spends a non-read's confirmation and budget and records it, or does none of these.
+    pub(super) async fn admit(
+        &self,
+        call: &Prepared<'_>,
+        consent: Consent,
+        trail: &mut Trail,
+    ) -> Result<(), Step> {
+        let (tool, caller) = (call.tool, &self.settings.caller);
+        let proof = match consent {
+            _ if !tool.policy.confirm && call.resolved.is_none() => Proof::NotNeeded,
+            Consent::CanAsk if !self.settings.operator_confirms => Proof::CanAsk,
+            Consent::Answer { ticket, yes, channel } if !self.settings.operator_confirms => {
+                let through = if matches!(channel, Channel::Client) {
+                    "in the client"
+                } else {
+                    "at the terminal"
+                };
+                Proof::Answer { ticket, yes, by: format!("{caller} {through}") }
+            }
+            _ => Proof::Queue(Box::new(QueuedCall {
+                id: String::new(),
+                service: self.surface.service.title.clone(),
+                tool: tool.name.clone(),
+                risk: tool.risk,
+                caller: caller.clone(),
+                asked_at: trail.record.time.clone(),
+                request: call.preview(),
+            })),
+        };
+        let claim = Claim {
+            fingerprint: trail
+                .record
+                .call_digest
+                .unwrap_or_else(|| self.fingerprint(call))
+                .to_string(),
+            // Not the tool's digest: an edit to its text must not refill its budget.
+            account: format!("{caller} {} {}", call.server, tool.operation.shape()),
+            budget: tool.policy.budget,
+            proof,
+            now: budget::now(),
+        };
+        let (state, audit, record) = (self.state.clone(), self.audit.clone(), trail.record.clone());
+        let begin = move |decided_by: Option<String>| {
+            let decision =
+                if decided_by.is_some() { Decision::Confirmed } else { Decision::Allowed };
+            let record = Record { decision, decided_by, ..record };
+            let open = audit.begin(&record).map_err(|error| {
+                std::io::Error::other(format!("audit file `{}`: {error}", audit.path().display()))
+            })?;
+            Ok(Trail { record, open: Some(open) })
+        };
+        let admission = tokio::task::spawn_blocking(move || {
+            state.admit(claim, begin).map_err(|error| error.to_string())
+        })
+        .await;
+        let admission =
+            admission.unwrap_or_else(|error| Err(error.to_string())).map_err(|cause| {
+                let message = format!(
+                    "the call cannot be recorded (state folder `{}`): {cause}",
+                    self.state.folder().display()
+                );
+                CallError::not_configured(
+                    message,
+                    "make TOOLKILN_STATE_DIR and the audit file writable",
+                )
+            })?;
+        Err(match admission {
+            Admission::Granted(granted) => {
+                *trail = granted;
+                return Ok(());
+            }
+            Admission::Ask { ticket } => {
+                let message = format!(
+                    "Run {} ({}) on {}?\n\n{}",
+                    tool.name,
+                    tool.risk,
+                    self.surface.service.title,
+                    call.preview()
+                );
+                Step::Ask(Question { ticket, message })
+            }
+            Admission::Pending { id } => {
+                trail.record.decision = Decision::Queued;
+                let next = format!(
+                    "Ask the user to run `toolkiln confirm {id}` in their own terminal. Then repeat this exact call."
+                );
+                CallError::new(
+                    Code::ConfirmationPending,
+                    "nothing was sent: the call waits for a person",
+                    next,
+                )
+                .with("id", id)
+                .into()
+            }
+            Admission::Declined { by } => {
+                (trail.record.decision, trail.record.decided_by) = (Decision::Declined, Some(by));
+                CallError::new(
+                    Code::ConfirmationDeclined,
+                    "nothing was sent: the call was not confirmed",
+                    "Do not repeat it unless the user asks.",
+                )
+                .into()
+            }
+            Admission::OverBudget(exceeded) => exceeded.into(),
+            Admission::QueueFull => {
+                let error = CallError::new(
+                    Code::RateLimited,
+                    "too many calls already wait for a person",
+                    "Nothing was sent. Tell the user.",
+                );
+                error.with("retry_after_seconds", 600).into()
+            }
+        })
+    }
+}

@@ -1,0 +1,78 @@
+//! A call's audit record, from its arrival to its outcome.
+
+use std::io::Write as _;
+use std::time::Instant;
+
+use toolkiln_base::{Risk, ToolName, Version, text};
+use toolkiln_surface::Tool;
+
+use crate::audit::{Decision, OpenLine, Record};
+use crate::{CallError, Runtime};
+
+/// The record, and its line if that is already written.
+pub(super) struct Trail {
+    pub(super) record: Record,
+    pub(super) open: Option<OpenLine>,
+}
+
+impl Runtime {
+    /// Records a call that was refused before any step of it began.
+    pub fn record_refusal(&self, name: &str, error: &CallError) {
+        let composite = self.composite(name);
+        let tool = self.tool(composite.map_or(name, |(_, steps)| steps.action.as_str()));
+        let through = composite.map(|(compound, _)| &compound.name);
+        let name = tool.map_or(name, |tool| tool.name.as_str());
+        if let Some(trail) = self.trail(name, tool, through) {
+            self.close(trail, Err(error), Instant::now());
+        }
+    }
+
+    /// None for a call that is not recorded.
+    pub(super) fn trail(
+        &self,
+        name: &str,
+        tool: Option<&Tool>,
+        through: Option<&ToolName>,
+    ) -> Option<Trail> {
+        if tool.is_none_or(|tool| tool.risk == Risk::Read) && !self.audit.records_reads {
+            return None;
+        }
+        let origin = tool.and_then(|tool| tool.server.as_ref()).map(|server| server.origin());
+        let record = Record {
+            version: Version,
+            time: format!("{:.3}", jiff::Timestamp::now()),
+            service: self.surface.service.name.clone(),
+            caller: self.settings.caller.clone(),
+            tool: text::prefix(name, 80).to_owned(),
+            through: through.cloned(),
+            operation: tool.map(|tool| tool.operation.clone()),
+            risk: tool.map(|tool| tool.risk),
+            tool_digest: tool.map(|tool| tool.digest),
+            server: self.settings.fake.as_ref().map(|_| "mock").or(origin).map(str::to_owned),
+            call_digest: None,
+            decision: Decision::Refused,
+            decided_by: None,
+            outcome: "sent",
+            status: None,
+            duration_ms: None,
+        };
+        Some(Trail { record, open: None })
+    }
+
+    pub(super) fn close(
+        &self,
+        Trail { mut record, open }: Trail,
+        result: Result<u16, &CallError>,
+        started: Instant,
+    ) {
+        record.outcome = result.map_or_else(|error| error.code.as_str(), |_| "ok");
+        record.status = result.map_or_else(CallError::status, Some);
+        record.duration_ms = Some(started.elapsed().as_millis().try_into().unwrap_or(u32::MAX));
+        let written = open
+            .map_or_else(|| self.audit.write(&record), |open| self.audit.finish(&open, &record));
+        if let Err(error) = written {
+            let path = self.audit.path().display();
+            let _ = writeln!(std::io::stderr(), "warning: cannot write to `{path}`: {error}");
+        }
+    }
+}

@@ -1,0 +1,41 @@
+//! Works out the call that follows a reply: the next page, or the read that polls accepted work.
+//!
+//! These are only suggestions, made from what the model may see. Each goes through the gate.
+
+mod link;
+mod page;
+mod poll;
+mod signs;
+
+use serde::Serialize;
+use serde_json::{Map, Value};
+use toolkiln_base::ToolName;
+use toolkiln_surface::Tool;
+
+pub(crate) use self::page::{NextPage, next_page, says_there_is_more};
+pub(crate) use self::poll::poll;
+use crate::Runtime;
+
+/// A call as the model would make it.
+#[derive(Debug, Serialize)]
+pub struct Suggestion {
+    pub tool: ToolName,
+    pub arguments: Map<String, Value>,
+}
+
+impl Runtime {
+    /// A call of `tool`, or of the tool that it is merged into, without the values that are pinned.
+    pub fn suggestion(&self, tool: &Tool, arguments: Map<String, Value>) -> Suggestion {
+        let view = self.surface.view_of(tool);
+        let picked = view.map(|(_, selector, view)| (selector.to_string(), view.into()));
+        let mut arguments: Map<_, _> = picked.into_iter().chain(arguments).collect();
+        for guard in tool.guards.iter().filter(|guard| guard.pinned.is_some()) {
+            let Some((name, parents)) = guard.path.split_last() else { continue };
+            let parent = parents
+                .iter()
+                .try_fold(&mut arguments, |members, step| members.get_mut(step)?.as_object_mut());
+            parent.map(|members| members.shift_remove(name));
+        }
+        Suggestion { tool: view.map_or(&tool.name, |(merged, ..)| merged).clone(), arguments }
+    }
+}

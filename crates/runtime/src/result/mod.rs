@@ -1,0 +1,229 @@
+//! Makes a result that fits from a whole, redacted reply, and keeps the rest within reach.
+
+pub(crate) mod parts;
+mod select;
+mod shelf;
+mod view;
+
+use std::sync::Arc;
+use std::time::Instant;
+
+use serde::Serialize;
+use serde_json::value::RawValue;
+use serde_json::{Map, Value};
+use toolkiln_base::{Risk, text};
+
+pub use self::select::Selection;
+pub(crate) use self::shelf::Shelf;
+use self::shelf::{KEPT_MINUTES, Kept};
+use self::view::{View, Wanted};
+use crate::call::Answer;
+use crate::follow::{self, NextPage, Suggestion};
+use crate::reply::{Body, Reply};
+use crate::{CallError, Code, Runtime, random};
+
+/// A cautious figure for JSON, which takes more tokens than prose does.
+const BYTES_PER_TOKEN: u64 = 3;
+/// What saying that a body was cut takes.
+const NOTICE_BYTES: usize = 400;
+const LEAST_ROOM: usize = 64;
+
+/// A call that succeeded.
+#[derive(Debug)]
+pub struct Output {
+    /// One JSON object: the status, useful headers, what to call next, and the body if that is JSON.
+    pub envelope: String,
+    pub attachment: Option<Attachment>,
+}
+
+/// A body that is not JSON.
+#[derive(Debug)]
+pub enum Attachment {
+    Text(String),
+    Bytes { media_type: String, bytes: Vec<u8> },
+}
+
+#[derive(Default, Serialize)]
+struct Envelope {
+    #[serde(skip_serializing_if = "Option::is_none")]
+    status: Option<u16>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    note: Option<String>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    poll: Option<Suggestion>,
+    #[serde(skip_serializing_if = "Map::is_empty")]
+    headers: Map<String, Value>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    soap_headers: Option<Box<RawValue>>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    next_page: Option<Suggestion>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    handle: Option<String>,
+    #[serde(flatten)]
+    view: View,
+}
+
+impl Envelope {
+    fn to_json(&self) -> String {
+        serde_json::to_string(self).unwrap_or_default()
+    }
+
+    fn output(mut self, bytes: Option<Attachment>) -> Output {
+        let attachment = self.view.text.take().map(Attachment::Text).or(bytes);
+        Output { envelope: self.to_json(), attachment }
+    }
+
+    fn add_note(&mut self, note: &str) {
+        let earlier = self.note.take().map(|earlier| earlier + " ");
+        self.note = Some(earlier.unwrap_or_default() + note);
+    }
+}
+
+impl Runtime {
+    /// `select` is the name of the caller's argument that `selection` came in.
+    pub(crate) fn present(
+        &self,
+        answer: Answer<'_>,
+        select: &str,
+        selection: Option<Selection>,
+    ) -> Output {
+        let (tool, graph) = (answer.tool, &self.surface.schemas);
+        let following = follow::next_page(&answer, graph);
+        let out_of_reach = matches!(following, NextPage::OutOfReach)
+            .then_some("There are more pages, and this tool has no argument that gets them.");
+        let next_page = if let NextPage::With(arguments) = following {
+            let mut call = self.suggestion(tool, arguments);
+            let repeated = selection.iter().map(|it| (select.to_owned(), it.as_str().into()));
+            call.arguments.extend(repeated);
+            Some(call)
+        } else {
+            None
+        };
+        let poll =
+            follow::poll(&answer, self).map(|(read, arguments)| self.suggestion(read, arguments));
+        let Reply { status, note, headers, soap_headers, body } = answer.reply;
+        let mut envelope = Envelope {
+            status: Some(status),
+            note: note.or(out_of_reach).map(str::to_owned),
+            poll,
+            headers,
+            soap_headers,
+            next_page,
+            ..Envelope::default()
+        };
+        let (text, is_json) = match body {
+            Body::None => return envelope.output(None),
+            Body::Bytes { media_type, bytes } => {
+                return envelope.output(Some(Attachment::Bytes { media_type, bytes }));
+            }
+            Body::Text(text) => (text, false),
+            Body::Json(text) => (text, true),
+        };
+        let usual = tool.reading.projection.as_deref().filter(|_| is_json && selection.is_none());
+        let usual = usual.and_then(|expression| Selection::new(expression).ok());
+        let is_usual = usual.is_some();
+        let mut kept = Kept {
+            room: self.room(text.len(), || envelope.to_json().len()),
+            text,
+            is_json,
+            selection: selection.or(usual),
+            is_read: tool.risk == Risk::Read,
+        };
+        envelope.view = first_view(&kept);
+        if is_usual {
+            envelope.view.selected = None;
+            // The API does not answer as its description says, so the usual fields are no guide.
+            if envelope.view.select_note.is_some() {
+                kept.selection = None;
+                envelope.view = first_view(&kept);
+            } else {
+                envelope.add_note(&format!(
+                    "Only the main fields are shown. For all, give {select} \"@\"."
+                ));
+            }
+        }
+        if envelope.view.truncated.is_some() || (!kept.is_read && kept.selection.is_some()) {
+            if !kept.is_read {
+                envelope
+                    .add_note("Do not repeat the call: all of its reply is kept under `handle`.");
+            }
+            envelope.handle = Some(self.keep(kept, &mut envelope.view));
+        }
+        envelope.output(None)
+    }
+
+    /// The body of a refusal is within the same budget.
+    pub(crate) fn present_error(&self, mut error: CallError, risk: Risk) -> CallError {
+        let Some(body) = error.take_body() else { return error };
+        let kept = Kept {
+            room: self.room(body.get().len(), || error.to_string().len()),
+            text: Box::<str>::from(body).into(),
+            is_json: true,
+            selection: None,
+            is_read: risk == Risk::Read,
+        };
+        let mut view = first_view(&kept);
+        if view.truncated.is_some() {
+            error = error.with("handle", self.keep(kept, &mut view));
+            error =
+                error.with("truncated", serde_json::to_value(&view.truncated).unwrap_or_default());
+        }
+        match view.text {
+            Some(text) => error.with("body", text),
+            None => error.with_body(view.body),
+        }
+    }
+
+    /// One part, counted from 1, of a kept body or of what `select` picks from all of it.
+    pub fn read_result(
+        &self,
+        handle: &str,
+        part: usize,
+        select: Option<&str>,
+    ) -> Result<Output, CallError> {
+        let invalid = |problem| CallError::invalid_arguments(vec![problem]);
+        let selection = select.map(Selection::new).transpose();
+        let selection = selection.map_err(|problem| invalid(format!("`select` {problem}")))?;
+        let kept = self.shelf.get(handle, Instant::now()).ok_or_else(|| {
+            let handle = text::shorten(handle, 80);
+            CallError::new(
+                Code::ResultExpired,
+                format!("nothing is kept under `{handle}`: a reply goes after {KEPT_MINUTES} idle minutes, or to make room"),
+                "Make a read again. Do not repeat a change: look at its effect with a read.",
+            )
+        })?;
+        let selection = selection.as_ref().or(kept.selection.as_ref());
+        let mut view = View::of(&Wanted { part, selection, ..wanted(&kept) })
+            .map_err(|parts| invalid(format!("`part` must be at most {parts}")))?;
+        view.continue_with(handle, select);
+        Ok(Envelope { view, ..Envelope::default() }.output(None))
+    }
+
+    /// How many bytes of a body fit beside the rest of its result.
+    fn room(&self, body_bytes: usize, other_bytes: impl FnOnce() -> usize) -> usize {
+        let Some(tokens) = self.settings.result_tokens else { return usize::MAX };
+        let all = usize::try_from(tokens.saturating_mul(BYTES_PER_TOKEN)).unwrap_or(usize::MAX);
+        let least = (all / 2).max(LEAST_ROOM);
+        if body_bytes <= least {
+            least
+        } else {
+            all.saturating_sub(other_bytes() + NOTICE_BYTES).max(least)
+        }
+    }
+
+    fn keep(&self, kept: Kept, view: &mut View) -> String {
+        let handle = hex::encode(&random::unique_bytes()[..8]);
+        view.continue_with(&handle, None);
+        self.shelf.keep(handle.clone(), Arc::new(kept), Instant::now());
+        handle
+    }
+}
+
+fn wanted(kept: &Kept) -> Wanted<'_> {
+    let Kept { text, is_json, selection, room, .. } = kept;
+    Wanted { body: text, is_json: *is_json, selection: selection.as_ref(), room: *room, part: 1 }
+}
+
+fn first_view(kept: &Kept) -> View {
+    View::of(&wanted(kept)).unwrap_or_default()
+}

@@ -1,0 +1,289 @@
+//! Picks from a reply with JMESPath.
+
+use std::collections::BTreeMap;
+use std::sync::LazyLock;
+
+use foldhash::HashMap;
+use jmespath::ast::Ast;
+use jmespath::{Context, ErrorReason, JmespathError, Rcvar, Variable};
+use serde_json::Value;
+use toolkiln_base::text;
+
+use crate::json_text::{Json, tokens, unquoted};
+
+const MAX_EXPRESSION_BYTES: usize = 1000;
+/// The library recurses once for each of these.
+const OPERATORS: [char; 8] = ['(', '[', '{', '!', '&', '*', '.', '|'];
+const MAX_OPERATORS: usize = 128;
+/// How many times larger than the reply a result may get.
+const MAX_GROWTH: usize = 16;
+/// The library adds positions in 32 bits.
+const MAX_POSITION: u32 = 1_000_000_000;
+const MAX_DEPTH: usize = 128;
+
+static FUNCTIONS: LazyLock<jmespath::Runtime> = LazyLock::new(|| {
+    let mut functions = jmespath::Runtime::new();
+    functions.register_builtin_functions();
+    functions
+});
+
+/// An expression that is valid, and whose cost is in proportion to the reply.
+#[derive(Clone, Debug)]
+pub struct Selection(String);
+
+impl Selection {
+    /// The error is for the model, and follows the argument's name.
+    pub fn new(expression: &str) -> Result<Self, String> {
+        if expression.len() > MAX_EXPRESSION_BYTES {
+            return Err(format!("is longer than {MAX_EXPRESSION_BYTES} bytes"));
+        }
+        if expression.matches(OPERATORS).count() > MAX_OPERATORS {
+            return Err(format!("has more than {MAX_OPERATORS} operators"));
+        }
+        let tree = jmespath::parse(expression).map_err(|error| {
+            format!(
+                "is not JMESPath: {}. Write it like items[?state=='open'].{{id: id, name: user.name}}",
+                cause(&error)
+            )
+        })?;
+        growth(&tree).map(|_| Self(expression.to_owned()))
+    }
+
+    pub(crate) fn as_str(&self) -> &str {
+        &self.0
+    }
+
+    /// Whatever is taken over from `json` is written as it was there.
+    pub(crate) fn apply(&self, json: Json<'_>) -> Result<String, String> {
+        let tree = jmespath::parse(&self.0).map_err(|error| cause(&error))?;
+        if matches!(tree, Ast::Identity { .. }) {
+            return Ok(json.0.to_owned());
+        }
+        let mut data =
+            Data { json: json.0, at: 0, spellings: HashMap::default(), held: Vec::new() };
+        let root = data.read(0).ok_or("the reply is nested too deeply")?;
+        let found = jmespath::interpret(&root, &tree, &mut Context::new(&self.0, &FUNCTIONS));
+        let mut out = String::new();
+        data.write(&found.map_err(|error| cause(&error))?, &mut out);
+        Ok(out)
+    }
+}
+
+fn cause(error: &JmespathError) -> String {
+    let what = match &error.reason {
+        ErrorReason::Parse(what) => {
+            what.replace("nud token --", "token:").replace("led token --", "token:")
+        }
+        ErrorReason::Runtime(what) => what.to_string(),
+    };
+    format!("{} (at character {})", text::shorten(&what, 200), error.offset + 1)
+}
+
+/// At most how many times larger than its input the value of `node` is.
+fn growth(node: &Ast) -> Result<usize, String> {
+    let within_range = |position: i32| match position.unsigned_abs() <= MAX_POSITION {
+        true => Ok(1),
+        false => Err(format!("has a position beyond {MAX_POSITION}")),
+    };
+    let factor = match node {
+        Ast::Identity { .. } | Ast::Field { .. } => 1,
+        Ast::Index { idx, .. } => within_range(*idx)?,
+        Ast::Slice { start, stop, step, .. } => [*start, *stop, Some(*step)]
+            .into_iter()
+            .flatten()
+            .try_fold(1, |_, at| within_range(at))?,
+        // Each item of a list that is spelt out can be mapped to another such list.
+        Ast::Literal { value, .. } => {
+            let written = value.to_string();
+            1 + written.len() / 64 + tokens(&written).filter(|token| *token == ",").count()
+        }
+        Ast::Expref { ast: node, .. }
+        | Ast::Flatten { node, .. }
+        | Ast::Not { node, .. }
+        | Ast::ObjectValues { node, .. } => growth(node)?,
+        Ast::Comparison { lhs, rhs, .. } => compared(lhs)?.max(compared(rhs)?),
+        Ast::And { lhs, rhs, .. }
+        | Ast::Or { lhs, rhs, .. }
+        | Ast::Condition { predicate: lhs, then: rhs, .. } => growth(lhs)?.max(growth(rhs)?),
+        Ast::Projection { lhs, rhs, .. } | Ast::Subexpr { lhs, rhs, .. } => {
+            growth(lhs)? * growth(rhs)?
+        }
+        Ast::MultiList { elements, .. } => side_by_side(elements.iter())?,
+        Ast::MultiHash { elements, .. } => {
+            let keys: usize = elements.iter().map(|pair| pair.key.len()).sum();
+            side_by_side(elements.iter().map(|pair| &pair.value))? + keys / 128
+        }
+        Ast::Function { name, args, .. } => match (name.as_str(), &args[..]) {
+            _ if FUNCTIONS.get_function(name).is_none() => {
+                return Err(format!("calls `{name}`, which JMESPath does not have"));
+            }
+            ("join", [glue, ..]) if !matches!(glue, Ast::Literal { .. }) => {
+                return Err("must give `join` a fixed separator, such as ', '".to_owned());
+            }
+            ("contains", [whole, part]) => compared(whole)?.max(compared(part)?),
+            ("merge", _) => side_by_side(args.iter())?,
+            _ => args
+                .iter()
+                .try_fold(if name == "to_string" { 2 } else { 1 }, |all: usize, arg| {
+                    growth(arg).map(|factor| all.saturating_mul(factor))
+                })?,
+        },
+    };
+    match factor <= MAX_GROWTH {
+        true => Ok(factor),
+        false => Err("repeats too much of the reply; take each field once".to_owned()),
+    }
+}
+
+/// A fixed value that is only compared never reaches the result.
+fn compared(node: &Ast) -> Result<usize, String> {
+    if let Ast::Literal { .. } = node { Ok(1) } else { growth(node) }
+}
+
+/// Values that start from different fields share nothing, so only those from one field add up.
+fn side_by_side<'a>(nodes: impl Iterator<Item = &'a Ast>) -> Result<usize, String> {
+    let mut by_field = BTreeMap::<Option<&str>, usize>::new();
+    for node in nodes {
+        *by_field.entry(first_field(node)).or_default() += growth(node)?;
+    }
+    let from_all = by_field.remove(&None).unwrap_or(0);
+    Ok((from_all + by_field.into_values().max().unwrap_or(0)).max(1))
+}
+
+fn first_field(node: &Ast) -> Option<&str> {
+    match node {
+        Ast::Field { name, .. } => Some(name),
+        Ast::Subexpr { lhs: node, .. }
+        | Ast::Projection { lhs: node, .. }
+        | Ast::Flatten { node, .. } => first_field(node),
+        Ast::Function { args, .. } if args.len() == 1 => first_field(args.first()?),
+        _ => None,
+    }
+}
+
+/// The library's values sort members and round numbers, so each remembers its text.
+struct Data<'j> {
+    json: &'j str,
+    at: usize,
+    spellings: HashMap<*const Variable, &'j str>,
+    /// Values under a repeated key. Were they freed, a new value could get the address of one.
+    held: Vec<Rcvar>,
+}
+
+impl<'j> Data<'j> {
+    fn token(&mut self) -> Option<&'j str> {
+        let token = tokens(self.json.get(self.at..)?).next()?;
+        self.at += token.len();
+        Some(token)
+    }
+
+    /// Steps over a comma or the end of a list or an object, and says whether an element follows.
+    fn has_more(&mut self) -> bool {
+        let next = self.json.as_bytes().get(self.at);
+        self.at += usize::from(matches!(next, Some(b',' | b']' | b'}')));
+        !matches!(next, Some(b']' | b'}'))
+    }
+
+    fn read(&mut self, depth: usize) -> Option<Rcvar> {
+        let start = self.at;
+        let value = match self.token().filter(|_| depth <= MAX_DEPTH)? {
+            "[" => {
+                let mut items = Vec::new();
+                while self.has_more() {
+                    items.push(self.read(depth + 1)?);
+                }
+                Variable::Array(items)
+            }
+            "{" => {
+                let mut members = BTreeMap::new();
+                while self.has_more() {
+                    let (key, _colon) = (self.token()?, self.token()?);
+                    let value = self.read(depth + 1)?;
+                    self.held.extend(members.insert(unquoted(key).into_owned(), value));
+                }
+                Variable::Object(members)
+            }
+            "null" => return Some(Variable::Null.into()),
+            token @ ("true" | "false") => return Some(Variable::Bool(token == "true").into()),
+            token if token.starts_with('"') => {
+                return Some(Variable::String(unquoted(token).into_owned()).into());
+            }
+            token => {
+                token.parse().map_or_else(|_| Variable::String(token.into()), Variable::Number)
+            }
+        };
+        let value = Rcvar::new(value);
+        self.spellings.insert(Rcvar::as_ptr(&value), self.json.get(start..self.at)?);
+        Some(value)
+    }
+
+    fn write(&self, value: &Rcvar, out: &mut String) {
+        let separate = |out: &mut String, at: usize| out.extend((at > 0).then_some(','));
+        match (self.spellings.get(&Rcvar::as_ptr(value)), &**value) {
+            (Some(spelling), _) => out.push_str(spelling),
+            (_, Variable::Array(items)) => {
+                out.push('[');
+                for (at, item) in items.iter().enumerate() {
+                    separate(out, at);
+                    self.write(item, out);
+                }
+                out.push(']');
+            }
+            (_, Variable::Object(members)) => {
+                out.push('{');
+                for (at, (key, member)) in members.iter().enumerate() {
+                    separate(out, at);
+                    out.extend([&Value::from(key.as_str()).to_string(), ":"]);
+                    self.write(member, out);
+                }
+                out.push('}');
+            }
+            (_, Variable::Expref(_)) => out.push_str("null"),
+            (_, scalar) => out.push_str(&scalar.to_string()),
+        }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn what_is_picked_keeps_its_digits_and_its_order() {
+        let json = Json(
+            r#"[{"n":12345678901234567890123,"z":{"b":1.10,"a":1e999},"s":"é"},{"s":2,"s":3}]"#,
+        );
+        for (expression, wanted) in [
+            ("[0].[n, z]", r#"[12345678901234567890123,{"b":1.10,"a":1e999}]"#),
+            ("[?s=='é'].{b: z.b}", r#"[{"b":1.10}]"#),
+            ("[1].[s, length(@)]", "[3,1]"),
+            ("&n", "null"),
+        ] {
+            assert_eq!(Selection::new(expression).unwrap().apply(json).unwrap(), wanted);
+        }
+        let deep = format!("{}{}", "[".repeat(9000), "]".repeat(9000));
+        assert!(Selection::new("[0]").unwrap().apply(Json(&deep)).is_err());
+    }
+
+    #[test]
+    fn an_expression_that_could_explode_is_refused() {
+        let many_fields: Vec<_> = (0..40).map(|n| format!("field_{n}: user_{n}.name")).collect();
+        assert!(Selection::new(&format!("[].{{{}}}", many_fields.join(","))).is_ok());
+        assert!(Selection::new(&format!("[?contains(`{:?}`, id)]", [7; 99])).is_ok());
+        for expression in [
+            ["[@,@]"; 20].join("|"),
+            ["{a:a,b:a}|{a:@}"; 20].join("|"),
+            ["merge({a:@},{b:@})"; 20].join("|"),
+            ["to_string([@])"; 20].join("|"),
+            "`[1,1,1,1]`[].[".repeat(20) + "@" + &"]".repeat(20),
+            "join(to_string(@), [].name)".to_owned(),
+            "[1::2147483647]".to_owned(),
+            "[99999999999]".to_owned(),
+            "nothing(@)".to_owned(),
+            "(".repeat(999),
+            "{a:".repeat(MAX_OPERATORS),
+        ] {
+            assert!(Selection::new(&expression).is_err(), "{expression}");
+        }
+    }
+}

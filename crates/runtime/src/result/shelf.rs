@@ -1,0 +1,105 @@
+//! Keeps one caller's bodies that did not fit in a result, for a while and within a bound.
+
+use std::collections::VecDeque;
+use std::sync::{Arc, Mutex, PoisonError};
+use std::time::{Duration, Instant};
+
+use super::select::Selection;
+
+pub(super) const KEPT_MINUTES: u64 = 30;
+const LEAST_BYTES: usize = 32_000_000;
+const MAX_BODIES: usize = 256;
+
+/// A redacted body, and how its first part was cut from it.
+pub(super) struct Kept {
+    pub(super) text: String,
+    pub(super) is_json: bool,
+    pub(super) selection: Option<Selection>,
+    pub(super) room: usize,
+    /// A read can be made again. The reply to a change cannot.
+    pub(super) is_read: bool,
+}
+
+struct Slot {
+    handle: String,
+    used: Instant,
+    kept: Arc<Kept>,
+}
+
+pub(crate) struct Shelf {
+    max_bytes: usize,
+    /// The one that was used longest ago is first.
+    slots: Mutex<VecDeque<Slot>>,
+}
+
+impl Shelf {
+    pub(crate) fn new(max_response_bytes: u64) -> Self {
+        let largest = usize::try_from(max_response_bytes).unwrap_or(usize::MAX);
+        Self { max_bytes: largest.saturating_mul(3).max(LEAST_BYTES), slots: Mutex::default() }
+    }
+
+    /// Reads make room first, and no read takes the place of a change.
+    pub(super) fn keep(&self, handle: String, kept: Arc<Kept>, now: Instant) {
+        self.with_fresh(now, |slots| {
+            let is_read = kept.is_read;
+            let mut bytes =
+                kept.text.len() + slots.iter().map(|slot| slot.kept.text.len()).sum::<usize>();
+            while bytes > self.max_bytes || slots.len() >= MAX_BODIES {
+                let oldest_read = slots.iter().position(|slot| slot.kept.is_read);
+                let going = oldest_read.or((!is_read).then_some(0));
+                let Some(gone) = going.and_then(|at| slots.remove(at)) else { break };
+                bytes -= gone.kept.text.len();
+            }
+            slots.push_back(Slot { handle, used: now, kept });
+        });
+    }
+
+    pub(super) fn get(&self, handle: &str, now: Instant) -> Option<Arc<Kept>> {
+        self.with_fresh(now, |slots| {
+            let slot = slots.remove(slots.iter().position(|slot| slot.handle == handle)?)?;
+            let kept = slot.kept.clone();
+            slots.push_back(Slot { used: now, ..slot });
+            Some(kept)
+        })
+    }
+
+    fn with_fresh<T>(&self, now: Instant, work: impl FnOnce(&mut VecDeque<Slot>) -> T) -> T {
+        let mut slots = self.slots.lock().unwrap_or_else(PoisonError::into_inner);
+        slots.retain(|slot| now.duration_since(slot.used) < Duration::from_secs(KEPT_MINUTES * 60));
+        work(&mut slots)
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn kept(is_read: bool) -> Arc<Kept> {
+        Arc::new(Kept { text: "x".repeat(40), is_json: false, selection: None, room: 9, is_read })
+    }
+
+    #[test]
+    fn reads_never_push_out_a_change() {
+        let (shelf, now) = (Shelf { max_bytes: 100, slots: Mutex::default() }, Instant::now());
+        let held = |handles: [&str; 3]| handles.map(|handle| shelf.get(handle, now).is_some());
+        for (handle, is_read) in [("w1", false), ("r1", true), ("r2", true)] {
+            shelf.keep(handle.to_owned(), kept(is_read), now);
+        }
+        assert_eq!(held(["w1", "r1", "r2"]), [true, false, true]);
+        for (handle, is_read) in [("w2", false), ("r3", true), ("r4", true)] {
+            shelf.keep(handle.to_owned(), kept(is_read), now);
+        }
+        assert_eq!((held(["w1", "w2", "r4"]), held(["r1", "r2", "r3"])), ([true; 3], [false; 3]));
+        shelf.keep("w3".to_owned(), kept(false), now);
+        assert_eq!(held(["w1", "w2", "w3"]), [false, true, true]);
+    }
+
+    #[test]
+    fn a_body_is_kept_for_as_long_as_it_is_being_read() {
+        let (shelf, start) = (Shelf::new(1), Instant::now());
+        let after = |minutes: u64| start + Duration::from_secs(minutes * 60);
+        shelf.keep("a".to_owned(), kept(true), start);
+        assert!(shelf.get("a", after(29)).is_some() && shelf.get("a", after(58)).is_some());
+        assert!(shelf.get("a", after(88)).is_none());
+    }
+}

@@ -1,0 +1,55 @@
+//! How a tool's replies are read.
+
+use schemars::JsonSchema;
+use serde::Serialize;
+use serde_json::Value;
+use toolkiln_base::wire::PagingKind;
+use toolkiln_base::{ArgumentName, ToolName, is_default};
+
+#[derive(Clone, Debug, Default, PartialEq, Serialize, JsonSchema)]
+pub struct Reading {
+    /// A success has no body, so there is nothing to select from.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub no_body: bool,
+    /// The JMESPath expression that is used when the caller gives none.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub projection: Option<String>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub paging: Option<Paging>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub poll: Option<Poll>,
+}
+
+/// The arguments that pick a page. Each is a name, then a member of it if it is in a body.
+#[derive(Clone, Debug, PartialEq, Serialize, JsonSchema)]
+pub struct Paging {
+    pub kind: PagingKind,
+    pub position: Vec<String>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub size: Option<Vec<String>>,
+}
+
+/// The read that tells how accepted work is going.
+#[derive(Clone, Debug, PartialEq, Serialize, JsonSchema)]
+pub struct Poll {
+    pub tool: ToolName,
+    pub arguments: Vec<(ArgumentName, PollValue)>,
+}
+
+impl Poll {
+    pub fn reads_header(&self, name: &str) -> bool {
+        self.arguments.iter().any(|(_, value)| matches!(value, PollValue::Header(it) if it == name))
+    }
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, JsonSchema)]
+#[serde(rename_all = "snake_case")]
+pub enum PollValue {
+    Constant(Value),
+    /// A JSON pointer into the reply's body.
+    Body(String),
+    /// A header of the reply, in lower case.
+    Header(String),
+    /// An argument of the call, then the members that lead to the value.
+    Argument(Vec<String>),
+}
