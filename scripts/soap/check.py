@@ -27,6 +27,9 @@ CLIENT = HERE.parent / "gitea" / "client.py"
 CONFIRM = {"action": "accept", "content": {"confirm": True}}
 DECLINE = {"action": "decline"}
 USER, PASSWORD, WRONG_PASSWORD = "potter", "cone<6>&窯-glaze", "cone<7>&窯-glaze"
+SESSION = {"user": {"env": "SHOP_USER"}, "password": {"env": "SHOP_PASSWORD"}}
+SOAP_ENCODING = "http://schemas.xmlsoap.org/soap/encoding/"
+MTOM = "multipart/related"
 COST = "12345678901234567890.123456789"
 FIRING = {
     "kiln": "01",
@@ -179,9 +182,10 @@ def gateway_to(server: list[str], toolkiln: str) -> Iterator[Gateway]:
             process.kill()
 
 
-def check_spyne(fault_code: str, gateway: Gateway) -> Checks:
-    reads = ["get_firing", "describe_firing", "list_firings"]
-    gateway.configure()
+def check_spyne(fault_code: str, media_type: str, gateway: Gateway) -> Checks:
+    reads = ["get_firing", "describe_firing", "describe_call", "list_firings"]
+    headers = {"Session": SESSION | {"bay": 3}}
+    gateway.configure(soap={"mtom": media_type == MTOM, "headers": headers})
     gateway.review(reads, "start_firing", "--anonymous")
     # Reversed, so that only the schema can give the order that spyne demands.
     firing = dict(reversed(SENT.items()))
@@ -189,6 +193,7 @@ def check_spyne(fault_code: str, gateway: Gateway) -> Checks:
         {
             "read": call("get_firing", batch="00420"),
             "sent": call("describe_firing", firing=firing),
+            "headers": call("describe_call", Locale={"language": "fi"}),
             "number": call("describe_firing", firing=firing | {"cost": 1e-7}),
             "overlong": call("describe_firing", firing=firing | {"serial": 2**70 + 1}),
             "enum": call("describe_firing", firing=firing | {"atmosphere": "smoke"}),
@@ -222,6 +227,11 @@ def check_spyne(fault_code: str, gateway: Gateway) -> Checks:
     # xs:decimal has no exponent, so spyne refuses this one if it is sent as JSON spells it.
     yield "number: cost", parsed("number", "cost"), repr(Decimal("0.0000001"))
 
+    found = seen.at("headers", "DescribeCallResult", "string")
+    yield "headers: sent", found, [media_type, "3", "'fi'"]
+    yield "headers: read", seen.reply("headers").get("soap_headers"), {"Quota": {"left": "007"}}
+    yield "a password is shown", "-glaze" in seen.everything, False
+
     fault = {"code": fault_code, "reason": "No batch 007", "detail": {"batch": "007"}}
     for name, value in fault.items():
         yield f"fault: {name}", seen.at("fault", name), value
@@ -229,7 +239,7 @@ def check_spyne(fault_code: str, gateway: Gateway) -> Checks:
     yield "firings in spyne", seen.at("after", "ListFiringsResult", "string"), ["00002"]
 
 
-def check_node_soap(password_type: str, gateway: Gateway) -> Checks:
+def check_shop(password_type: str, gateway: Gateway) -> Checks:
     reads = ["get_stock", "list_orders"]
     variables = {"username_env": "SHOP_USER", "password_env": "SHOP_PASSWORD"}
     digest = password_type == "PasswordDigest"
@@ -274,6 +284,62 @@ def check_node_soap(password_type: str, gateway: Gateway) -> Checks:
     yield "a password is shown", "-glaze" in seen.everything + refused.everything, False
 
 
+def local(name: str) -> str:
+    return name.rpartition(":")[2]
+
+
+def typed(element: Json) -> tuple[str, object]:
+    """The type that an element named, and the value that node-soap made of it."""
+    return local(element["attributes"]["xsi:type"]), element["$value"]
+
+
+def check_depot(gateway: Gateway) -> Checks:
+    gateway.configure(soap={"headers": {"Session": SESSION}})
+    gateway.review(["describe_load"], "close_dock")
+    crates = [
+        {"fragile": False, "kilos": 5, "label": "00420"},
+        {"label": "窯", "kilos": 7, "fragile": True},
+    ]
+    load = call("describe_load", crates=crates, dock="01")
+
+    refused = gateway.play({"refused": load}, WRONG_PASSWORD)
+    yield "refused: reason", refused.at("refused", "reason"), "Not signed in"
+
+    seen = gateway.play(
+        {"first": load, "one_way": call("close_dock", CONFIRM, dock="02"), "second": load}
+    )
+    yield from seen.outcomes(first=(None, 0), one_way=(None, 1), second=(None, 0))
+    yield (
+        "read: crates",
+        seen.at("first", "crates"),
+        [{"label": "007", "kilos": 12, "fragile": True}],
+    )
+    yield "read: total", seen.at("first", "total"), 12
+    yield "read: headers", seen.reply("first").get("soap_headers"), {"Shift": "night"}
+
+    first, second = (json.loads(str(seen.at(step, "parsed"))) for step in ("first", "second"))
+    request = first["request"]
+    yield "sent: encodingStyle", list(request["attributes"].values()), [SOAP_ENCODING]
+    yield "sent: dock", typed(request["dock"]), ("string", "01")
+    attributes = {
+        local(name): local(value) for name, value in request["crates"]["attributes"].items()
+    }
+    yield "sent: the array", attributes, {"type": "Array", "arrayType": "Crate[2]"}
+    types = {"label": "string", "kilos": "int", "fragile": "boolean"}
+    for crate, item in zip(crates, request["crates"]["item"], strict=True):
+        for name, builtin in types.items():
+            yield f"sent: {name}", typed(item[name]), (builtin, crate[name])
+    yield (
+        "one way: docks in node-soap",
+        [typed(dock) for dock in second["closed"]],
+        [("string", "02")],
+    )
+    yield "addressing: Action", first["Action"], "urn:example:depot:DescribeLoad"
+    yield "addressing: To", first["To"], gateway.url
+    yield "addressing: a MessageID is used again", first["MessageID"] == second["MessageID"], False
+    yield "a password is shown", "-glaze" in seen.everything + refused.everything, False
+
+
 def exactly(value: object) -> str:
     """Tells apart what == does not: True from 1, and 19.9 from 19.90."""
     return json.dumps(value, sort_keys=True, default=repr, ensure_ascii=False)
@@ -281,18 +347,27 @@ def exactly(value: object) -> str:
 
 def main() -> int:
     parser = argparse.ArgumentParser(description=__doc__)
-    for flag in ("--toolkiln", "--node-soap"):
+    for flag in ("--toolkiln", "--node-home"):
         parser.add_argument(flag, required=True)
     args = parser.parse_args()
     # Unwinding stops the server.
     signal.signal(signal.SIGTERM, lambda number, _: sys.exit(128 + number))
 
-    spyne, node = [sys.executable, str(HERE / "spyne_server.py")], ["node", args.node_soap]
+    old, new = (
+        [sys.executable, str(HERE / "spyne_server.py"), version] for version in ("1.1", "1.2")
+    )
+    shop, depot = (["node", str(Path(args.node_home, name))] for name in ("shop.js", "depot.js"))
+    client, sender = (
+        partial(check_spyne, code) for code in ("Client.NoSuchBatch", "Sender/NoSuchBatch")
+    )
     suites: dict[str, tuple[list[str], Callable[[Gateway], Checks]]] = {
-        "spyne, SOAP 1.1": ([*spyne, "1.1"], partial(check_spyne, "Client.NoSuchBatch")),
-        "spyne, SOAP 1.2": ([*spyne, "1.2"], partial(check_spyne, "Sender/NoSuchBatch")),
-        "node-soap, text password": (node, partial(check_node_soap, "PasswordText")),
-        "node-soap, password digest": (node, partial(check_node_soap, "PasswordDigest")),
+        "spyne, SOAP 1.1": (old, partial(client, "text/xml")),
+        "spyne, SOAP 1.2": (new, partial(sender, "application/soap+xml")),
+        "spyne, SOAP 1.1, MTOM requests": (old, partial(client, MTOM)),
+        "spyne, SOAP 1.2, MTOM requests": (new, partial(sender, MTOM)),
+        "node-soap, text password": (shop, partial(check_shop, "PasswordText")),
+        "node-soap, password digest": (shop, partial(check_shop, "PasswordDigest")),
+        "node-soap, rpc/encoded with WS-Addressing": (depot, check_depot),
     }
     passed = failed = 0
     for title, (server, checks) in suites.items():

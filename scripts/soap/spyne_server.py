@@ -3,6 +3,7 @@
 Takes the SOAP version, and prints the service's URL once it listens.
 """
 
+import os
 import sys
 from datetime import UTC, date, datetime
 from decimal import Decimal
@@ -42,6 +43,9 @@ Firing = record(
     pot=Pot,
     kiln=spyne.XmlAttribute(spyne.Unicode),
 )
+Session = record("Session", user=spyne.Unicode, password=spyne.Unicode, bay=spyne.Integer32)
+Locale = record("Locale", language=spyne.Unicode)
+Quota = record("Quota", left=spyne.Unicode)
 
 
 def get_firing(batch: str) -> object:
@@ -77,6 +81,16 @@ def describe_firing(firing: Any) -> str:  # noqa: ANN401
     return "\n".join(f"{name}={value!r}" for name, value in values.items())
 
 
+def describe_call(context: Any) -> list[str]:  # noqa: ANN401
+    """Says how the request was packed, and what spyne found in its headers."""
+    session, locale = context.in_header
+    if (session.user, session.password) != (os.environ["SHOP_USER"], os.environ["SHOP_PASSWORD"]):
+        raise spyne.Fault("Client.NotSignedIn", "Not signed in")
+    context.out_header = Quota(left="007")
+    media_type = context.transport.get_request_content_type().partition(";")[0]
+    return [media_type, repr(session.bay), repr(locale.language)]
+
+
 def start_firing(batch: str) -> int:
     started.append(batch)
     return len(started)
@@ -103,6 +117,9 @@ def main() -> None:
         name: spyne.srpc(*parameters, _returns=result)(function)
         for name, (function, parameters, result) in operations.items()
     }
+    methods["DescribeCall"] = spyne.rpc(
+        _in_header=(Session, Locale), _out_header=Quota, _returns=spyne.Array(spyne.Unicode)
+    )(describe_call)
     application = spyne.Application(
         [type(spyne.Service)("Kiln", (spyne.Service,), methods)],
         NAMESPACE,

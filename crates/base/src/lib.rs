@@ -9,6 +9,7 @@ pub mod prose;
 mod risk;
 pub mod secret;
 pub mod steering;
+pub mod template;
 pub mod text;
 mod version;
 pub mod wire;

@@ -182,7 +182,7 @@ fn check_soap_names(
     let Some(FixedHeader { name, .. }) =
         configured.iter().find(|fixed| !declared().any(|key| key == fixed.name))
     else {
-        return Ok(());
+        return crate::soap_values::check_members(api, configured, in_header);
     };
     let what = if in_header { "header" } else { "argument" };
     let help = text::nearest(name, declared()).map_or_else(

@@ -3,12 +3,14 @@
 mod credentials;
 mod manifest;
 mod rules;
+mod soap_values;
 
 use std::collections::BTreeMap;
 
 pub use credentials::{ConfiguredAuth, ConfiguredCredential, Credentials, Kind};
 pub use manifest::{Manifest, Requirement, ToolPolicy};
 pub use rules::{budget, hints, needs_confirmation, redaction, retry};
+use toolkiln_base::template::Template;
 use toolkiln_base::wire::Server;
 use toolkiln_base::{Budget, Risk};
 
@@ -38,4 +40,6 @@ pub struct FixedHeader {
     pub is_secret: bool,
     /// The environment variables that its value is read from.
     pub variables: Vec<String>,
+    /// The value of a SOAP header or argument.
+    pub template: Option<Template>,
 }

@@ -31,6 +31,7 @@ use foldhash::HashMap;
 pub use reply::{Attachment, Output};
 pub use state::{QueuedCall, State, StateError, Verdict};
 use toolkiln_base::ToolName;
+use toolkiln_base::template::Templates;
 use toolkiln_surface::Surface;
 pub use transport::{Fake, Response};
 
@@ -48,9 +49,9 @@ pub struct Settings {
     pub result_tokens: u64,
     pub headers: Vec<Header>,
     /// Values for declared SOAP headers, in which `{"env": NAME}` stands for a variable.
-    pub soap_headers: serde_json::Map<String, serde_json::Value>,
+    pub soap_headers: Templates,
     /// The same for arguments in a SOAP body.
-    pub soap_arguments: serde_json::Map<String, serde_json::Value>,
+    pub soap_arguments: Templates,
     /// Queues every confirmation, for clients that answer by themselves.
     pub operator_confirms: bool,
     /// Where every call is recorded. Without it, only non-reads are, in the state folder.

@@ -11,10 +11,15 @@ pub const TYPE_KEY: &str = "_type";
 pub const TEXT_KEY: &str = "_text";
 /// The member that holds XML for a wildcard.
 pub const ANY_KEY: &str = "_any";
+/// The member that holds the rounds of a repeating group, in order.
+pub const ROUNDS_KEY: &str = "_items";
+/// The member that marks a nil element in a reply, beside its attributes.
+pub const NIL_KEY: &str = "_nil";
 
 pub const XSD: &str = "http://www.w3.org/2001/XMLSchema";
 pub const XSI: &str = "http://www.w3.org/2001/XMLSchema-instance";
 pub const XML: &str = "http://www.w3.org/XML/1998/namespace";
+pub const XMIME: &str = "http://www.w3.org/2005/05/xmlmime";
 pub const SOAP_ENCODING: &str = "http://schemas.xmlsoap.org/soap/encoding/";
 
 /// An XML name. An empty namespace is none.
@@ -29,12 +34,35 @@ impl QName {
     pub fn new(namespace: &str, local: &str) -> Self {
         Self { namespace: namespace.to_owned(), local: local.to_owned() }
     }
+
+    /// Reads the form that names have in JSON: `{namespace}local`, or `local` alone.
+    pub fn from_expanded(text: &str) -> Option<Self> {
+        let (namespace, local) =
+            text.strip_prefix('{').and_then(|rest| rest.split_once('}')).unwrap_or(("", text));
+        is_xml_name(local).then(|| Self::new(namespace, local))
+    }
+
+    pub fn expanded(&self) -> String {
+        match self.namespace.as_str() {
+            "" => self.local.clone(),
+            namespace => format!("{{{namespace}}}{}", self.local),
+        }
+    }
 }
 
 /// Whether `text` can be the local part of an XML name.
 pub fn is_xml_name(text: &str) -> bool {
     text.starts_with(|c: char| c.is_alphabetic() || c == '_')
         && text.chars().all(|c| c.is_alphanumeric() || matches!(c, '_' | '-' | '.' | '\u{B7}'))
+}
+
+/// `text` with the words that `change` has another form for replaced, and the spaces kept.
+pub fn map_words(text: &str, mut change: impl FnMut(&str) -> Option<String>) -> String {
+    let piece = |piece: &str| {
+        let word = piece.trim_ascii_end();
+        change(word).map_or_else(|| piece.to_owned(), |new| new + &piece[word.len()..])
+    };
+    text.split_inclusive(|c: char| c.is_ascii_whitespace()).map(piece).collect()
 }
 
 /// What a schema's values look like as the content of an element.
@@ -59,7 +87,7 @@ pub enum Layout {
     Any,
 }
 
-#[derive(Clone, Debug, PartialEq, Serialize, JsonSchema)]
+#[derive(Clone, Debug, Default, PartialEq, Serialize, JsonSchema)]
 pub struct Scalar {
     /// The built-in type that it restricts.
     pub builtin: String,
@@ -73,6 +101,15 @@ pub struct Scalar {
     /// A number under a pattern, whose value is the text that it is written as.
     #[serde(default, skip_serializing_if = "is_default")]
     pub as_text: bool,
+    /// A union that has names among its other values.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub has_names: bool,
+    /// Binary content whose element takes an `xmime:contentType`.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub has_media_type: bool,
+    /// Its enumeration as the schema spells it, for a derived type that adds a pattern.
+    #[serde(skip)]
+    pub spellings: Vec<String>,
 }
 
 /// The range of a built-in integer type.
@@ -145,10 +182,8 @@ pub enum Particle {
         optional: bool,
         parts: Vec<Particle>,
     },
-    /// With `many`, any number of the branches may be given.
     Choice {
         optional: bool,
-        many: bool,
         parts: Vec<Particle>,
     },
 }
@@ -237,7 +272,7 @@ impl Complex {
     pub fn choices_note(&self) -> String {
         let (mut notes, mut waiting) = (Vec::new(), self.content.iter().rev().collect::<Vec<_>>());
         while let Some(particle) = waiting.pop() {
-            if matches!(particle, Particle::Choice { many: false, parts, .. } if parts.len() > 1) {
+            if matches!(particle, Particle::Choice { parts, .. } if parts.len() > 1) {
                 let count = if particle.least_keys().is_empty() { "at most" } else { "exactly" };
                 notes.push(format!(
                     "Give {count} one of: {}.",
@@ -282,6 +317,9 @@ pub struct Soap {
     /// Every value names its type, as SOAP encoding asks.
     #[serde(default, skip_serializing_if = "is_default")]
     pub encoded: bool,
+    /// The keys of the headers that are encoded too. Each header has a `use` of its own.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub encoded_headers: Vec<String>,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub addressing: Option<Addressing>,
     /// Binary values go beside the envelope, not inside it.

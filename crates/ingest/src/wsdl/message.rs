@@ -25,6 +25,7 @@ pub(super) struct Request {
     pub(super) body: Complex,
     pub(super) headers: Vec<Member>,
     pub(super) encoded: bool,
+    pub(super) encoded_headers: Vec<String>,
     pub(super) inputs: Vec<Arc<Input>>,
 }
 
@@ -83,7 +84,7 @@ impl<'a> Reader<'a> {
                     .to_owned(),
             ));
         }
-        let mut headers = Content::default();
+        let (mut headers, mut encoded_headers) = (Content::default(), Vec::new());
         for header in &carriage.headers {
             let message = self.component(Kind::Message, *header, "message")?;
             let Some(part) = message
@@ -103,6 +104,9 @@ impl<'a> Reader<'a> {
                 true,
                 &mut headers,
             )?;
+            if header.attribute("use") == Some("encoded") {
+                encoded_headers.extend(headers.properties.last().map(|added| added.key.clone()));
+            }
         }
         self.finish_types();
 
@@ -128,7 +132,14 @@ impl<'a> Reader<'a> {
             if let Particle::Element(member) = particle { Some(member) } else { None }
         });
         let encoded = carriage.body.is_some_and(|body| body.attribute("use") == Some("encoded"));
-        Ok(Request { wrapper, body: body.layout, headers: headers.collect(), encoded, inputs })
+        Ok(Request {
+            wrapper,
+            body: body.layout,
+            headers: headers.collect(),
+            encoded,
+            encoded_headers,
+            inputs,
+        })
     }
 
     /// The element around the values, if there is one, and what is inside.

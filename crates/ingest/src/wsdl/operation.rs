@@ -108,7 +108,7 @@ impl<'a> Reader<'a> {
             soap.and_then(|soap| soap.attribute("style")).or(endpoint.soap.attribute("style"));
         let call = Call { name, is_rpc: style == Some("rpc"), declared, bound };
         let mut blockers = Vec::new();
-        let Request { wrapper, body, headers, encoded, inputs } =
+        let Request { wrapper, body, headers, encoded, encoded_headers, inputs } =
             self.request(call).map_err(|finding| blockers.push(finding)).unwrap_or_default();
         let action = soap.and_then(|soap| soap.attribute("soapAction")).unwrap_or_default();
         if !endpoint.is_over_http() {
@@ -149,6 +149,7 @@ impl<'a> Reader<'a> {
             body,
             headers,
             encoded,
+            encoded_headers,
             addressing,
             mtom: demands.mtom,
             timestamp: demands.timestamp,

@@ -13,7 +13,7 @@ use crate::http::{Request, escape_component};
 use crate::soap::{SuppliedArguments, UsernameToken};
 use crate::{CallError, Code, Settings};
 
-const MASK: &str = "[credential]";
+pub(crate) const MASK: &str = "[credential]";
 
 /// A header that the deployment adds to every request.
 #[derive(Clone, Debug)]

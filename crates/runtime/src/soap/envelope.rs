@@ -11,6 +11,7 @@ use crate::http::Request;
 use crate::random;
 
 const WSS: &str = "http://docs.oasis-open.org/wss/2004/01/oasis-200401-wss";
+const DECLARATION: &str = "<?xml version=\"1.0\" encoding=\"utf-8\"?>\n";
 const TIMESTAMP_LIFE: jiff::SignedDuration = jiff::SignedDuration::from_mins(5);
 
 /// An envelope without what the deployment adds.
@@ -72,8 +73,11 @@ impl Envelope {
             SoapVersion::V12 => ("application/soap+xml", format!("; action=\"{}\"", self.action)),
         };
         let (content_type, body) = match &self.attachments {
+            // A part's own header names its encoding, and spyne fails on a declaration there.
             Some(attachments) => mtom::package(media_type, &xml, attachments),
-            None => (format!("{media_type}; charset=utf-8"), xml.into_bytes()),
+            None => {
+                (format!("{media_type}; charset=utf-8"), [DECLARATION, &xml].concat().into_bytes())
+            }
         };
         request.set_header("Content-Type", format!("{content_type}{action}"));
         request.body = Some(body.into());
@@ -129,7 +133,7 @@ impl Envelope {
             format!("<soap:Header>{headers}</soap:Header>")
         };
         format!(
-            "<?xml version=\"1.0\" encoding=\"utf-8\"?>\n<soap:Envelope xmlns:soap=\"{}\" xmlns:xsi=\"{XSI}\" xmlns:xsd=\"{XSD}\">{headers}<soap:Body>{}</soap:Body></soap:Envelope>",
+            "<soap:Envelope xmlns:soap=\"{}\" xmlns:xsi=\"{XSI}\" xmlns:xsd=\"{XSD}\">{headers}<soap:Body>{}</soap:Body></soap:Envelope>",
             self.version.envelope_namespace(),
             self.body
         )

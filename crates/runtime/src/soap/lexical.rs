@@ -125,15 +125,21 @@ pub(super) fn read(builtin: &str, written: &str) -> String {
     match (builtin, written.trim()) {
         ("boolean", "true" | "1") => "true".to_owned(),
         ("boolean", "false" | "0") => "false".to_owned(),
-        ("base64Binary", digits) => format!(
-            r#"{{"base64":{}}}"#,
-            Value::from(digits.split_ascii_whitespace().collect::<String>())
-        ),
+        ("base64Binary", digits) => binary(digits, None),
         ("string" | "anySimpleType" | "normalizedString", _) => Value::from(written).to_string(),
         (_, trimmed) => is_number
             .then(|| json_number(trimmed))
             .flatten()
             .unwrap_or_else(|| Value::from(trimmed).to_string()),
+    }
+}
+
+/// Binary content as JSON.
+pub(super) fn binary(base64: &str, media_type: Option<&str>) -> String {
+    let digits = Value::from(base64.split_ascii_whitespace().collect::<String>());
+    match media_type.filter(|kind| !kind.is_empty()) {
+        Some(kind) => format!(r#"{{"base64":{digits},"content_type":{}}}"#, Value::from(kind)),
+        None => format!(r#"{{"base64":{digits}}}"#),
     }
 }
 

@@ -4,6 +4,7 @@ mod encoded;
 mod envelope;
 mod groups;
 mod lexical;
+mod mixed;
 mod mtom;
 mod read;
 mod reply;
@@ -26,6 +27,8 @@ pub(crate) struct SuppliedArguments {
     pub(crate) sent: Map<String, Value>,
     /// The same with each secret masked.
     pub(crate) shown: Map<String, Value>,
+    /// What is sent is masked too, since it goes to a fake API.
+    pub(crate) sends_masks: bool,
 }
 
 /// An error is a problem with the arguments, in words for the model.
@@ -38,7 +41,7 @@ pub(crate) fn encode(
     supplied: &SuppliedArguments,
 ) -> Result<Request, String> {
     let given = |argument: &Argument| arguments.get(argument.name.as_str());
-    let mut writer = Writer::new(graph, soap);
+    let mut writer = Writer::new(graph, soap).with_masks(supplied.sends_masks);
     writer.headers(&fields(
         tool.arguments.iter().map(|argument| (argument, given(argument))),
         true,
@@ -54,7 +57,7 @@ pub(crate) fn encode(
     };
     let sent = body(&mut writer, &supplied.sent)?;
     let shown = (supplied.shown != supplied.sent)
-        .then(|| body(&mut Writer::new(graph, soap), &supplied.shown))
+        .then(|| body(&mut Writer::new(graph, soap).with_masks(true), &supplied.shown))
         .transpose()?;
     let mut envelope = Envelope::new(soap, headers, sent, writer.attachments);
     envelope.masked_body = shown;
@@ -83,11 +86,16 @@ fn fields<'a>(
     arguments: impl Iterator<Item = (&'a Argument, Option<&'a Value>)>,
     of_header: bool,
 ) -> Fields<'a> {
-    let field = |(argument, value): (&'a Argument, Option<&'a Value>)| match &argument.placement {
-        Placement::Soap(SoapPart { key, in_header }) if *in_header == of_header => {
-            Some((key.as_str(), (value?, vec![argument.schema], argument.name.to_string())))
+    let mut fields = Fields::default();
+    for (argument, value) in arguments {
+        if let Placement::Soap(SoapPart { key, in_header }) = &argument.placement
+            && *in_header == of_header
+        {
+            fields.members.push((key, vec![argument.schema]));
+            let field =
+                value.map(|value| (value, vec![argument.schema], argument.name.to_string()));
+            fields.values.extend(field.map(|field| (key.as_str(), field)));
         }
-        _ => None,
-    };
-    Fields { path: String::new(), values: arguments.filter_map(field).collect() }
+    }
+    fields
 }

@@ -4,17 +4,18 @@ use std::cell::Cell;
 
 use base64::Engine as _;
 use base64::engine::general_purpose::STANDARD;
-use foldhash::HashMap;
+use foldhash::{HashMap, HashSet};
 use roxmltree::{Document, Node};
 use serde_json::Value;
 use toolkiln_base::wire::soap::{
-    Complex, Layout, QName, SOAP_ENCODING, TEXT_KEY, TYPE_KEY, XSD, XSI,
+    Complex, Layout, NIL_KEY, Particle, QName, ROUNDS_KEY, SOAP_ENCODING, TEXT_KEY, TYPE_KEY, XSD,
+    XSI, is_xml_name, map_words,
 };
 use toolkiln_schema::{Graph, Keyword, SchemaId, View};
 
 use super::encoded::{self, References};
-use super::lexical;
 use super::mtom::{Attachment, XOP};
+use super::{lexical, mixed};
 
 /// How much JSON the references of an encoded reply may stand for, beyond the reply's own size.
 const MAX_REFERENCED_BYTES: usize = 16 << 20;
@@ -92,6 +93,25 @@ fn resolved(element: Element<'_>, written: &str) -> QName {
     QName::new(element.lookup_namespace_uri(prefix).unwrap_or_default(), local)
 }
 
+/// A name in its form for JSON, if it has a namespace.
+fn expanded(element: Element<'_>, written: &str) -> Option<String> {
+    let name = resolved(element, written);
+    (!name.namespace.is_empty() && is_xml_name(&name.local)).then(|| name.expanded())
+}
+
+/// Whether it is `xmime:contentType`, in any version of that namespace.
+fn is_media_type(attribute: &roxmltree::Attribute<'_, '_>) -> bool {
+    attribute.name() == "contentType"
+        && attribute.namespace().is_some_and(|uri| uri.ends_with("/xmlmime"))
+}
+
+/// Whether a name comes back after another.
+fn alternate(elements: &[Element<'_>]) -> bool {
+    let mut seen = HashSet::default();
+    let mut runs = elements.chunk_by(|a, b| a.tag_name().name() == b.tag_name().name());
+    runs.any(|run| !seen.insert(run.first().map(|first| first.tag_name().name())))
+}
+
 fn is_builtin(name: &QName) -> bool {
     [XSD, SOAP_ENCODING].contains(&name.namespace.as_str())
 }
@@ -164,14 +184,14 @@ impl<'a> Reader<'a> {
         if way.depth > MAX_DEPTH {
             return Err("it is nested too deeply");
         }
-        if matches!(element.attribute((XSI, "nil")), Some("true" | "1")) {
-            return Ok("null".to_owned());
-        }
         let named_type = element.attribute((XSI, "type")).map(|written| resolved(element, written));
         let (view, tag) = self.typed(element, schemas);
         let mut object = Object::default();
         if let Some(tag) = tag {
             object.push(TYPE_KEY, Value::from(tag).to_string(), false);
+        }
+        if matches!(element.attribute((XSI, "nil")), Some("true" | "1")) {
+            return Ok(self.nil(element, &view, object));
         }
         let is_leaf = children(element).all(|child| child.has_tag_name((XOP, "Include")));
         let mut attributes = self.data_attributes(element, &view);
@@ -181,9 +201,8 @@ impl<'a> Reader<'a> {
             _ if encoded::is_array(element) => self.array(element, &view, 1, &way),
             Some(Layout::Scalar(_) | Layout::List) if is_leaf => {
                 let text = self.content(element, &view, bare_attachment(element, &view))?;
-                // Binary content keeps its one form, whether or not its media type is given.
-                if attributes.all(|at| at.namespace().is_some_and(|uri| uri.ends_with("/xmlmime")))
-                {
+                // Binary content keeps its one form, which has a place for its media type.
+                if attributes.all(|at| view.has(Keyword::File) && is_media_type(&at)) {
                     return Ok(text);
                 }
                 self.attributes(element, &Complex::default(), &view, &mut object);
@@ -334,8 +353,13 @@ impl<'a> Reader<'a> {
         let included = children(element)
             .find(|child| child.has_tag_name((XOP, "Include")))
             .and_then(|include| include.attribute("href")?.strip_prefix("cid:"));
+        let media_type = element.attributes().find(is_media_type).map(|said| said.value());
         let Some(id) = included.or(attachment) else {
-            return Ok(self.simple(element, &own_text(element), schema));
+            let text = own_text(element);
+            return Ok(match schema.has(Keyword::File) {
+                true => lexical::binary(&text, media_type),
+                false => self.simple(element, &text, schema),
+            });
         };
         let id = percent_encoding::percent_decode_str(id).decode_utf8_lossy();
         let part = self
@@ -344,7 +368,8 @@ impl<'a> Reader<'a> {
             .find(|part| part.id == id)
             .ok_or("it refers to an attachment that is not there")?;
         self.spend(part.bytes.len())?;
-        Ok(serde_json::json!({"base64": STANDARD.encode(&part.bytes), "content_type": part.content_type}).to_string())
+        // Many servers label every part as plain bytes, and say more on the element.
+        Ok(lexical::binary(&STANDARD.encode(&part.bytes), media_type.or(Some(&part.content_type))))
     }
 
     fn simple(&self, element: Element<'a>, text: &str, schema: &View<'_>) -> String {
@@ -360,12 +385,18 @@ impl<'a> Reader<'a> {
                 )
             }
             Some(Layout::Scalar(scalar)) if scalar.builtin == "QName" => {
-                match resolved(element, text) {
-                    QName { namespace, .. } if namespace.is_empty() => lexical::read("token", text),
-                    QName { namespace, local } => {
-                        Value::from(format!("{{{namespace}}}{local}")).to_string()
-                    }
-                }
+                lexical::read("token", expanded(element, text).as_deref().unwrap_or(text))
+            }
+            Some(Layout::Scalar(scalar)) if scalar.has_names => {
+                // A word without a prefix may as well be text, unless the type lists it as a name.
+                let listed = schema.value(Keyword::Enum).and_then(Value::as_array);
+                let name = |word: &str| {
+                    expanded(element, word).filter(|name| {
+                        word.contains(':')
+                            || listed.is_some_and(|all| all.iter().any(|value| value == name))
+                    })
+                };
+                lexical::read("token", &map_words(text, name))
             }
             Some(Layout::Scalar(scalar)) if scalar.as_text => lexical::read("token", text),
             Some(Layout::Scalar(scalar)) => lexical::read(&scalar.builtin, text),
@@ -381,11 +412,14 @@ impl<'a> Reader<'a> {
         object: &mut Object,
     ) {
         for attribute in self.data_attributes(element, view) {
-            let key = complex
-                .attributes
-                .iter()
-                .find(|known| known.name.local == attribute.name())
-                .map_or(attribute.name(), |known| &known.key);
+            let known =
+                complex.attributes.iter().find(|known| known.name.local == attribute.name());
+            // Binary text has its media type in it.
+            let is_binary = || self.graph.certain(&view.member(TEXT_KEY)).has(Keyword::File);
+            if known.is_none() && is_media_type(&attribute) && is_binary() {
+                continue;
+            }
+            let key = known.map_or(attribute.name(), |known| &known.key);
             object.push(
                 key,
                 self.simple(element, attribute.value(), &self.graph.certain(&view.member(key))),
@@ -404,29 +438,56 @@ impl<'a> Reader<'a> {
     ) -> Result<String, &'static str> {
         self.attributes(element, complex, view, &mut object);
         let has_elements = children(element).any(|child| !child.has_tag_name((XOP, "Include")));
-        let is_simple = complex.has_text && complex.content.is_empty() && !has_elements;
-        if is_simple
-            || !own_text(element).trim().is_empty()
-            || (!has_elements && children(element).next().is_some())
-        {
-            object.push(
-                TEXT_KEY,
-                self.content(
-                    element,
-                    &self.graph.certain(&view.member(TEXT_KEY)),
-                    bare_attachment(element, view),
-                )?,
-                false,
-            );
+        if !has_elements {
+            if (complex.has_text && complex.content.is_empty()) || !is_blank(element) {
+                let schema = self.graph.certain(&view.member(TEXT_KEY));
+                let text = self.content(element, &schema, bare_attachment(element, view))?;
+                object.push(TEXT_KEY, text, false);
+            }
+            return Ok(object.json());
         }
         // Encoded values that others refer to stand beside the result, and are not part of it.
         let is_aside = |child| {
             encoded::is_marked_aside(child)
                 || (self.references.is_encoded && self.references.is_aside(child))
         };
-        let elements: Vec<_> =
-            children(element).filter(|child| has_elements && !is_aside(*child)).collect();
-        self.elements(&elements, complex, view, &mut object, way)?;
+        let elements: Vec<_> = children(element).filter(|child| !is_aside(*child)).collect();
+        let text = mixed::read(element, &elements, complex.has_text);
+        let is_in_pieces = text.as_ref().is_some_and(Value::is_array);
+        if let Some(text) = text {
+            object.push(TEXT_KEY, text.to_string(), false);
+        }
+        let mut leaves = complex.content.iter().flat_map(Particle::leaves);
+        if is_in_pieces
+            && leaves.all(|leaf| matches!(leaf, Particle::Any { .. }))
+            && alternate(&elements)
+        {
+            // The pieces go by the order of the elements, which one list for each name would lose.
+            for child in elements {
+                let mut round = Object::default();
+                round.push(
+                    child.tag_name().name(),
+                    self.within(child, &[], Some(&way.deeper()))?,
+                    false,
+                );
+                object.push(ROUNDS_KEY, round.json(), true);
+            }
+        } else {
+            self.elements(&elements, complex, view, &mut object, way)?;
+        }
         Ok(object.json())
+    }
+
+    /// A nil element is `null`, unless it has attributes to keep.
+    fn nil(&self, element: Element<'a>, view: &View<'_>, mut object: Object) -> String {
+        if self.data_attributes(element, view).next().is_none() {
+            return "null".to_owned();
+        }
+        object.push(NIL_KEY, true.to_string(), false);
+        match view.layout() {
+            Some(Layout::Complex(complex)) => self.attributes(element, complex, view, &mut object),
+            _ => self.attributes(element, &Complex::default(), view, &mut object),
+        }
+        object.json()
     }
 }

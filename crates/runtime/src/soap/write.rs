@@ -1,5 +1,7 @@
 //! Writes values as XML, in the order and the namespaces that their layouts give.
 
+use std::cell::LazyCell;
+
 use base64::Engine as _;
 use base64::engine::general_purpose::STANDARD;
 use foldhash::HashMap;
@@ -7,18 +9,22 @@ use quick_xml::escape::escape;
 use serde_json::Value;
 use toolkiln_base::wire::soap::{
     ANY_KEY, Complex, Layout, Member, Particle, QName, SOAP_ENCODING, Soap, TEXT_KEY, TYPE_KEY,
-    XML, XSD, XSI, is_xml_name,
+    XMIME, XML, XSD, XSI, map_words,
 };
 use toolkiln_document::xml::{self, Dtd};
-use toolkiln_schema::{Graph, Keyword, SchemaId};
+use toolkiln_schema::{Graph, Keyword, SchemaId, View};
 
-use super::lexical;
 use super::mtom::{self, Attachment};
+use super::{groups, lexical, mixed};
+use crate::credentials::MASK;
 use crate::http::decode_file;
 
 /// The members of one object, each with its schemas and with its path for messages.
+#[derive(Default)]
 pub(super) struct Fields<'v> {
     pub(super) path: String,
+    /// Every member that its type has, given or not.
+    pub(super) members: Vec<(&'v str, Vec<SchemaId>)>,
     pub(super) values: HashMap<&'v str, (&'v Value, Vec<SchemaId>, String)>,
 }
 
@@ -58,6 +64,10 @@ pub(super) struct Writer<'a> {
     out: String,
     /// The namespaces in scope. The one at index `n` has the prefix `n{n}`; there is never a default one.
     scope: Vec<String>,
+    /// Whether the header or the body that is being written names every value's type.
+    is_encoded: bool,
+    /// The mask of a secret may stand for a value of any type.
+    takes_masks: bool,
     pub(super) attachments: Vec<Attachment>,
 }
 
@@ -69,7 +79,23 @@ struct Open {
 
 impl<'a> Writer<'a> {
     pub(super) fn new(graph: &'a Graph, soap: &'a Soap) -> Self {
-        Self { graph, soap, out: String::new(), scope: Vec::new(), attachments: Vec::new() }
+        Self {
+            graph,
+            soap,
+            out: String::new(),
+            scope: Vec::new(),
+            is_encoded: false,
+            takes_masks: false,
+            attachments: Vec::new(),
+        }
+    }
+
+    pub(super) fn with_masks(self, takes_masks: bool) -> Self {
+        Self { takes_masks, ..self }
+    }
+
+    fn is_mask(&self, value: &Value) -> bool {
+        self.takes_masks && (value == MASK || value["base64"] == MASK)
     }
 
     pub(super) fn take(&mut self) -> String {
@@ -77,11 +103,15 @@ impl<'a> Writer<'a> {
     }
 
     pub(super) fn headers(&mut self, fields: &Fields<'_>) -> Result<(), String> {
-        self.soap.headers.iter().try_for_each(|header| self.member(header, fields))
+        self.soap.headers.iter().try_for_each(|header| {
+            self.is_encoded = self.soap.encoded_headers.contains(&header.key);
+            self.member(header, fields)
+        })
     }
 
     pub(super) fn body(&mut self, fields: &Fields<'_>) -> Result<(), String> {
         let soap = self.soap;
+        self.is_encoded = soap.encoded;
         let Some(wrapper) = &soap.wrapper else { return self.children(&soap.body, fields) };
         let open = self.start(wrapper);
         if soap.encoded {
@@ -170,12 +200,10 @@ impl<'a> Writer<'a> {
     ) -> Result<(), String> {
         let (graph, at_path) = (self.graph, |problem: String| format!("`{path}` {problem}"));
         let open = self.start(name);
-        if value.is_null() {
-            return self
-                .attribute(&QName::new(XSI, "nil"), "true")
-                .and_then(|()| self.text(open, ""));
-        }
         let mut view = graph.certain(schemas);
+        if value.is_null() {
+            return self.nil(open, &view).map_err(at_path);
+        }
         let mut derived = None;
         if let Some(Layout::Derived { types, declared }) = view.layout() {
             let chosen = value[TYPE_KEY]
@@ -187,7 +215,8 @@ impl<'a> Writer<'a> {
             derived = Some(name).filter(|_| chosen != *declared);
             view = graph.certain(&[*branch]);
         }
-        let encoded = |name: &'a Option<QName>| name.as_ref().filter(|_| self.soap.encoded);
+        let is_encoded = self.is_encoded;
+        let encoded = |name: &'a Option<QName>| name.as_ref().filter(|_| is_encoded);
         match (view.layout(), value) {
             (Some(Layout::Complex(complex)), _) => {
                 self.name_type(derived.or(encoded(&complex.type_name)))?;
@@ -208,7 +237,7 @@ impl<'a> Writer<'a> {
                         graph.certain(&schemas).each(Keyword::Items),
                     );
                 }
-                if self.soap.encoded {
+                if is_encoded {
                     let declared = format!("{}[{}]", self.mention(item_type), sizes.join(","));
                     self.name_type(Some(&QName::new(SOAP_ENCODING, "Array")))?;
                     self.attribute(&QName::new(SOAP_ENCODING, "arrayType"), &declared)?;
@@ -224,7 +253,7 @@ impl<'a> Writer<'a> {
                 self.out.push('>');
                 value
                     .get(ANY_KEY)
-                    .map_or(Ok(()), |xml| self.fragment(xml, &[]))
+                    .map_or(Ok(()), |xml| self.fragment(xml, &|_| false))
                     .map_err(at_path)?;
                 self.end(open);
                 Ok(())
@@ -243,10 +272,49 @@ impl<'a> Writer<'a> {
             (layout, _) => {
                 if let Some(Layout::Scalar(scalar)) = layout {
                     self.name_type(encoded(&scalar.type_name))?;
+                    if scalar.has_media_type {
+                        self.media_type(value).map_err(at_path)?;
+                    }
                 }
                 self.simple_content(value, schemas).map_err(at_path)?;
                 self.end(open);
                 Ok(())
+            }
+        }
+    }
+
+    /// A nil element has no content, but still needs the attributes that its type requires.
+    fn nil(&mut self, open: Open, view: &View<'_>) -> Result<(), String> {
+        let declared = match view.layout() {
+            Some(Layout::Derived { declared: Some(at), .. }) => view.alternatives().get(*at..=*at),
+            _ => None,
+        };
+        if let Some(Layout::Complex(complex)) =
+            self.graph.certain(declared.unwrap_or(view.ids())).layout()
+        {
+            for Member { key, name, fixed, .. } in
+                complex.attributes.iter().filter(|at| !at.optional)
+            {
+                let lacking = || format!("cannot be null, since its `{key}` is required");
+                self.attribute(name, fixed.as_ref().ok_or_else(lacking)?)?;
+            }
+        }
+        self.attribute(&QName::new(XSI, "nil"), "true")?;
+        self.text(open, "")
+    }
+
+    fn media_type(&mut self, file: &Value) -> Result<(), String> {
+        let kind = file["content_type"].as_str();
+        kind.map_or(Ok(()), |kind| self.attribute(&QName::new(XMIME, "contentType"), kind))
+    }
+
+    /// Whether the `content_type` of binary text is to be written, since no member gives it.
+    fn lacks_media_type(&self, complex: &Complex, fields: &Fields<'_>, text: &[SchemaId]) -> bool {
+        let name = QName::new(XMIME, "contentType");
+        match complex.attributes.iter().find(|attribute| attribute.name == name) {
+            Some(own) => own.optional && !fields.values.contains_key(own.key.as_str()),
+            None => {
+                matches!(self.graph.certain(text).layout(), Some(Layout::Scalar(scalar)) if scalar.has_media_type)
             }
         }
     }
@@ -256,7 +324,10 @@ impl<'a> Writer<'a> {
         value: &'v Value,
         schemas: &[SchemaId],
         path: &str,
-    ) -> Result<Fields<'v>, String> {
+    ) -> Result<Fields<'v>, String>
+    where
+        'a: 'v,
+    {
         let view = self.graph.certain(schemas);
         let members = value.as_object().ok_or_else(|| format!("`{path}` must be an object"))?;
         let field = |(key, member): (&'v String, &'v Value)| match view.member(key) {
@@ -267,6 +338,7 @@ impl<'a> Writer<'a> {
         };
         Ok(Fields {
             path: path.to_owned(),
+            members: view.properties(),
             values: members.iter().map(field).collect::<Result<_, _>>()?,
         })
     }
@@ -279,7 +351,10 @@ impl<'a> Writer<'a> {
 
     /// Closes the open tag and writes a simple value, or a pointer to it.
     fn simple_content(&mut self, value: &Value, schemas: &[SchemaId]) -> Result<(), String> {
-        let content = if self.soap.mtom && self.graph.certain(schemas).has(Keyword::File) {
+        let content = if self.soap.mtom
+            && self.graph.certain(schemas).has(Keyword::File)
+            && !self.is_mask(value)
+        {
             mtom::attach(decode_file(value)?, &mut self.attachments)
         } else {
             escaped(&self.simple(value, schemas)?, false)?
@@ -292,6 +367,7 @@ impl<'a> Writer<'a> {
     fn simple(&mut self, value: &Value, schemas: &[SchemaId]) -> Result<String, String> {
         let view = self.graph.certain(schemas);
         match (view.layout(), value) {
+            _ if self.is_mask(value) => Ok(MASK.to_owned()),
             _ if view.has(Keyword::File) => Ok(STANDARD.encode(decode_file(value)?.bytes)),
             (Some(Layout::List), Value::Array(items)) => {
                 let items = items
@@ -308,15 +384,11 @@ impl<'a> Writer<'a> {
                 }
             }
             (Some(Layout::Scalar(scalar)), Value::String(written)) if scalar.builtin == "QName" => {
-                let (namespace, local) = written
-                    .strip_prefix('{')
-                    .and_then(|rest| rest.split_once('}'))
-                    .unwrap_or(("", written));
-                if is_xml_name(local) {
-                    Ok(self.mention(&QName::new(namespace, local)))
-                } else {
-                    Err("must be a name such as {urn:example}local".to_owned())
-                }
+                let name = QName::from_expanded(written);
+                Ok(self.mention(&name.ok_or("must be a name such as {urn:example}local")?))
+            }
+            (Some(Layout::Scalar(scalar)), Value::String(written)) if scalar.has_names => {
+                Ok(map_words(written, |word| Some(self.mention(&QName::from_expanded(word)?))))
             }
             (Some(Layout::Scalar(scalar)), _) => {
                 let written = lexical::write(scalar, value)?;
@@ -350,24 +422,49 @@ impl<'a> Writer<'a> {
             }
         }
         match fields.values.get(TEXT_KEY).filter(|_| complex.has_text) {
-            Some((value, schemas, path)) => self
-                .simple_content(value, schemas)
-                .map_err(|problem| format!("`{path}` {problem}"))?,
-            None => self.out.push('>'),
+            Some((Value::Array(pieces), _, path)) if !complex.content.is_empty() => {
+                self.out.push('>');
+                let start = self.out.len();
+                self.children(complex, fields)?;
+                let elements = self.out.split_off(start);
+                self.out += &mixed::write(pieces, &elements)
+                    .map_err(|problem| format!("`{path}` {problem}"))?;
+            }
+            Some((value, schemas, path)) => {
+                let at_path = |problem| format!("`{path}` {problem}");
+                if value.is_object() && self.lacks_media_type(complex, fields, schemas) {
+                    self.media_type(value).map_err(at_path)?;
+                }
+                self.simple_content(value, schemas).map_err(at_path)?;
+                self.children(complex, fields)?;
+            }
+            None => {
+                self.out.push('>');
+                self.children(complex, fields)?;
+            }
         }
-        self.children(complex, fields)?;
         self.end(open);
         Ok(())
     }
 
     fn children(&mut self, complex: &Complex, fields: &Fields<'_>) -> Result<(), String> {
-        complex.content.iter().try_for_each(|particle| self.particle(particle, complex, fields))
+        let graph = self.graph;
+        let member = |key: &str| {
+            let found = fields.members.iter().find(|(known, _)| *known == key);
+            found.map(|(_, schemas)| schemas.clone()).unwrap_or_default()
+        };
+        let names = LazyCell::new(|| groups::declared(graph, complex, &member));
+        let is_declared = |name: &str| names.iter().any(|known| known.eq_ignore_ascii_case(name));
+        complex
+            .content
+            .iter()
+            .try_for_each(|particle| self.particle(particle, &is_declared, fields))
     }
 
     fn particle(
         &mut self,
         particle: &Particle,
-        owner: &Complex,
+        is_declared: &dyn Fn(&str) -> bool,
         fields: &Fields<'_>,
     ) -> Result<(), String> {
         if let Particle::Element(member) = particle {
@@ -393,7 +490,7 @@ impl<'a> Writer<'a> {
         match particle {
             Particle::Any { .. } => {
                 let (xml, _, path) = field()?;
-                self.fragment(xml, &owner.content).map_err(|problem| format!("`{path}` {problem}"))
+                self.fragment(xml, is_declared).map_err(|problem| format!("`{path}` {problem}"))
             }
             Particle::Rounds { .. } => {
                 let (rounds, schemas, path) = field()?;
@@ -402,16 +499,16 @@ impl<'a> Writer<'a> {
                     return Ok(());
                 };
                 (0..).zip(rounds.as_array().into_iter().flatten()).try_for_each(|(at, value)| {
-                    self.children(round, &self.fields(value, &schemas, &format!("{path}[{at}]"))?)
+                    let fields = self.fields(value, &schemas, &format!("{path}[{at}]"))?;
+                    round
+                        .content
+                        .iter()
+                        .try_for_each(|part| self.particle(part, is_declared, &fields))
                 })
             }
             Particle::Choice { .. } if given.is_empty() => {
                 Err(format!("{} needs one of {}", here(), particle.branches()))
             }
-            Particle::Choice { many: true, parts, .. } => parts
-                .iter()
-                .filter(|part| !fields.given(part).is_empty())
-                .try_for_each(|part| self.particle(part, owner, fields)),
             Particle::Choice { parts, .. } => {
                 let covering =
                     parts.iter().filter(|part| given.iter().all(|key| part.keys().contains(key)));
@@ -419,16 +516,23 @@ impl<'a> Writer<'a> {
                     part.least_keys().iter().filter(|key| !given.contains(key)).count()
                 };
                 match covering.min_by_key(lacking) {
-                    Some(part) => self.particle(part, owner, fields),
+                    Some(part) => self.particle(part, is_declared, fields),
                     None => Err(format!("{} may have only one of {}", here(), particle.branches())),
                 }
             }
-            _ => particle.parts().iter().try_for_each(|part| self.particle(part, owner, fields)),
+            _ => particle
+                .parts()
+                .iter()
+                .try_for_each(|part| self.particle(part, is_declared, fields)),
         }
     }
 
-    /// XML for a wildcard. It cannot close an element of ours, or pose as one that is `declared` beside it.
-    fn fragment(&mut self, value: &Value, declared: &[Particle]) -> Result<(), String> {
+    /// XML for a wildcard. It cannot close an element of ours, or pose as one that is declared beside it.
+    fn fragment(
+        &mut self,
+        value: &Value,
+        is_declared: &dyn Fn(&str) -> bool,
+    ) -> Result<(), String> {
         let fragment = value.as_str().ok_or("must be XML, as text")?;
         let wrapped = format!("<any xmlns:xsi=\"{XSI}\" xmlns:xsd=\"{XSD}\">{fragment}</any>");
         let document = xml::parse(&wrapped, Dtd::Refused).map_err(|refusal| {
@@ -440,9 +544,6 @@ impl<'a> Writer<'a> {
         if root.first_element_child().is_none() || texts.any(|text| !text.trim_ascii().is_empty()) {
             return Err("must be one or more XML elements, with no text around them".to_owned());
         }
-        let is_declared = |name: &str| {
-            declared.iter().flat_map(Particle::leaves).any(|leaf| matches!(leaf, Particle::Element(member) if member.name.local.eq_ignore_ascii_case(name)))
-        };
         if let Some(twin) =
             root.children().find(|child| child.is_element() && is_declared(child.tag_name().name()))
         {

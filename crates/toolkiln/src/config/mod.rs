@@ -10,13 +10,12 @@ use std::time::Duration;
 pub use auth::{Auth, Credential, KeyLocation};
 use schemars::JsonSchema;
 use serde::Deserialize;
-use serde_json::{Map, Value};
 use toolkiln_base::{Budget, Diagnostic, Risk, Version, secret};
 use toolkiln_compile::{Filters, Options};
 use toolkiln_document::{Document, Source};
 use toolkiln_policy::{Deployment, FixedHeader};
 use toolkiln_runtime::{Header, HeaderValue, Settings};
-pub use values::{BaseUrl, HeaderName, HeaderSource, Seconds, Variable};
+pub use values::{BaseUrl, HeaderName, HeaderSource, Seconds, SoapValues, Variable};
 
 /// Settings for one deployment. None of them enables a tool or lifts a reviewer's limit.
 #[derive(Clone, Debug, Default, Deserialize, JsonSchema)]
@@ -67,33 +66,9 @@ pub struct Soap {
     /// Sends binary values with MTOM even where no policy asks for it.
     pub mtom: bool,
     /// Values for declared headers, by name. Anywhere in one, `{env: VARIABLE}` is read at call time.
-    pub headers: Map<String, Value>,
+    pub headers: SoapValues,
     /// The same for top-level arguments in the body, such as a password that every operation takes.
-    pub arguments: Map<String, Value>,
-}
-
-fn fixed(values: &Map<String, Value>) -> Vec<FixedHeader> {
-    let named = |(name, value): (&String, _)| FixedHeader {
-        name: name.clone(),
-        is_secret: holds_secret(name, value),
-        variables: variables_in(value),
-    };
-    values.iter().map(named).collect()
-}
-
-fn variables_in(value: &Value) -> Vec<String> {
-    let members = value.as_object().into_iter().flat_map(Map::values);
-    let inner = members.chain(value.as_array().into_iter().flatten()).flat_map(variables_in);
-    value["env"].as_str().map(str::to_owned).into_iter().chain(inner).collect()
-}
-
-fn holds_secret(name: &str, value: &Value) -> bool {
-    let members =
-        value.as_object().into_iter().flatten().map(|(name, member)| (name.as_str(), member));
-    let items = value.as_array().into_iter().flatten().map(|item| (name, item));
-    name == "env"
-        || secret::is_secret_in_header(name)
-        || members.chain(items).any(|(name, inner)| holds_secret(name, inner))
+    pub arguments: SoapValues,
 }
 
 /// The budget of each tool of a class.
@@ -166,10 +141,11 @@ impl Config {
                         HeaderValue::Variable(name) => vec![name],
                         HeaderValue::Literal(_) => Vec::new(),
                     },
+                    template: None,
                 })
                 .collect(),
-            soap_headers: fixed(&self.soap.headers),
-            soap_arguments: fixed(&self.soap.arguments),
+            soap_headers: self.soap.headers.fixed(),
+            soap_arguments: self.soap.arguments.fixed(),
             mtom: self.soap.mtom,
             budgets: Risk::ALL
                 .into_iter()
@@ -190,8 +166,8 @@ impl Config {
             max_response_bytes: self.max_response_bytes.unwrap_or(default.max_response_bytes),
             result_tokens: self.result_tokens.map_or(default.result_tokens, u64::from),
             headers: self.fixed_headers().collect(),
-            soap_headers: self.soap.headers.clone(),
-            soap_arguments: self.soap.arguments.clone(),
+            soap_headers: self.soap.headers.0.clone(),
+            soap_arguments: self.soap.arguments.0.clone(),
             operator_confirms: self.confirmation == Confirmation::Operator,
             audit: self.audit.as_ref().map(|audit| audit.path.clone()),
             ..default

@@ -6,8 +6,10 @@ use std::time::Duration;
 
 use schemars::{JsonSchema, Schema, SchemaGenerator, json_schema};
 use serde::Deserialize;
-use serde_json::Value;
+use serde_json::{Map, Value};
+use toolkiln_base::template::{Template, Templates};
 use toolkiln_base::wire::{self, Server};
+use toolkiln_policy::FixedHeader;
 
 /// The name of an environment variable.
 #[derive(Clone, Debug, Deserialize, JsonSchema)]
@@ -141,5 +143,34 @@ impl JsonSchema for HeaderSource {
                 "additionalProperties": false
             }
         ]})
+    }
+}
+
+/// Values for SOAP headers or arguments, by name.
+#[derive(Clone, Debug, Default, Deserialize, JsonSchema)]
+#[serde(try_from = "Map<String, Value>")]
+pub struct SoapValues(#[schemars(with = "Map<String, Value>")] pub(super) Templates);
+
+impl TryFrom<Map<String, Value>> for SoapValues {
+    type Error = &'static str;
+
+    fn try_from(values: Map<String, Value>) -> Result<Self, Self::Error> {
+        let templates = Templates::from(values);
+        for name in templates.iter().flat_map(|(_, template)| template.variables()) {
+            Variable::try_from(name.to_owned())?;
+        }
+        Ok(Self(templates))
+    }
+}
+
+impl SoapValues {
+    pub(super) fn fixed(&self) -> Vec<FixedHeader> {
+        let fixed = |(name, template): (&str, &Template)| FixedHeader {
+            name: name.to_owned(),
+            is_secret: !template.secrets().is_empty(),
+            variables: template.variables().map(str::to_owned).collect(),
+            template: Some(template.clone()),
+        };
+        self.0.iter().map(fixed).collect()
     }
 }

@@ -222,3 +222,19 @@ fn a_derived_type_is_named_and_bytes_go_as_an_attachment_when_asked() {
         in_order.map(|part| sent.find(part).unwrap_or_else(|| panic!("no {part} in {sent}")));
     assert!(places.is_sorted(), "{sent}");
 }
+
+#[test]
+fn a_port_with_tls_is_preferred_and_then_soap_1_1() {
+    let plain = LEDGER.replace("https://ledger.example.com/v1", "http://ledger.example.com/v1");
+    for (wsdl, address) in [(LEDGER, "ledger.example.com/v1"), (&plain, "ledger.example.com/v2")] {
+        ledger(wsdl, "{}").ok("explain get_account").says(address);
+    }
+}
+
+#[test]
+fn what_cannot_be_sent_blocks_only_its_own_operation() {
+    let project = ledger(&LEDGER.replace(r#"type="l:Money""#, r#"type="l:Gone""#), "{}");
+    assert_eq!(project.status("get_account"), "enabled");
+    let row = project.row("pay_invoice");
+    assert!(row["status"] == "blocked" && row["reasons"].to_string().contains("l:Gone"), "{row}");
+}

@@ -2,36 +2,8 @@
 
 use serde_json::json;
 
+use crate::support::wsdl::{VALUE, restriction, served, wsdl};
 use crate::support::{Project, Reply, Served};
-
-/// The operation `it`, whose request and reply both hold `content`.
-fn wsdl(content: &str, types: &str) -> String {
-    format!(
-        r#"<w:definitions targetNamespace="urn:t" xmlns:t="urn:t" xmlns:w="http://schemas.xmlsoap.org/wsdl/"
-  xmlns:soap="http://schemas.xmlsoap.org/wsdl/soap/" xmlns:xs="http://www.w3.org/2001/XMLSchema">
-<w:types><xs:schema targetNamespace="urn:t">{types}
-  <xs:complexType name="It">{content}</xs:complexType><xs:element name="it" type="t:It"/>
-</xs:schema></w:types>
-<w:message name="m"><w:part name="p" element="t:it"/></w:message>
-<w:portType name="P"><w:operation name="it"><w:input message="t:m"/><w:output message="t:m"/></w:operation></w:portType>
-<w:binding name="B" type="t:P"><soap:binding/>
-  <w:operation name="it"><w:input><soap:body/></w:input><w:output><soap:body/></w:output></w:operation>
-</w:binding>
-</w:definitions>"#
-    )
-}
-
-const VALUE: &str = r#"<xs:sequence><xs:element name="v" type="t:V"/></xs:sequence>"#;
-
-fn served(content: &str, types: &str) -> Served {
-    Served::soap(&wsdl(content, types), vec![Reply::Echo])
-}
-
-fn restriction(name: &str, base: &str, facets: &str) -> String {
-    format!(
-        r#"<xs:simpleType name="{name}"><xs:restriction base="{base}">{facets}</xs:restriction></xs:simpleType>"#
-    )
-}
 
 #[test]
 fn what_would_be_sent_incomplete_is_blocked() {

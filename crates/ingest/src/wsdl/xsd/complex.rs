@@ -108,7 +108,7 @@ impl<'a> Reader<'a> {
                     && !of.is_true("abstract")
                     && array_restriction(of).is_none() =>
             {
-                self.content(of, 0).map(Some)
+                self.members(of).map(Some)
             }
             _ => Ok(None),
         }
@@ -121,7 +121,7 @@ impl<'a> Reader<'a> {
     pub(super) fn complex_schema(&mut self, definition: Element<'a>) -> Result<Schema, FindingId> {
         let mut schema = match array_restriction(definition) {
             Some(restriction) => self.encoded_array(restriction)?,
-            None => object_schema(self.content(definition, 0)?),
+            None => object_schema(self.members(definition)?),
         };
         if let Some(words) = self.documentation(definition) {
             schema.set(Keyword::Description, Operand::Text(words.value.into()));
@@ -154,6 +154,20 @@ impl<'a> Reader<'a> {
             1 + declared.map_or(0, |(_, written)| written.matches(',').count()),
             restriction,
         )
+    }
+
+    /// A type's whole content. Text beside elements may be given in pieces, which go between them.
+    fn members(&mut self, definition: Element<'a>) -> Result<Content<'a>, FindingId> {
+        let mut content = self.content(definition, 0)?;
+        let is_mixed = content.layout.has_text && !content.layout.content.is_empty();
+        if let Some(text) =
+            content.properties.iter_mut().find(|property| is_mixed && property.key == TEXT_KEY)
+        {
+            let mut pieces = self.store.graph[text.schema].clone();
+            pieces.types = pieces.types | Types::ARRAY;
+            text.schema = self.add(pieces.with(Keyword::Items, Operand::One(text.schema)), text.at);
+        }
+        Ok(content)
     }
 
     fn content(&mut self, definition: Element<'a>, depth: usize) -> Result<Content<'a>, FindingId> {

@@ -10,6 +10,7 @@ mod simple;
 use std::sync::Arc;
 
 use foldhash::{HashMap, HashSet};
+pub(super) use toolkiln_base::wire::soap::XMIME;
 use toolkiln_base::wire::soap::{
     ANY_KEY, Layout, Member, Particle, QName, SOAP_ENCODING, TYPE_KEY, XSD,
 };
@@ -20,7 +21,6 @@ pub(super) use self::complex::{Content, Property};
 use super::Reader;
 use super::files::{Element, Files, Kind};
 
-pub(super) const XMIME: &str = "http://www.w3.org/2005/05/xmlmime";
 /// Older Java services use its `Map` without defining it.
 const APACHE_SOAP: &str = "http://xml.apache.org/xml-soap";
 /// How long a chain of base types, groups or list items may be.

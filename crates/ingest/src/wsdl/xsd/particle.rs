@@ -1,6 +1,6 @@
 //! Sequences, choices, groups, wildcards and the elements in them.
 
-use toolkiln_base::wire::soap::{ANY_KEY, Member, Particle, QName, XSD, is_xml_name};
+use toolkiln_base::wire::soap::{ANY_KEY, Member, Particle, QName, ROUNDS_KEY, XSD, is_xml_name};
 use toolkiln_ir::FindingId;
 use toolkiln_schema::{Keyword, Operand, Schema, SchemaId, Types};
 
@@ -11,7 +11,6 @@ use super::{Content, MAX_CHAIN, simple, xml_text};
 
 const MAX_STEPS: usize = 50_000;
 const MAX_MEMBERS: usize = 5_000;
-const ROUNDS_KEY: &str = "_items";
 
 /// What the groups around a particle mean for it.
 #[derive(Clone, Copy, Default)]
@@ -70,7 +69,11 @@ impl<'a> Reader<'a> {
             let problem = format!("this gives one type more than {MAX_MEMBERS} members");
             return Err(self.record.error("xsd::unsupported", at, problem));
         }
-        if depth > MAX_CHAIN || content.steps > MAX_STEPS { Err(self.too_long(at)) } else { Ok(()) }
+        if content.steps > MAX_STEPS {
+            let problem = format!("its groups give one type more than {MAX_STEPS} parts");
+            return Err(self.record.error("xsd::unsupported", at, problem));
+        }
+        if depth > MAX_CHAIN { Err(self.too_long(at)) } else { Ok(()) }
     }
 
     pub(super) fn particle(
@@ -124,12 +127,9 @@ impl<'a> Reader<'a> {
         let children: Vec<_> = group.children().filter(is_particle).collect();
         let (optional, is_choice) =
             (occurs.least == 0, group.local() == "choice" && children.len() > 1);
-        // One list for each name would lose the order among names, so only one name can be flat.
-        let mut named = children.iter().filter(|child| child.local() != "any");
+        // One list for each member would lose the order among them. Wildcards keep theirs in their text.
         let is_flat = children.len() <= 1
-            || (is_choice
-                && named.next().is_none_or(|child| child.local() == "element")
-                && named.next().is_none());
+            || (is_choice && children.iter().all(|child| child.local() == "any"));
         if occurs.repeats() && !is_flat {
             return self.rounds(group, occurs, around, content, Self::group);
         }
@@ -139,18 +139,17 @@ impl<'a> Reader<'a> {
             depth: around.depth + 1,
         };
         // Branches exclude each other, so they may use the same key.
-        let is_exclusive = is_choice && !occurs.repeats();
         let (mut parts, mut used) = (Vec::new(), Vec::new());
         for child in children {
             let part = self.particle(child, inside, content)?;
-            for key in part.iter().flat_map(Particle::keys).filter(|_| is_exclusive) {
+            for key in part.iter().flat_map(Particle::keys).filter(|_| is_choice) {
                 used.extend(content.taken.take(key));
             }
             parts.extend(part);
         }
         content.taken.extend(used);
         Ok(Some(if is_choice {
-            Particle::Choice { optional, many: occurs.repeats(), parts }
+            Particle::Choice { optional, parts }
         } else {
             Particle::Sequence { optional, parts }
         }))
@@ -249,11 +248,7 @@ impl<'a> Reader<'a> {
                 "this element is abstract, and nothing can stand in for it".to_owned(),
             ));
         }
-        Ok(if parts.len() > 1 {
-            Some(Particle::Choice { optional, many: false, parts })
-        } else {
-            parts.pop()
-        })
+        Ok(if parts.len() > 1 { Some(Particle::Choice { optional, parts }) } else { parts.pop() })
     }
 
     /// Adds an element that a message part stands for, under `key` or else under its own name.
@@ -329,12 +324,17 @@ impl<'a> Reader<'a> {
         if let Some(words) = self.documentation(site).or_else(|| self.documentation(declaration)) {
             outer.set(Keyword::Description, Operand::Text(words.value.into()));
         }
-        let (of, is_qname) = (&self.store.graph[inner], simple::is_qname(&self.store.graph[inner]));
+        let of = &self.store.graph[inner];
         let at = |attribute| if site.attribute(attribute).is_some() { site } else { declaration };
         let fixed = said("fixed").filter(|_| is_scalar);
-        fixed.into_iter().for_each(|text| {
-            outer.set(Keyword::Enum, Operand::value(vec![simple::literal(text, of, at("fixed"))]))
-        });
+        let value = fixed.map(|text| simple::literal(text, of, at("fixed")));
+        let is_name = simple::is_qname(of)
+            || (simple::holds_names(of)
+                && value
+                    .as_ref()
+                    .and_then(|value| value.as_str())
+                    .is_some_and(|text| Some(text) != fixed));
+        value.into_iter().for_each(|value| outer.set(Keyword::Enum, Operand::value(vec![value])));
         said("default").filter(|_| is_scalar).into_iter().for_each(|text| {
             outer.set(Keyword::Default, Operand::value(simple::literal(text, of, at("default"))))
         });
@@ -351,6 +351,6 @@ impl<'a> Reader<'a> {
             self.add(outer.with(Keyword::AllOf, Operand::Many([inner].into())), site)
         };
         // A name is not plain text: it is asked for, and written with its namespace.
-        Ok((schema, fixed.filter(|_| !is_qname).map(str::to_owned)))
+        Ok((schema, fixed.filter(|_| !is_name).map(str::to_owned)))
     }
 }

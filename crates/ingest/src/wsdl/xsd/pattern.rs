@@ -1,4 +1,48 @@
+use regex::Regex;
+
 use crate::schemas::is_usable_pattern;
+
+/// How many zeros a number is padded with, at most, on either side.
+const MAX_ZEROS: usize = 20;
+
+/// Each of `numbers` in a spelling that `pattern` accepts. An enumeration lists values and not their
+/// texts, so `7` under `\d{3}` is sent as `007`. One with no such spelling stays as it is.
+pub(super) fn respell(numbers: &[String], pattern: &str) -> Vec<String> {
+    let standard = jsonschema_regex::to_standard_regex(pattern).ok();
+    let Some(pattern) = standard.and_then(|pattern| Regex::new(&pattern).ok()) else {
+        return numbers.to_vec();
+    };
+    let fitting = |number: &String| {
+        let spellings = std::iter::once(number.clone());
+        spellings
+            .chain(padded(number))
+            .find(|text| pattern.is_match(text))
+            .unwrap_or_else(|| number.clone())
+    };
+    numbers.iter().map(fitting).collect()
+}
+
+/// The other ways to write a decimal number. Anything else has none.
+fn padded(number: &str) -> impl Iterator<Item = String> {
+    let unsigned = number.strip_prefix(['+', '-']).unwrap_or(number);
+    let (whole, fraction) = unsigned.split_once('.').unwrap_or((unsigned, ""));
+    let is_decimal =
+        !unsigned.is_empty() && whole.bytes().chain(fraction.bytes()).all(|b| b.is_ascii_digit());
+    let (whole, fraction) = (whole.trim_start_matches('0'), fraction.trim_end_matches('0'));
+    let signs: &[&str] = match (is_decimal, number.starts_with('-')) {
+        (false, _) => &[],
+        (_, true) => &["-"],
+        (_, false) => &["", "+"],
+    };
+    (0..=MAX_ZEROS).flat_map(move |after| {
+        let point = if fraction.is_empty() && after == 0 { "" } else { "." };
+        (usize::from(whole.is_empty())..=MAX_ZEROS).flat_map(move |before| {
+            signs.iter().map(move |sign| {
+                [sign, &*"0".repeat(before), whole, point, fraction, &"0".repeat(after)].concat()
+            })
+        })
+    })
+}
 
 /// An XSD pattern as the inside of an anchored JSON Schema one; none if it cannot be said there.
 pub(super) fn translate(pattern: &str) -> Option<String> {

@@ -2,7 +2,9 @@
 
 use foldhash::HashSet;
 use serde_json::{Number, Value};
-use toolkiln_base::wire::soap::{Layout, QName, Scalar, XSD, integer_range};
+use toolkiln_base::wire::soap::{
+    Layout, QName, Scalar, XSD, integer_range, is_xml_name, map_words,
+};
 use toolkiln_ir::FindingId;
 use toolkiln_schema::{Keyword, Operand, Schema, Types};
 
@@ -78,13 +80,25 @@ pub(super) fn is_qname(schema: &Schema) -> bool {
     schema.text(Keyword::Format) == Some("QName")
 }
 
+fn scalar(schema: &Schema) -> Option<&Scalar> {
+    if let Some(Layout::Scalar(scalar)) = schema.layout() { Some(scalar) } else { None }
+}
+
+/// Whether some of its values are names.
+pub(super) fn holds_names(schema: &Schema) -> bool {
+    is_qname(schema) || scalar(schema).is_some_and(|scalar| scalar.has_names)
+}
+
 /// `text`, written at `at`, as a value of `schema`. A prefix means nothing outside its document.
 pub(super) fn literal(text: &str, schema: &Schema, at: Element<'_>) -> Value {
-    match is_qname(schema).then(|| at.resolve(text.trim())).flatten() {
-        Some(QName { namespace, local }) if namespace.is_empty() => local.into(),
-        Some(QName { namespace, local }) => format!("{{{namespace}}}{local}").into(),
-        None => typed(text, schema.types),
+    if !holds_names(schema) {
+        return typed(text, schema.types);
     }
+    let name = |word: &str| {
+        let name = at.resolve(word).filter(|name| is_xml_name(&name.local))?;
+        (is_qname(schema) || word.contains(':')).then(|| name.expanded())
+    };
+    typed(&map_words(text.trim(), name), schema.types)
 }
 
 impl<'a> Reader<'a> {
@@ -173,9 +187,8 @@ impl<'a> Reader<'a> {
             Layout::Scalar(Scalar {
                 builtin: local.to_owned(),
                 type_name,
-                total_digits: None,
-                fraction_digits: None,
-                as_text: false,
+                has_media_type: name.namespace == super::XMIME && local == "base64Binary",
+                ..Scalar::default()
             }),
         ))
     }
@@ -193,11 +206,16 @@ impl<'a> Reader<'a> {
             .collect::<Result<Vec<_>, _>>()?;
         let (mut types, mut values, mut seen) =
             (Types::STRING, Some(Vec::new()), HashSet::default());
-        let mut are_names = None;
+        let (mut are_names, mut has_names, mut spellings) = (None, false, Vec::new());
+        let mut spelled = HashSet::default();
         for member in named.into_iter().chain(union.take_all("simpleType").map(Type::Defined)) {
             let member = self.simple(member, union, depth + 1)?;
             types = types | (member.types & (Types::NUMBER | Types::BOOLEAN));
             are_names = Some(are_names.unwrap_or(true) && is_qname(&member));
+            let item = member.one(Keyword::Items).map(|item| &self.store.graph[item]);
+            has_names |= holds_names(item.unwrap_or(&member));
+            let own = scalar(&member).into_iter().flat_map(|scalar| &scalar.spellings);
+            spellings.extend(own.filter(|text| spelled.insert((*text).clone())).cloned());
             values = values.zip(member.value(Keyword::Enum).and_then(Value::as_array)).map(
                 |(mut all, own)| {
                     all.extend(own.iter().filter(|value| seen.insert(value.to_string())).cloned());
@@ -208,6 +226,13 @@ impl<'a> Reader<'a> {
         let builtin = if are_names == Some(true) { "QName" } else { "anySimpleType" };
         let mut schema = self.builtin(&QName::new(XSD, builtin), union)?;
         schema.types = types;
+        let has_names = has_names && are_names != Some(true);
+        if has_names {
+            schema.set(Keyword::Format, Operand::Text("text or QName".into()));
+        }
+        schema = with_scalar(schema, |scalar| {
+            (scalar.has_names, scalar.spellings) = (has_names, spellings)
+        });
         if let Some(values) = values.filter(|values| !values.is_empty()) {
             schema.set(Keyword::Enum, Operand::value(values));
         }
@@ -219,7 +244,8 @@ impl<'a> Reader<'a> {
     /// a JSON number does not keep, so such a number becomes text.
     fn with_patterns(&mut self, mut schema: Schema, restriction: Element<'a>) -> Schema {
         let is_plain = schema.types.allows(Types::STRING) || schema.types.allows(Types::INTEGER);
-        if !is_plain || schema.has(Keyword::File) {
+        // A name is given with its namespace, and its pattern is about the form with a prefix.
+        if !is_plain || schema.has(Keyword::File) || holds_names(&schema) {
             return schema;
         }
         let patterns: Vec<_> = restriction.take_all("pattern").map(Element::value).collect();
@@ -239,11 +265,10 @@ impl<'a> Reader<'a> {
             return schema;
         }
         schema.types = Types::STRING;
-        if let Some(values) = schema.value(Keyword::Enum).and_then(Value::as_array) {
-            let as_text =
-                |value: &Value| value.as_str().map_or_else(|| value.to_string(), str::to_owned);
-            let values: Vec<_> = values.iter().map(as_text).collect();
-            schema.set(Keyword::Enum, Operand::value(values));
+        if let Some(spellings) = scalar(&schema).map(|scalar| scalar.spellings.clone())
+            && schema.has(Keyword::Enum)
+        {
+            schema.set(Keyword::Enum, Operand::value(spellings));
         }
         with_scalar(schema, |scalar| scalar.as_text = true)
     }
@@ -251,11 +276,13 @@ impl<'a> Reader<'a> {
     /// `schema` with the facets of `restriction`.
     pub(super) fn restrict(&mut self, schema: Schema, restriction: Element<'a>) -> Schema {
         let mut schema = self.with_patterns(schema, restriction);
-        let is_number = schema.types.allows(Types::INTEGER)
-            || matches!(schema.layout(), Some(Layout::Scalar(scalar)) if scalar.as_text);
+        let as_text = scalar(&schema).is_some_and(|scalar| scalar.as_text);
+        let is_number = schema.types.allows(Types::INTEGER) || as_text;
         let (types, is_list) = (schema.types, schema.types == Types::ARRAY);
-        let is_text = types == Types::STRING && schema.text(Keyword::Format) != Some("hexBinary");
-        let mut values = Vec::new();
+        let is_text = types == Types::STRING
+            && schema.text(Keyword::Format) != Some("hexBinary")
+            && !holds_names(&schema);
+        let (mut values, mut spellings) = (Vec::new(), Vec::new());
         for facet in restriction.children() {
             let (least, most) = if is_list {
                 (Keyword::MinItems, Keyword::MaxItems)
@@ -267,7 +294,12 @@ impl<'a> Reader<'a> {
             match (facet.local(), count) {
                 ("enumeration", _) if !is_list && !schema.has(Keyword::File) => {
                     let value = literal(facet.value(), &schema, facet);
-                    values.extend((!values.contains(&value)).then_some(value))
+                    if !values.contains(&value) {
+                        values.push(value);
+                        spellings.push(
+                            if is_number { facet.value().trim() } else { facet.value() }.to_owned(),
+                        );
+                    }
                 }
                 (name @ ("length" | "minLength" | "maxLength"), Some(count))
                     if is_text || is_list =>
@@ -311,13 +343,21 @@ impl<'a> Reader<'a> {
         }
         if !values.is_empty() {
             schema.set(Keyword::Enum, Operand::value(values));
+            schema = with_scalar(schema, |scalar| scalar.spellings = spellings);
+        }
+        if let (Some(written), Some(listed)) = (schema.text(Keyword::Pattern), scalar(&schema))
+            && as_text
+            && schema.has(Keyword::Enum)
+        {
+            let values = pattern::respell(&listed.spellings, written);
+            schema.set(Keyword::Enum, Operand::value(values));
         }
         schema
     }
 }
 
 fn with_scalar(schema: Schema, change: impl FnOnce(&mut Scalar)) -> Schema {
-    let Some(Layout::Scalar(mut scalar)) = schema.layout().cloned() else { return schema };
+    let Some(mut scalar) = scalar(&schema).cloned() else { return schema };
     change(&mut scalar);
     with_layout(schema, Layout::Scalar(scalar))
 }

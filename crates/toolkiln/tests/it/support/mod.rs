@@ -1,5 +1,6 @@
 mod client;
 mod upstream;
+pub(crate) mod wsdl;
 
 use std::path::{Path, PathBuf};
 use std::process::{Command, Stdio};
@@ -234,9 +235,15 @@ impl Served {
     }
 
     pub(crate) fn soap(wsdl: &str, replies: Vec<Reply>) -> Self {
-        let (project, api) = (Project::of_wsdl(wsdl), Upstream::new(replies));
-        project.ok("approve --name it --as read --reason test");
-        Self { client: project.serve(&api), api, _project: project }
+        Self::reading(Project::of_wsdl(wsdl), "", replies)
+    }
+
+    /// Serves the `it` of `project` as a read.
+    pub(crate) fn reading(project: Project, flags: &str, replies: Vec<Reply>) -> Self {
+        let api = Upstream::new(replies);
+        project.ok(&format!("approve --name it --as read --reason test {flags}"));
+        let client = project.serve_with(&api, flags, Era::Legacy, Person::Accepts);
+        Self { client, api, _project: project }
     }
 
     /// The one request that these arguments cause.

@@ -1,10 +1,7 @@
 // Serves shop.wsdl with node-soap to whoever sends SHOP_USER and SHOP_PASSWORD in a UsernameToken.
-// Prints the service's URL once it listens.
 
-import { once } from "node:events";
-import { readFileSync } from "node:fs";
-import { createServer } from "node:http";
-import { listen, passwordDigest } from "soap";
+import { passwordDigest } from "soap";
+import { serve } from "./serve.js";
 
 /**
  * @typedef {string | { $value: string, attributes: Record<string, string> }} Text
@@ -75,12 +72,5 @@ const ShopPort = {
   },
 };
 
-const server = createServer().listen(0, "127.0.0.1");
-await once(server, "listening");
-const { port } = /** @type {import("node:net").AddressInfo} */ (server.address());
-const wsdl = readFileSync(new URL("shop.wsdl", import.meta.url), "utf8");
-const service = listen(server, "/shop", { Shop: { ShopPort } }, wsdl, (error) => {
-  if (error) throw new Error("shop.wsdl is unusable", { cause: error });
-  console.log(`http://127.0.0.1:${String(port)}/shop`);
-});
+const service = await serve("shop", { Shop: { ShopPort } });
 service.authenticate = authenticate;
