@@ -1,15 +1,17 @@
 """Runs each client in each era through toolkiln, then asks Gitea itself what happened."""
 
 import argparse
+import asyncio
 import json
 import os
 import subprocess
 import sys
-import urllib.request
 from collections.abc import Iterator
-from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
+
+import search
+from api import Gitea
 
 # Each era's negotiation mode, as both clients spell it, and the version it must reach.
 ERAS = {"legacy": ("legacy", "2025-11-25"), "modern": ("auto", "2026-07-28")}
@@ -22,21 +24,6 @@ UNTICKED = {"action": "accept", "content": {"confirm": False}}
 DECLINE = {"action": "decline"}
 FIXTURE = "fixture"
 ISSUE = {"title": "Glaze cracks at 1200 °C", "body": 'Two lines,\nwith "quotes" & 窯.'}
-
-
-@dataclass(frozen=True)
-class Gitea:
-    api: str
-    user: str
-    token: str
-
-    def request(self, path: str, body: object = None) -> Any:  # noqa: ANN401
-        data = None if body is None else json.dumps(body).encode()
-        headers = {"Authorization": f"token {self.token}", "Content-Type": "application/json"}
-        request = urllib.request.Request(self.api + path, data, headers)
-        without_proxy = urllib.request.build_opener(urllib.request.ProxyHandler({}))
-        with without_proxy.open(request, timeout=30) as response:
-            return json.load(response)
 
 
 def calls_for(user: str, repo: str) -> dict[str, dict[str, Any]]:
@@ -127,6 +114,15 @@ def faults_of(
         yield from log.splitlines()
 
 
+async def search_faults(gitea: Gitea, server: dict[str, Any]) -> list[str]:
+    search.prepare(gitea)
+    return [
+        f"{name}: expected {expected!r}, found {found!r}"
+        async for name, found, expected in search.observe(gitea, server)
+        if found != expected
+    ]
+
+
 def main() -> int:
     parser = argparse.ArgumentParser(description=__doc__)
     for flag in ("--toolkiln", "--work", "--api", "--user", "--typescript-client"):
@@ -155,6 +151,12 @@ def main() -> int:
             passes.append(not faults)
             heading = f"{'FAIL' if faults else 'ok':4} {language} {era} ({version})"
             print(heading, *faults, sep="\n       ", flush=True)
+
+    approve = [args.toolkiln, "approve", *sources, "--group", "issue", "--risk", "write"]
+    subprocess.run(approve, env=os.environ | env, stdout=sys.stderr, check=True)
+    faults = asyncio.run(search_faults(gitea, server | {"args": serve[:-2]}))
+    passes.append(not faults)
+    print(f"{'FAIL' if faults else 'ok':4} search surface", *faults, sep="\n       ")
     print(f"gitea: {passes.count(True)} passed, {passes.count(False)} failed")
     return 0 if all(passes) else 1
 

@@ -7,12 +7,14 @@ use toolkiln_surface::{Offer, Tool};
 use super::lexicon::{self, Effect};
 
 pub(super) const FIELDS: usize = 6;
-/// For the name, summary, route, description, arguments' names and their descriptions.
+/// For the name, summary, route, description, arguments' names and their descriptions and values.
 pub(super) const WEIGHTS: [f32; FIELDS] = [3.0, 2.0, 1.5, 0.7, 0.5, 0.2];
 /// The first fields say what a tool is; the others only mention things.
 pub(super) const TITLES: usize = 3;
 
 const MAX_INPUTS: usize = 60;
+/// A longer list of values, such as of countries, says nothing about the tool.
+const MAX_CHOICES: usize = 10;
 const MAX_INPUT_BYTES: usize = 160;
 
 /// `main` is the tool itself, or the step that a compound is for.
@@ -23,17 +25,22 @@ pub(super) fn texts(graph: &Graph, offer: Offer<'_>, main: Option<&Tool>) -> [St
     let (summary, rest) = purpose.split_once(". ").unwrap_or((purpose, ""));
     let mut inputs = Vec::new();
     for slot in offer.open_slots() {
-        inputs.push((slot.name, slot.description));
+        inputs.push((slot.name, slot.description, slot.schema));
         for (name, ids) in graph.possible(&[slot.schema]).properties() {
-            if !ids.iter().any(|id| graph.is_read_only(*id)) {
-                inputs.push((name, graph.certain(&ids).text(Keyword::Description)));
+            if let Some(id) = ids.first().filter(|_| !ids.iter().any(|id| graph.is_read_only(*id)))
+            {
+                inputs.push((name, graph.certain(&ids).text(Keyword::Description), *id));
             }
         }
     }
     inputs.truncate(MAX_INPUTS);
-    let names: Vec<_> = inputs.iter().map(|(name, _)| *name).collect();
+    let names: Vec<_> = inputs.iter().map(|(name, ..)| *name).collect();
     let about =
-        inputs.iter().filter_map(|(_, words)| Some(text::prefix((*words)?, MAX_INPUT_BYTES)));
+        inputs.iter().filter_map(|(_, words, _)| Some(text::prefix((*words)?, MAX_INPUT_BYTES)));
+    let choices = inputs.iter().filter_map(|(.., id)| graph[*id].value(Keyword::Enum)?.as_array());
+    let choices = choices.filter(|values| values.len() <= MAX_CHOICES).flatten();
+    let about = about
+        .chain(choices.filter_map(|value| Some(text::prefix(value.as_str()?, MAX_INPUT_BYTES))));
     [
         offer.name().to_string(),
         summary.to_owned(),

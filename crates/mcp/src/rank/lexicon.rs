@@ -18,11 +18,17 @@ const VERBS: &[(Effect, &str)] = &[
         "create add make new register insert post open start upload submit generate attach",
     ),
     (Effect::Change, "update change edit modify set rename replace patch adjust alter configure"),
+    (Effect::Change, STATE_VERBS),
     (
         Effect::Remove,
         "delete remove erase destroy drop clear purge discard revoke detach unregister deregister",
     ),
 ];
+
+/// Where an API has no tool of such a name, the task is done by setting a field.
+pub(super) const STATE_VERBS: &str =
+    "archive close complete mark reassign reopen reschedule resolve unarchive";
+pub(super) const SETTING_VERBS: &str = "update edit modify patch";
 
 /// The words of a row may stand for each other, at a discount.
 pub(super) const SYNONYMS: &[&str] = &[

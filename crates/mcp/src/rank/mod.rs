@@ -47,7 +47,8 @@ pub(crate) struct Index {
     entries: Vec<Entry>,
     runnable: usize,
     postings: HashMap<String, Vec<Posting>>,
-    synonyms: Vec<Vec<String>>,
+    /// Terms, and the terms that may stand for any of them.
+    synonyms: Vec<(Vec<String>, Vec<String>)>,
 }
 
 struct Entry {
@@ -94,11 +95,15 @@ impl Index {
                 .push(std::array::from_fn(|at| if at < 2 { terms.clone() } else { Vec::new() }));
             entries.push(Entry { effect: fields::named_effect(&name), name });
         }
+        let rows = lexicon::SYNONYMS.iter().map(|row| (*row, *row));
+        let rows = rows.chain([(lexicon::STATE_VERBS, lexicon::SETTING_VERBS)]);
         Self {
             entries,
             runnable,
             postings: postings(&documents),
-            synonyms: lexicon::SYNONYMS.iter().map(|row| analyzer.terms(row)).collect(),
+            synonyms: rows
+                .map(|(terms, others)| (analyzer.terms(terms), analyzer.terms(others)))
+                .collect(),
         }
     }
 
@@ -144,17 +149,25 @@ impl Index {
         distinct.sort_unstable();
         distinct.dedup();
         for term in distinct {
-            let rows = self.synonyms.iter().filter(|row| row.contains(term));
-            let others = rows.flatten().filter(|other| !terms.contains(other));
+            let rows = self.synonyms.iter().filter(|(row, _)| row.contains(term));
+            let others = rows.flat_map(|(_, others)| others).filter(|other| !terms.contains(other));
             self.add(&mut matches, others.map(|other| (other, SYNONYM)).chain([(term, 1.0)]));
         }
         for pair in pairs(&terms) {
             self.add(&mut matches, [(&pair, PAIR)]);
         }
-        let effect = words::lower(query).iter().find_map(|word| lexicon::effect(word));
+        let words = words::lower(query);
+        let effect = words.iter().find_map(|word| lexicon::effect(word));
+        // "Closed" and "archived" share these verbs' stems, and are what lists filter by.
+        let sets_state = words
+            .first()
+            .is_some_and(|word| lexicon::STATE_VERBS.split(' ').any(|verb| verb == word));
         let score = |(entry, found): (&Entry, Match)| {
-            let agrees = effect.is_some() && effect == entry.effect;
-            let verb = if agrees { 1.0 + SAME_EFFECT } else { 1.0 };
+            let verb = match entry.effect {
+                Some(own) if Some(own) == effect => 1.0 + SAME_EFFECT,
+                Some(Effect::Read) if sets_state => 1.0 - SAME_EFFECT,
+                _ => 1.0,
+            };
             found.score * verb * (1.0 + WHOLE_NAME * found.of_name.min(1.0))
         };
         self.entries.iter().zip(matches).map(score).collect()

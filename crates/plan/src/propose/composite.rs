@@ -12,7 +12,7 @@ use toolkiln_schema::Types;
 use super::records::{self, Field, Records};
 use super::route::{self, Segment};
 use super::{Proposal, Rule, Subject};
-use crate::names;
+use crate::{names, risk};
 
 const FILTERED: Rule = Rule::new::<75>("composite.filtered_lookup");
 const SCANNED: Rule = Rule::new::<55>("composite.scanned_lookup");
@@ -36,16 +36,35 @@ pub(super) fn propose(
     let compose = |action: &Subject<'_>| {
         let segments = action.path()?.segments;
         let at = segments.iter().rposition(|segment| matches!(segment, Segment::Open(_)))?;
-        let (lookup, lookup_segments) = lists.get(&route::shape(&segments[..at]))?;
+        // In `add_role_by_name` for a group's roles, the name would seem to be the role's.
+        let is_about_record = match &segments[at + 1..] {
+            [] => true,
+            [Segment::Literal(last)] => {
+                matches!(&words::lower(last)[..], [verb] if risk::opening_verb(verb).is_some_and(|(it, _)| it == verb))
+            }
+            _ => false,
+        };
+        let (lookup, lookup_segments) =
+            lists.get(&route::shape(&segments[..at])).filter(|_| is_about_record)?;
         let records = records::of(api, lookup.operation)?;
         let placeholder = route::placeholders(&segments[at..]).next()?;
-        let id = id_field(&records, placeholder, route::nouns(&segments[..=at]).last()?)?;
         let field = KEYS.iter().find_map(|key| {
             records
                 .fields
                 .iter()
                 .find(|it| it.words == [*key] && it.is_plain() && it.types.allows(Types::STRING))
         })?;
+        let bound = action.filling(placeholder)?;
+        let (_, input) = action.arguments().find(|(name, _)| *name == bound)?;
+        let said =
+            input.description.as_ref().map(|text| words::lower(&text.value)).unwrap_or_default();
+        // `{tag}` may take a tag's name as well as its id. A path never takes a title, and seldom an email.
+        let may_take_key = match said.iter().any(|word| word == "id" || word == "identifier") {
+            true => said.iter().any(|word| KEYS.contains(&word.as_str())),
+            false => !said.is_empty() || !["email", "title"].contains(&field.words[0].as_str()),
+        };
+        let id =
+            id_field(&records, placeholder, route::nouns(&segments[..=at]).last()?, may_take_key)?;
         let is_free = |name: &String| action.arguments().all(|(it, _)| it.as_str() != name);
         let key = [field.words.concat(), format!("current_{}", field.words.concat())]
             .into_iter()
@@ -72,9 +91,10 @@ pub(super) fn propose(
         let base =
             better_names.get(&action.tool.operation).copied().unwrap_or(&action.tool.name.value);
         let base = base.as_str().trim_end_matches("_by_id");
+        let base = base.strip_suffix(&format!("_by_{}", words::snake(placeholder))).unwrap_or(base);
         let name = names::whole(words::lower(&format!("{base} by {}", field.name)))?;
         let name = Some(name).filter(|name| taken.insert(name.clone()))?;
-        let bound = action.filling(placeholder)?.to_string();
+
         let reason = format!(
             "`{}` gives the `{bound}` that it needs, for a record's `{}`",
             lookup.tool.name.value, field.name
@@ -90,7 +110,7 @@ pub(super) fn propose(
                 .unwrap_or_default(),
             field: field.name.to_owned(),
             action: action.key(),
-            bind: [(bound, id.name.to_owned())].into(),
+            bind: [(bound.to_string(), id.name.to_owned())].into(),
         });
         Some(if filter.is_some() { FILTERED } else { SCANNED }.proposes(
             action.tool.stable_name(),
@@ -108,6 +128,7 @@ fn id_field<'a>(
     records: &'a Records<'_>,
     placeholder: &str,
     noun: &[String],
+    may_take_key: bool,
 ) -> Option<&'a Field<'a>> {
     let wanted = words::lower(placeholder);
     let (last, qualifier) = wanted.split_last()?;
@@ -122,6 +143,6 @@ fn id_field<'a>(
         |it| matches!(&it.words[..], [word] if IDS.contains(&word.as_str()) || word == "slug"),
     );
     let only = candidates.next().filter(|only| only.name == "id" && candidates.next().is_none())?;
-    // An integer is as likely a number of another kind, and a name may be what the path takes.
-    (is_about_it(&wanted) && only.types.is_just(Types::STRING)).then_some(only)
+    // An integer is as likely a number of another kind.
+    (!may_take_key && is_about_it(&wanted) && only.types.is_just(Types::STRING)).then_some(only)
 }

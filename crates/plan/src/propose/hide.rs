@@ -20,6 +20,8 @@ const HEADERS: &[&str] = &[
     "origin",
     "pragma",
     "referer",
+    "requestid",
+    "xrequestid",
     "tracestate",
     "useragent",
     "xforwardedfor",
@@ -29,8 +31,8 @@ const HEADERS: &[&str] = &[
 const HEADER_ENDINGS: &[&str] = &[
     "algorithm",
     "contentsha256",
+    "clientrequestid",
     "correlationid",
-    "requestid",
     "signedheaders",
     "spanid",
     "traceid",

@@ -5,7 +5,7 @@ use std::collections::BTreeMap;
 use toolkiln_base::words;
 use toolkiln_overlay::Change;
 
-use super::route::{self, Path};
+use super::route::{self, Path, Segment};
 use super::{Proposal, Rule, Subject};
 use crate::group::is_boilerplate;
 
@@ -84,12 +84,16 @@ fn unversioned_route(subject: &Subject<'_>, path: &Path<'_>) -> Option<String> {
     let lead = shape.iter().take_while(|it| it.as_deref().is_some_and(is_boilerplate)).count();
     shape.drain(..lead);
     let server = subject.operation.server.as_ref().map(|server| &server.value);
-    Some(format!("{server:?} {shape:?}"))
+    let is_json = subject.tool.operation.as_str().ends_with(".json");
+    Some(format!("{server:?} {shape:?} {is_json}"))
 }
 
 fn wording_and_reply(subject: &Subject<'_>, path: &Path<'_>) -> Option<String> {
     let reply = subject.operation.replies.iter().find(|reply| reply.is_success())?.schema?;
-    subject.operation.summary.as_ref().or(subject.operation.description.as_ref())?;
-    let noun = route::nouns(&path.segments).pop()?;
-    Some(format!("{} {noun:?} {}", reply.index(), subject.tool.purpose.value))
+    // A bare summary, such as "Get stats", is too often copied.
+    subject.operation.description.as_ref()?;
+    let (last, parents) = path.segments.split_last()?;
+    let parents: Vec<_> = route::nouns(parents).into_iter().map(route::singular).collect();
+    let is_record = matches!(last, Segment::Open(_));
+    Some(format!("{} {parents:?} {is_record} {}", reply.index(), subject.tool.purpose.value))
 }

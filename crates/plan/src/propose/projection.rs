@@ -9,6 +9,8 @@ use super::{Proposal, Rule, Subject};
 
 const WIDE_LIST: Rule = Rule::new::<60>("projection.main_fields");
 const LEAST_FIELDS: usize = 14;
+/// Fields that may be about something else are kept only to make up this many.
+const ENOUGH: usize = 6;
 const MAX_KEPT: usize = 10;
 /// What the runtime takes in one expression.
 const MAX_BYTES: usize = 1000;
@@ -20,6 +22,10 @@ const LABELS: &[&str] =
 const STANDING: &[&str] = &[
     "active",
     "amount",
+    "body",
+    "content",
+    "message",
+    "text",
     "conclusion",
     "created",
     "currency",
@@ -33,13 +39,16 @@ const STANDING: &[&str] = &[
     "updated",
 ];
 
+const CLASSES: [&[&str]; 3] = [IDENTITIES, LABELS, STANDING];
+
 pub(super) fn propose(api: &Api, subject: &Subject<'_>) -> Option<Proposal> {
     let records = records::of(api, subject.operation).filter(|_| subject.risk == Risk::Read)?;
     let all = records.fields.len();
     let mut kept: Vec<_> =
         records.fields.iter().filter_map(|it| Some((rank(it)?, it.name))).collect();
     kept.sort_by_key(|(rank, _)| *rank);
-    kept.truncate(MAX_KEPT);
+    let own = kept.iter().filter(|(rank, _)| *rank < CLASSES.len()).count();
+    kept.truncate(own.clamp(ENOUGH, MAX_KEPT));
     if all < LEAST_FIELDS || kept.len() < 3 || kept[0].0 > 1 {
         return None;
     }
@@ -66,6 +75,6 @@ fn rank(field: &Field<'_>) -> Option<usize> {
         [_, word] => (word, false),
         _ => return None,
     };
-    let class = [IDENTITIES, LABELS, STANDING].iter().position(|words| words.contains(&word))?;
-    Some(if is_own { class } else { class + 3 })
+    let class = CLASSES.iter().position(|words| words.contains(&word))?;
+    Some(if is_own { class } else { class + CLASSES.len() })
 }

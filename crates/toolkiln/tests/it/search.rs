@@ -231,3 +231,24 @@ fn a_person_searches_as_an_agent_does() {
     project.ok("search zebra").says("no tool matches");
     project.run("search").exits(2).says("no task was given");
 }
+
+#[test]
+fn a_change_of_state_finds_its_own_tool_or_else_the_update() {
+    let summary = |text: &str| json!({"summary": text});
+    let project = Project::new(&document(
+        json!({
+            "/tickets": {"get": summary("List open or closed tickets"), "post": summary("Create a ticket")},
+            "/tickets/{id}": {"patch": summary("Edit a ticket")},
+            "/tickets/{id}/archive": {"post": summary("Archive a ticket")},
+        }),
+        json!({}),
+    ));
+    project.ok("approve --risk write --anonymous");
+    let best = |task| {
+        project.ok(&format!("search {task} --format json")).json()["tools"][0]["name"].clone()
+    };
+    assert_eq!(
+        [best("close a ticket"), best("archive a ticket")],
+        ["patch_tickets_by_id", "post_tickets_by_id_archive"]
+    );
+}

@@ -1,0 +1,21 @@
+"""Gitea, asked directly and not through toolkiln."""
+
+import json
+import urllib.request
+from dataclasses import dataclass
+from typing import Any
+
+
+@dataclass(frozen=True)
+class Gitea:
+    api: str
+    user: str
+    token: str
+
+    def request(self, path: str, body: object = None) -> Any:  # noqa: ANN401
+        data = None if body is None else json.dumps(body).encode()
+        headers = {"Authorization": f"token {self.token}", "Content-Type": "application/json"}
+        request = urllib.request.Request(self.api + path, data, headers)
+        without_proxy = urllib.request.build_opener(urllib.request.ProxyHandler({}))
+        with without_proxy.open(request, timeout=30) as response:
+            return json.load(response)
