@@ -3,6 +3,7 @@
 mod budget;
 mod diagnostic;
 mod digest;
+pub mod markdown;
 mod name;
 mod operation;
 pub mod prose;
@@ -27,3 +28,6 @@ pub use version::Version;
 pub fn is_default<T: Default + PartialEq>(value: &T) -> bool {
     *value == T::default()
 }
+
+#[cfg(feature = "source")]
+pub static SOURCE: include_dir::Dir<'_> = include_dir::include_dir!("$CARGO_MANIFEST_DIR/src");

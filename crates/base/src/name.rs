@@ -65,7 +65,10 @@ pub mod own_tool {
 }
 
 /// A top-level key of a tool's arguments, in the form that every client accepts.
-#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, JsonSchema)]
+#[derive(
+    Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize, JsonSchema,
+)]
+#[serde(try_from = "String")]
 pub struct ArgumentName(#[schemars(regex(pattern = "^[A-Za-z_][A-Za-z0-9_]{0,63}$"))] String);
 
 impl ArgumentName {
@@ -91,6 +94,16 @@ impl ArgumentName {
 
     pub fn as_str(&self) -> &str {
         &self.0
+    }
+}
+
+impl TryFrom<String> for ArgumentName {
+    type Error = String;
+
+    fn try_from(name: String) -> Result<Self, Self::Error> {
+        Some(Self::nearest(&name))
+            .filter(|valid| valid.0 == name)
+            .ok_or(format!("`{name}` is not an argument's name"))
     }
 }
 

@@ -20,3 +20,6 @@ pub const MAX_ALIAS_EXPANSION: u64 = 10_000_000;
 
 #[cfg(test)]
 mod tests;
+
+#[cfg(feature = "source")]
+pub static SOURCE: include_dir::Dir<'_> = include_dir::include_dir!("$CARGO_MANIFEST_DIR/src");

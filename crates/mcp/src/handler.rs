@@ -10,7 +10,7 @@ use rmcp::{ErrorData, RoleServer, ServerHandler};
 use toolkiln_runtime::{Runtime, Step};
 
 use crate::own::{self, Routed, Router};
-use crate::{Layout, catalog, confirm, content, resources};
+use crate::{CustomTool, Layout, catalog, confirm, content, resources};
 
 /// An MCP server for one runtime, on any of rmcp's transports.
 pub struct Handler {
@@ -18,6 +18,7 @@ pub struct Handler {
     layout: Layout,
     tools: OnceLock<Vec<Tool>>,
     router: Router,
+    custom: Vec<CustomTool>,
 }
 
 impl Handler {
@@ -27,7 +28,17 @@ impl Handler {
             runtime,
             layout,
             tools: OnceLock::new(),
+            custom: Vec::new(),
         }
+    }
+
+    /// Also lists and runs `custom`, in either layout.
+    pub fn with_tools(self, custom: Vec<CustomTool>) -> Self {
+        Self { custom, ..self }
+    }
+
+    pub fn runtime(&self) -> &Arc<Runtime> {
+        &self.runtime
     }
 }
 
@@ -61,7 +72,9 @@ impl ServerHandler for Handler {
     ) -> Result<ListToolsResult, ErrorData> {
         refuse_cursor(request)?;
         let tools = self.tools.get_or_init(|| catalog::tools(self.runtime.surface(), self.layout));
-        Ok(ListToolsResult::with_all_items(tools.clone()))
+        Ok(ListToolsResult::with_all_items(
+            tools.iter().cloned().chain(self.custom.iter().map(CustomTool::listed)).collect(),
+        ))
     }
 
     async fn call_tool(
@@ -71,6 +84,9 @@ impl ServerHandler for Handler {
     ) -> Result<CallToolResponse, ErrorData> {
         let mut consent = confirm::consent(&request, &context);
         let arguments = request.arguments.unwrap_or_default();
+        if let Some(custom) = self.custom.iter().find(|tool| tool.name() == request.name) {
+            return Ok(custom.call(self.runtime.clone(), arguments).await.into());
+        }
         let (name, arguments) = match self.router.route(&request.name, arguments)? {
             Routed::Answer(result) => return Ok(result.into()),
             Routed::Call { name, arguments } => (name, arguments),

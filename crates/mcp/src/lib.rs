@@ -3,21 +3,20 @@
 mod catalog;
 mod confirm;
 mod content;
+mod custom;
 mod handler;
 mod layout;
 mod own;
 mod rank;
 mod resources;
 
-use std::sync::Arc;
-
 pub use catalog::tools;
+pub use custom::{Api, CustomTool};
 pub use handler::Handler;
 pub use layout::{Layout, MAX_LISTED_TOOLS};
-pub use own::Finder;
+pub use own::{Finder, example_of};
 use rmcp::ServiceExt;
 use rmcp::service::ServerInitializeError;
-use toolkiln_runtime::Runtime;
 
 #[derive(Debug, thiserror::Error)]
 #[error("the MCP client did not open the connection properly: {0}")]
@@ -26,14 +25,12 @@ pub struct ServeError(Box<ServerInitializeError>);
 /// Serves on standard input and output until the client goes away or `stop` ends. A change that
 /// was already sent is then waited for, so that its outcome is recorded.
 pub async fn serve_stdio(
-    runtime: Runtime,
-    layout: Layout,
+    handler: Handler,
     stop: impl Future<Output = ()>,
 ) -> Result<(), ServeError> {
-    let runtime = Arc::new(runtime);
+    let runtime = handler.runtime().clone();
     let serving = async {
-        match Handler::new(runtime.clone(), layout).serve(rmcp::transport::io::stdio_pipes()).await
-        {
+        match handler.serve(rmcp::transport::io::stdio_pipes()).await {
             Ok(service) => _ = service.waiting().await,
             Err(ServerInitializeError::ConnectionClosed(_)) => {}
             Err(error) => return Err(ServeError(Box::new(error))),
@@ -47,3 +44,6 @@ pub async fn serve_stdio(
     runtime.settle().await;
     result
 }
+
+#[cfg(feature = "source")]
+pub static SOURCE: include_dir::Dir<'_> = include_dir::include_dir!("$CARGO_MANIFEST_DIR/src");

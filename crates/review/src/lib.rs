@@ -1,7 +1,7 @@
 //! What a reviewer reads: diffs, explanations, and the Markdown and HTML reports.
 
 mod diff;
-mod escape;
+
 mod explain;
 mod markdown;
 mod proposals;
@@ -14,6 +14,7 @@ pub use markdown::markdown;
 pub use proposals::proposals;
 pub use report::html;
 pub use snapshot::Snapshot;
+use toolkiln_base::markdown as escape;
 
 /// The command lines that a report offers, quoted for a shell, without a selection.
 pub struct Commands {

@@ -11,6 +11,7 @@ use schemars::JsonSchema;
 use serde::Serialize;
 use toolkiln_base::{Digest, OperationKey, Risk, ToolName, Version};
 
+use crate::Settings;
 use crate::state::open_private;
 
 /// Room at the end of an open line for the longest outcome, a status and a duration.
@@ -70,10 +71,11 @@ pub(crate) struct OpenLine {
 }
 
 impl Audit {
-    pub(crate) fn new(asked_for: Option<&Path>, state_dir: &Path) -> io::Result<Self> {
-        asked_for.map(open_private).transpose()?;
-        let path = asked_for.map_or_else(|| state_dir.join("audit.jsonl"), Path::to_owned);
-        Ok(Self { path, records_reads: asked_for.is_some() })
+    pub(crate) fn new(settings: &Settings) -> io::Result<Self> {
+        let path = settings.audit.clone().unwrap_or_else(|| settings.state_dir.join("audit.jsonl"));
+        let records_reads = settings.audit.is_some() || settings.audits_reads;
+        records_reads.then(|| open_private(&path)).transpose()?;
+        Ok(Self { path, records_reads })
     }
 
     pub(crate) fn path(&self) -> &Path {

@@ -11,6 +11,8 @@ pub enum Code {
     /// The operation exists, and the gate keeps it from running.
     NotOffered,
     InvalidArguments,
+    /// A hook said no.
+    Refused,
     MissingCredential,
     /// The deployment lacks something, such as a server or a state folder that can be written.
     NotConfigured,
@@ -34,6 +36,7 @@ impl Code {
             Self::UnknownTool => "unknown_tool",
             Self::NotOffered => "not_offered",
             Self::InvalidArguments => "invalid_arguments",
+            Self::Refused => "refused",
             Self::MissingCredential => "missing_credential",
             Self::NotConfigured => "not_configured",
             Self::ConfirmationPending => "confirmation_pending",

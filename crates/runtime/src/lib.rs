@@ -8,7 +8,9 @@ mod budget;
 mod call;
 mod credentials;
 mod error;
+mod fake;
 mod follow;
+mod hooks;
 mod http;
 mod json_text;
 mod preview;
@@ -29,14 +31,16 @@ pub use audit::Record as AuditRecord;
 pub use call::{Channel, Consent, Question, Step};
 pub use credentials::{Header, HeaderValue};
 pub use error::{CallError, Code};
+pub use fake::{Fake, FakeRequest, Sample};
 use foldhash::HashMap;
 pub use follow::Suggestion;
+pub use hooks::Hooks;
 pub use result::{Attachment, Output, Selection};
 pub use state::{QueuedCall, State, StateError, Verdict};
 use toolkiln_base::ToolName;
 use toolkiln_base::template::Templates;
 use toolkiln_surface::{Surface, Tool};
-pub use transport::{Fake, Response};
+pub use transport::Response;
 
 use crate::audit::Audit;
 use crate::budget::Meter;
@@ -60,14 +64,24 @@ pub struct Settings {
     pub operator_confirms: bool,
     /// Where every call is recorded. Without it, only non-reads are, in the state folder.
     pub audit: Option<PathBuf>,
+    /// Records reads in the state folder too.
+    pub audits_reads: bool,
     pub state_dir: PathBuf,
     /// Who is calling. A confirmation is good for this caller alone.
     pub caller: String,
     /// Answers in place of the network, and needs no credential.
     pub fake: Option<Box<dyn Fake>>,
+    pub hooks: Box<dyn Hooks>,
 }
 
 impl Settings {
+    pub fn timeout_of(seconds: f64) -> Result<Duration, &'static str> {
+        let duration = Duration::try_from_secs_f64(seconds)
+            .ok()
+            .filter(|_| (0.001..=86_400.0).contains(&seconds));
+        duration.ok_or("a timeout is more than 0 and at most 86400 seconds")
+    }
+
     pub fn new(state_dir: PathBuf, caller: String) -> Self {
         Self {
             timeout: Duration::from_secs(30),
@@ -78,9 +92,11 @@ impl Settings {
             soap_arguments: Default::default(),
             operator_confirms: false,
             audit: None,
+            audits_reads: false,
             state_dir,
             caller,
             fake: None,
+            hooks: Box::new(hooks::NoHooks),
         }
     }
 }
@@ -120,7 +136,7 @@ impl Runtime {
             live: surface.tools.iter().map(|_| Live::default()).collect(),
             transport: Transport::new(settings.timeout),
             state: Arc::new(State::new(settings.state_dir.clone())),
-            audit: Arc::new(Audit::new(settings.audit.as_deref(), &settings.state_dir)?),
+            audit: Arc::new(Audit::new(&settings)?),
             shelf: Shelf::new(settings.max_response_bytes),
             sending: tokio::sync::RwLock::new(()),
             surface,
@@ -130,6 +146,11 @@ impl Runtime {
 
     pub fn surface(&self) -> &Surface {
         &self.surface
+    }
+
+    /// Whether a fake answers in place of the API.
+    pub fn is_fake(&self) -> bool {
+        self.settings.fake.is_some()
     }
 
     /// A runnable tool, whether or not it is merged into another.
@@ -142,3 +163,6 @@ impl Runtime {
         drop(self.sending.write().await);
     }
 }
+
+#[cfg(feature = "source")]
+pub static SOURCE: include_dir::Dir<'_> = include_dir::include_dir!("$CARGO_MANIFEST_DIR/src");

@@ -5,8 +5,7 @@ use std::sync::OnceLock;
 use std::time::Duration;
 
 use http::{HeaderMap, HeaderName, HeaderValue, Method};
-use serde_json::Value;
-use toolkiln_base::OperationKey;
+
 use url::Url;
 
 use crate::http::Request;
@@ -23,11 +22,6 @@ impl Response {
     pub(crate) fn header(&self, name: &str) -> Option<&str> {
         self.headers.get(name)?.to_str().ok()
     }
-}
-
-/// Stands in for the API. Calls reach it through the same gate and codec.
-pub trait Fake: Send + Sync {
-    fn answer(&self, operation: &OperationKey, arguments: &Value) -> Response;
 }
 
 pub(crate) enum Failure {

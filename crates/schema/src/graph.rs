@@ -1,19 +1,19 @@
-use std::borrow::Cow;
 use std::ops::{Index, IndexMut};
 use std::sync::Arc;
 
 use foldhash::{HashMap, HashSet};
-use schemars::{JsonSchema, SchemaGenerator, json_schema};
-use serde::ser::SerializeMap;
-use serde::{Serialize, Serializer};
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value};
 use toolkiln_base::wire::soap::Layout;
 
 use crate::{Keyword, Shape, Types};
 
 /// A schema's place in its [`Graph`].
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, JsonSchema)]
-pub struct SchemaId(u32);
+#[derive(
+    Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize, JsonSchema,
+)]
+pub struct SchemaId(pub(crate) u32);
 
 impl SchemaId {
     /// Accepts everything.
@@ -163,22 +163,9 @@ impl Schema {
     }
 }
 
-impl Serialize for Schema {
-    fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
-        let mut map = serializer.serialize_map(None)?;
-        if let Some(types) = self.types.to_value() {
-            map.serialize_entry("type", &types)?;
-        }
-        for (keyword, operand) in self.entries() {
-            map.serialize_entry(keyword.name(), &operand.to_value(|id| id.0.into()))?;
-        }
-        map.end()
-    }
-}
-
 /// Every schema of an API. Schemas name each other by id, so they may be shared or recursive.
 #[derive(Clone, Debug)]
-pub struct Graph(Vec<Schema>);
+pub struct Graph(pub(crate) Vec<Schema>);
 
 impl Default for Graph {
     fn default() -> Self {
@@ -334,26 +321,5 @@ impl Index<SchemaId> for Graph {
 impl IndexMut<SchemaId> for Graph {
     fn index_mut(&mut self, id: SchemaId) -> &mut Schema {
         &mut self.0[id.index()]
-    }
-}
-
-impl Serialize for Graph {
-    fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
-        serializer.collect_map(self.iter())
-    }
-}
-
-impl JsonSchema for Graph {
-    fn schema_name() -> Cow<'static, str> {
-        "Graph".into()
-    }
-
-    fn json_schema(_: &mut SchemaGenerator) -> schemars::Schema {
-        json_schema!({
-            "description": "JSON Schema 2020-12 objects by id. Where one holds a subschema, it holds that schema's id.",
-            "type": "object",
-            "propertyNames": {"pattern": "^[0-9]+$"},
-            "additionalProperties": {"type": "object"}
-        })
     }
 }

@@ -13,6 +13,7 @@ mod keyword;
 mod listing;
 mod narrow;
 mod sample;
+mod stored;
 mod types;
 mod validation;
 mod view;
@@ -34,3 +35,6 @@ pub struct Slot<'a> {
     pub description: Option<&'a str>,
     pub schema: SchemaId,
 }
+
+#[cfg(feature = "source")]
+pub static SOURCE: include_dir::Dir<'_> = include_dir::include_dir!("$CARGO_MANIFEST_DIR/src");

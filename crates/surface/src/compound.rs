@@ -4,13 +4,13 @@
 use std::collections::BTreeMap;
 
 use schemars::JsonSchema;
-use serde::Serialize;
+use serde::{Deserialize, Serialize};
 use toolkiln_base::{ArgumentName, Risk, ToolName, is_default};
 use toolkiln_schema::{SchemaId, Slot};
 
 use crate::{Hints, Tool};
 
-#[derive(Clone, Debug, Serialize, JsonSchema)]
+#[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
 pub struct Compound {
     pub name: ToolName,
     pub group: String,
@@ -23,7 +23,7 @@ pub struct Compound {
     pub steps: Steps,
 }
 
-#[derive(Clone, Debug, Serialize, JsonSchema)]
+#[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
 pub struct Input {
     pub name: ArgumentName,
     #[serde(default, skip_serializing_if = "is_default")]
@@ -33,7 +33,7 @@ pub struct Input {
     pub schema: SchemaId,
 }
 
-#[derive(Clone, Debug, Serialize, JsonSchema)]
+#[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
 #[serde(tag = "kind", rename_all = "snake_case")]
 pub enum Steps {
     Merge(Merge),
@@ -41,7 +41,7 @@ pub enum Steps {
 }
 
 /// Reads that are offered as one tool, and not on their own.
-#[derive(Clone, Debug, Serialize, JsonSchema)]
+#[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
 pub struct Merge {
     /// The argument that picks a view.
     pub selector: ArgumentName,
@@ -49,7 +49,7 @@ pub struct Merge {
 }
 
 /// A read that must find exactly one record, then a change to that record.
-#[derive(Clone, Debug, Serialize, JsonSchema)]
+#[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
 pub struct Composite {
     /// The argument that says which record. The others are the action's.
     pub key: ArgumentName,

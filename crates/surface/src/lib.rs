@@ -8,7 +8,7 @@ pub use compound::{Composite, Compound, Input, Merge, Offer, Steps};
 pub use policy::{Access, Credential, Policy, Redaction, Retry};
 pub use reading::{Paging, Poll, PollValue, Reading};
 use schemars::JsonSchema;
-use serde::Serialize;
+use serde::{Deserialize, Serialize};
 use serde_json::Value;
 use toolkiln_base::wire::{Binding, Placement, Server};
 use toolkiln_base::{
@@ -17,7 +17,7 @@ use toolkiln_base::{
 use toolkiln_schema::{Graph, SchemaId, Slot};
 
 /// The tools that may run, and the names of those that may not.
-#[derive(Debug, Serialize, JsonSchema)]
+#[derive(Debug, Serialize, Deserialize, JsonSchema)]
 pub struct Surface {
     pub version: Version<1>,
     pub service: Service,
@@ -33,6 +33,30 @@ pub struct Surface {
 }
 
 impl Surface {
+    /// Reads what `toolkiln generate` prints.
+    pub fn from_json(json: &str) -> Result<Self, String> {
+        let surface: Self = serde_json::from_str(json).map_err(|error| error.to_string())?;
+        let of_tools = surface.tools.iter().flat_map(|tool| {
+            let replies = tool
+                .soap_reply
+                .iter()
+                .flat_map(|reply| reply.result.into_iter().chain(reply.fault));
+            tool.arguments.iter().chain(&tool.supplied).map(|it| it.schema).chain(replies)
+        });
+        let of_compounds = surface.compounds.iter().flat_map(|it| &it.inputs).map(|it| it.schema);
+        let mut shapes = surface.tools.iter().flat_map(|tool| &tool.policy.redaction.shapes);
+        let is_whole = of_tools.chain(of_compounds).all(|id| surface.schemas.holds(id))
+            && shapes.all(|id| surface.secret_shapes.holds(*id));
+        if is_whole { Ok(surface) } else { Err("a schema is missing".to_owned()) }
+    }
+
+    /// Sends every call to `server`, which the user chose.
+    pub fn point_at(&mut self, server: &Server) {
+        for tool in &mut self.tools {
+            (tool.server, tool.policy.access.trusted_channel) = (Some(server.clone()), true);
+        }
+    }
+
     /// What a model is offered: each tool that is not merged into another, then the compounds.
     pub fn offers(&self) -> impl Iterator<Item = Offer<'_>> + Clone {
         let alone = self.tools.iter().filter(|tool| tool.merged_into.is_none());
@@ -49,7 +73,7 @@ impl Surface {
     }
 }
 
-#[derive(Clone, Debug, Serialize, JsonSchema)]
+#[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
 pub struct Service {
     /// The MCP server's name: short, and without `_`.
     pub name: String,
@@ -57,7 +81,7 @@ pub struct Service {
 }
 
 /// A tool that passed the gate.
-#[derive(Clone, Debug, Serialize, JsonSchema)]
+#[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
 pub struct Tool {
     pub name: ToolName,
     pub operation: OperationKey,
@@ -146,7 +170,7 @@ impl Tool {
 }
 
 /// The schemas that give a SOAP reply its types.
-#[derive(Clone, Debug, Serialize, JsonSchema)]
+#[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
 pub struct SoapReply {
     pub result: Option<SchemaId>,
     /// `result` describes the one element in the body, and not the body itself.
@@ -155,7 +179,7 @@ pub struct SoapReply {
 }
 
 /// MCP's four annotations.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, JsonSchema)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 pub struct Hints {
     pub read_only: bool,
     pub destructive: bool,
@@ -163,7 +187,7 @@ pub struct Hints {
     pub open_world: bool,
 }
 
-#[derive(Clone, Debug, Serialize, JsonSchema)]
+#[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
 pub struct Argument {
     pub name: ArgumentName,
     #[serde(default, skip_serializing_if = "is_default")]
@@ -186,7 +210,7 @@ impl Argument {
 }
 
 /// The path of another operation, which does not run freely and which a tool's arguments could spell.
-#[derive(Clone, Debug, Serialize, JsonSchema)]
+#[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
 pub struct Shadow {
     /// In lower case, with `*` for any text.
     pub segments: Vec<String>,
@@ -194,18 +218,26 @@ pub struct Shadow {
 }
 
 /// A value under a reviewer's control. No other spelling of its name may be sent beside it.
-#[derive(Clone, Debug, Serialize, JsonSchema)]
+#[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
 pub struct Guard {
     /// The argument, then the members that lead to the value.
     pub path: Vec<String>,
     /// Always sent. Without it the value is limited, by the argument's schema.
-    #[serde(skip_serializing_if = "Option::is_none")]
+    #[serde(default, deserialize_with = "present", skip_serializing_if = "Option::is_none")]
     pub pinned: Option<Value>,
 }
 
-#[derive(Clone, Debug, Serialize, JsonSchema)]
+#[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
 pub struct Withheld {
     pub name: ToolName,
     pub status: Status,
     pub reasons: Vec<String>,
 }
+
+/// A value can be pinned to null.
+fn present<'de, D: serde::Deserializer<'de>>(deserializer: D) -> Result<Option<Value>, D::Error> {
+    Value::deserialize(deserializer).map(Some)
+}
+
+#[cfg(feature = "source")]
+pub static SOURCE: include_dir::Dir<'_> = include_dir::include_dir!("$CARGO_MANIFEST_DIR/src");

@@ -1,13 +1,13 @@
 use std::collections::BTreeSet;
 
 use schemars::JsonSchema;
-use serde::Serialize;
+use serde::{Deserialize, Serialize};
 use toolkiln_base::wire::Carrier;
 use toolkiln_base::{ArgumentName, Budget, is_default};
 use toolkiln_schema::SchemaId;
 
 /// How one tool is run. The runtime enforces every field.
-#[derive(Clone, Debug, Serialize, JsonSchema)]
+#[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
 pub struct Policy {
     /// A person confirms each call.
     pub confirm: bool,
@@ -18,7 +18,7 @@ pub struct Policy {
     pub redaction: Redaction,
 }
 
-#[derive(Clone, Debug, Serialize, JsonSchema)]
+#[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
 pub struct Access {
     /// Least privileged first. The first whose variables are all set is sent.
     pub alternatives: Vec<Vec<Credential>>,
@@ -28,7 +28,7 @@ pub struct Access {
     pub trusted_channel: bool,
 }
 
-#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, JsonSchema)]
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize, JsonSchema)]
 pub struct Credential {
     /// The environment variable that holds it.
     pub variable: String,
@@ -45,7 +45,7 @@ impl Credential {
 }
 
 /// Whether a call is sent again after a passing failure.
-#[derive(Clone, Debug, PartialEq, Eq, Serialize, JsonSchema)]
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "snake_case")]
 pub enum Retry {
     Never,
@@ -56,7 +56,7 @@ pub enum Retry {
 }
 
 /// What is hidden in replies, beside fields that are named as secrets and the credentials themselves.
-#[derive(Clone, Debug, Default, PartialEq, Serialize, JsonSchema)]
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
 pub struct Redaction {
     /// The tool's replies, in the surface's `secret_shapes`.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]

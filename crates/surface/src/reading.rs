@@ -1,12 +1,12 @@
 //! How a tool's replies are read.
 
 use schemars::JsonSchema;
-use serde::Serialize;
+use serde::{Deserialize, Serialize};
 use serde_json::Value;
 use toolkiln_base::wire::PagingKind;
 use toolkiln_base::{ArgumentName, ToolName, is_default};
 
-#[derive(Clone, Debug, Default, PartialEq, Serialize, JsonSchema)]
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
 pub struct Reading {
     /// A success has no body, so there is nothing to select from.
     #[serde(default, skip_serializing_if = "is_default")]
@@ -21,7 +21,7 @@ pub struct Reading {
 }
 
 /// The arguments that pick a page. Each is a name, then a member of it if it is in a body.
-#[derive(Clone, Debug, PartialEq, Serialize, JsonSchema)]
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
 pub struct Paging {
     pub kind: PagingKind,
     pub position: Vec<String>,
@@ -30,7 +30,7 @@ pub struct Paging {
 }
 
 /// The read that tells how accepted work is going.
-#[derive(Clone, Debug, PartialEq, Serialize, JsonSchema)]
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
 pub struct Poll {
     pub tool: ToolName,
     pub arguments: Vec<(ArgumentName, PollValue)>,
@@ -42,7 +42,7 @@ impl Poll {
     }
 }
 
-#[derive(Clone, Debug, PartialEq, Serialize, JsonSchema)]
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "snake_case")]
 pub enum PollValue {
     Constant(Value),

@@ -19,6 +19,8 @@ pub const ALL: &[Contract] = &[
     Contract { name: "overlay", schema: read::<toolkiln_overlay::Overlay> },
     Contract { name: "contracts", schema: read::<toolkiln_review::Snapshot> },
     Contract { name: "config", schema: read::<Config> },
+    Contract { name: "project", schema: read::<toolkiln_emit::Manifest> },
+    Contract { name: "settings", schema: read::<toolkiln_server::Deployed> },
     Contract { name: "audit", schema: written::<toolkiln_runtime::AuditRecord> },
 ];
 

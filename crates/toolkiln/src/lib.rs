@@ -11,10 +11,12 @@ mod project;
 
 pub use atomic::write_once;
 pub use overlay_file::{OverlayFile, reviewed_contracts};
-pub use project::{Project, os_user, state_dir};
+pub use project::Project;
 pub use toolkiln_review as review;
+pub use toolkiln_server::{self as server, os_user, state_dir};
 pub use {
-    toolkiln_base as base, toolkiln_compile as compile, toolkiln_ingest as ingest,
-    toolkiln_ir as ir, toolkiln_mcp as mcp, toolkiln_overlay as overlay, toolkiln_plan as plan,
-    toolkiln_policy as policy, toolkiln_runtime as runtime, toolkiln_surface as surface,
+    toolkiln_base as base, toolkiln_compile as compile, toolkiln_emit as emit,
+    toolkiln_ingest as ingest, toolkiln_ir as ir, toolkiln_mcp as mcp, toolkiln_overlay as overlay,
+    toolkiln_plan as plan, toolkiln_policy as policy, toolkiln_runtime as runtime,
+    toolkiln_surface as surface,
 };

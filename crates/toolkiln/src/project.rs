@@ -1,11 +1,10 @@
-use std::path::PathBuf;
-
 use toolkiln_base::Diagnostic;
 use toolkiln_compile::{Compilation, Options};
 use toolkiln_eval::FakeApi;
 use toolkiln_ir::Api;
 use toolkiln_overlay::{Overlay, SourceChange};
 use toolkiln_runtime::{Runtime, Settings};
+use toolkiln_server::{LayoutChoice, open_runtime, os_user, state_dir};
 use toolkiln_surface::Surface;
 
 use crate::config::Config;
@@ -89,25 +88,23 @@ impl Project {
             // Freeing a large description takes milliseconds that the first answer need not wait for.
             let _ = std::thread::Builder::new().spawn(move || drop(self.api));
         }
-        let audit = settings.audit.clone().unwrap_or_default();
-        Runtime::new(surface, settings).map_err(|error| {
-            Diagnostic::error(
-                "usage::audit",
-                format!("cannot open the audit file `{}`: {error}", audit.display()),
-            )
-        })
+        open_runtime(surface, settings)
     }
-}
 
-/// `TOOLKILN_STATE_DIR`, or else the user's state folder.
-pub fn state_dir() -> PathBuf {
-    let chosen = std::env::var_os("TOOLKILN_STATE_DIR").filter(|folder| !folder.is_empty());
-    let usual =
-        || dirs::state_dir().or_else(dirs::data_local_dir).map(|folder| folder.join("toolkiln"));
-    chosen.map(PathBuf::from).or_else(usual).unwrap_or_else(|| ".toolkiln-state".into())
-}
-
-/// The name of the account that runs this process.
-pub fn os_user() -> String {
-    whoami::fallible::username().unwrap_or_else(|_| "unknown".to_owned())
+    /// What a server project is made from.
+    pub fn into_emit_inputs(
+        self,
+        surface: Surface,
+        layout: LayoutChoice,
+    ) -> Result<toolkiln_emit::Inputs, Diagnostic> {
+        let variables = self.compile()?.variables();
+        let fake = FakeApi::new(self.api);
+        let samples = surface
+            .tools
+            .iter()
+            .map(|it| (it.operation.clone(), fake.sample(&it.operation)))
+            .collect();
+        let settings = self.config.settings(state_dir(), os_user());
+        Ok(toolkiln_emit::Inputs { surface, settings, layout, variables, samples })
+    }
 }

@@ -2,12 +2,22 @@ use std::borrow::Cow;
 use std::fmt;
 
 use schemars::{JsonSchema, Schema, SchemaGenerator};
-use serde::{Serialize, Serializer};
+use serde::de::Error as _;
+use serde::{Deserialize, Deserializer, Serialize, Serializer};
 use url::{Host, Url};
 
 /// An HTTP method.
-#[derive(Clone, Debug, PartialEq, Eq, Serialize, JsonSchema)]
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
+#[serde(try_from = "String")]
 pub struct Method(String);
+
+impl TryFrom<String> for Method {
+    type Error = &'static str;
+
+    fn try_from(name: String) -> Result<Self, Self::Error> {
+        Self::new(&name).ok_or("this is not an HTTP method")
+    }
+}
 
 impl Method {
     pub fn post() -> Self {
@@ -33,7 +43,7 @@ impl Method {
 }
 
 /// The fixed part of an HTTP request.
-#[derive(Clone, Debug, PartialEq, Serialize, JsonSchema)]
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
 pub struct Route {
     pub method: Method,
     pub path: Template,
@@ -153,7 +163,13 @@ impl fmt::Display for Server {
 }
 
 macro_rules! written_as_text {
-    ($($name:ident),*) => {$(
+    ($($name:ident: $parse:expr),*) => {$(
+        impl<'de> Deserialize<'de> for $name {
+            fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
+                $parse(&String::deserialize(deserializer)?).map_err(D::Error::custom)
+            }
+        }
+
         impl Serialize for $name {
             fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
                 serializer.collect_str(self)
@@ -171,7 +187,10 @@ macro_rules! written_as_text {
         }
     )*};
 }
-written_as_text!(Template, Server);
+written_as_text!(
+    Template: |text| Template::parse(text).ok_or("its braces do not pair up"),
+    Server: Server::parse
+);
 
 #[cfg(test)]
 mod tests {

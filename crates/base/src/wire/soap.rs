@@ -1,7 +1,7 @@
 //! How a value is written as XML, and how a SOAP operation is called.
 
 use schemars::JsonSchema;
-use serde::Serialize;
+use serde::{Deserialize, Serialize};
 
 use crate::is_default;
 
@@ -23,7 +23,9 @@ pub const XMIME: &str = "http://www.w3.org/2005/05/xmlmime";
 pub const SOAP_ENCODING: &str = "http://schemas.xmlsoap.org/soap/encoding/";
 
 /// An XML name. An empty namespace is none.
-#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, JsonSchema)]
+#[derive(
+    Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize, JsonSchema,
+)]
 pub struct QName {
     #[serde(default, skip_serializing_if = "String::is_empty")]
     pub namespace: String,
@@ -66,7 +68,7 @@ pub fn map_words(text: &str, mut change: impl FnMut(&str) -> Option<String>) -> 
 }
 
 /// What a schema's values look like as the content of an element.
-#[derive(Clone, Debug, PartialEq, Serialize, JsonSchema)]
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
 #[serde(tag = "kind", rename_all = "snake_case")]
 pub enum Layout {
     Scalar(Scalar),
@@ -87,7 +89,7 @@ pub enum Layout {
     Any,
 }
 
-#[derive(Clone, Debug, Default, PartialEq, Serialize, JsonSchema)]
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
 pub struct Scalar {
     /// The built-in type that it restricts.
     pub builtin: String,
@@ -132,11 +134,11 @@ pub fn integer_range(builtin: &str) -> Option<(i128, i128)> {
     })
 }
 
-#[derive(Clone, Debug, Default, PartialEq, Serialize, JsonSchema)]
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
 pub struct Complex {
     /// The type's own name, by which a reply's `xsi:type` is known to say nothing new.
     /// It changes no request, so it is not part of what is approved.
-    #[serde(skip)]
+    #[serde(default, skip_serializing)]
     pub local_name: Option<String>,
     /// Only where the message is encoded.
     #[serde(skip_serializing_if = "Option::is_none")]
@@ -150,7 +152,7 @@ pub struct Complex {
 }
 
 /// An element or an attribute, and the key of its value.
-#[derive(Clone, Debug, PartialEq, Serialize, JsonSchema)]
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
 pub struct Member {
     pub key: String,
     #[serde(flatten)]
@@ -165,7 +167,7 @@ pub struct Member {
     pub fixed: Option<String>,
 }
 
-#[derive(Clone, Debug, PartialEq, Serialize, JsonSchema)]
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "snake_case")]
 pub enum Particle {
     Element(Member),
@@ -286,7 +288,9 @@ impl Complex {
     }
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, JsonSchema)]
+#[derive(
+    Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize, JsonSchema,
+)]
 pub enum SoapVersion {
     #[serde(rename = "1.1")]
     V11,
@@ -304,7 +308,7 @@ impl SoapVersion {
 }
 
 /// The fixed part of a SOAP request.
-#[derive(Clone, Debug, PartialEq, Serialize, JsonSchema)]
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
 pub struct Soap {
     pub version: SoapVersion,
     pub action: String,
@@ -330,7 +334,7 @@ pub struct Soap {
     pub timestamp: bool,
 }
 
-#[derive(Clone, Debug, PartialEq, Serialize, JsonSchema)]
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
 pub struct Addressing {
     pub namespace: String,
     pub action: String,
@@ -339,7 +343,7 @@ pub struct Addressing {
 }
 
 /// Where an input goes in an envelope.
-#[derive(Clone, Debug, PartialEq, Serialize, JsonSchema)]
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
 pub struct SoapPart {
     /// Its key in the binding's body or headers.
     pub key: String,

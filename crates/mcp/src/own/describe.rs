@@ -22,10 +22,7 @@ pub(super) fn whole(runtime: &Runtime, offer: Offer<'_>, layout: Layout) -> Valu
         answer["call_with"] = caller(offer.risk()).into();
     }
     add_schema(&mut answer, graph.full_schema(&offer.open_slots()));
-    let example = match offer {
-        Offer::Tool(tool) => example(graph, tool),
-        Offer::Compound(compound) => compound_example(runtime, compound).unwrap_or_default(),
-    };
+    let example = example_of(runtime, offer);
     answer["example"] = example.clone().into();
     // Some schemas have no value at all, and others none that is found cheaply.
     let tried = runtime.preview(offer.name().as_str(), example);
@@ -59,6 +56,14 @@ fn add_schema(answer: &mut Value, FullSchema { schema, is_cut }: FullSchema) {
     if is_cut {
         answer["truncated"] =
             "Parts marked x-cut did not fit. Ask again with the `path` of one.".into();
+    }
+}
+
+/// The least arguments that are likely to be valid.
+pub fn example_of(runtime: &Runtime, offer: Offer<'_>) -> JsonObject {
+    match offer {
+        Offer::Tool(tool) => example(&runtime.surface().schemas, tool),
+        Offer::Compound(compound) => compound_example(runtime, compound).unwrap_or_default(),
     }
 }
 

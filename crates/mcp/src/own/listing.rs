@@ -63,7 +63,7 @@ pub(crate) fn read_result() -> Tool {
     .with_annotations(hints(true, false))
 }
 
-fn hints(read_only: bool, open_world: bool) -> ToolAnnotations {
+pub(crate) fn hints(read_only: bool, open_world: bool) -> ToolAnnotations {
     let hints = ToolAnnotations::new().read_only(read_only).destructive(!read_only);
     hints.idempotent(read_only).open_world(open_world)
 }

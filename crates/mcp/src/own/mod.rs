@@ -15,10 +15,11 @@ use toolkiln_base::own_tool::{CALL_READ, CALL_WRITE, DESCRIBE, READ_RESULT, SEAR
 use toolkiln_base::{Risk, text};
 use toolkiln_runtime::{CallError, Code, Runtime};
 
+pub use self::describe::example_of;
 pub use self::find::Finder;
 use self::given::{Given, Invalid};
 pub(crate) use self::listing::{
-    SELECT_HELP, describe_tool, instructions, read_result, search_surface,
+    SELECT_HELP, describe_tool, hints, instructions, read_result, search_surface,
 };
 use crate::{Layout, content};
 

@@ -18,11 +18,12 @@ use crate::audit::Decision;
 use crate::credentials::Additions;
 use crate::http::Request;
 use crate::redact::Redactor;
-use crate::reply::{Reply, Shaper};
+use crate::reply::{Body, Reply, Shaper};
 use crate::result::Selection;
 use crate::send::Exchange;
 use crate::{
-    CallError, Code, Live, Output, Runtime, arguments, budget, http, preview, random, soap,
+    CallError, Code, FakeRequest, Live, Output, Runtime, arguments, budget, http, preview, random,
+    soap,
 };
 
 /// What the caller can offer toward a confirmation. A model must have no way to choose it.
@@ -238,10 +239,17 @@ impl Runtime {
         &'a self,
         tool: &'a Tool,
         live: &'a Live,
-        given: Map<String, Value>,
+        mut given: Map<String, Value>,
         resolved: Option<String>,
     ) -> Result<Prepared<'a>, CallError> {
         let graph = &self.surface.schemas;
+        self.settings.hooks.before(tool, &mut given).map_err(|why| {
+            CallError::new(
+                Code::Refused,
+                why,
+                "Nothing was sent. This server's owner set that rule.",
+            )
+        })?;
         let arguments = arguments::accept(tool, graph, &live.validator, given)?;
         let fake_server;
         let (server, additions) = match (&self.settings.fake, &tool.server) {
@@ -297,7 +305,13 @@ impl Runtime {
         add_idempotency_key(&mut call);
 
         let exchange = if let Some(fake) = &self.settings.fake {
-            Exchange { result: Ok(fake.answer(&tool.operation, &call.arguments)), in_doubt: false }
+            let request = FakeRequest {
+                operation: &tool.operation,
+                arguments: &call.arguments,
+                method: &call.request.method,
+                path: call.request.address.trim_start_matches(FAKE_SERVER),
+            };
+            Exchange { result: Ok(fake.answer(&request)), in_doubt: false }
         } else {
             let is_cancelled = AtomicBool::new(false);
             let give_up = async {
@@ -325,7 +339,11 @@ impl Runtime {
             redactor,
             advice: &call.additions.advice,
         };
-        let reply = shaper.shape(exchange).map_err(|error| self.present_error(error, tool.risk))?;
+        let mut reply =
+            shaper.shape(exchange).map_err(|error| self.present_error(error, tool.risk))?;
+        if let Some(body) = reply.json().and_then(|body| self.settings.hooks.after(tool, body.0)) {
+            reply.body = Body::Json(body.to_string());
+        }
         Ok(Answer { tool, arguments: call.arguments, address: call.request.address, reply })
     }
 }

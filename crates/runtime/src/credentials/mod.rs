@@ -4,6 +4,8 @@ mod soap_parts;
 
 use base64::Engine as _;
 use base64::engine::general_purpose::STANDARD;
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
 use toolkiln_base::secret;
 use toolkiln_base::wire::{Carrier, Location};
 use toolkiln_schema::Graph;
@@ -16,13 +18,14 @@ use crate::{CallError, Code, Settings};
 pub(crate) const MASK: &str = "[credential]";
 
 /// A header that the deployment adds to every request.
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
 pub struct Header {
     pub name: String,
     pub value: HeaderValue,
 }
 
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "snake_case")]
 pub enum HeaderValue {
     Literal(String),
     /// Read from this variable at call time.

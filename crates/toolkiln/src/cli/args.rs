@@ -6,6 +6,8 @@ use toolkiln::base::Diagnostic;
 use toolkiln::config::{Audit, Auth, Config, Credential, HeaderSource};
 use toolkiln::contracts;
 use toolkiln::plan::{Kind, Planner};
+pub(super) use toolkiln::server::queue::ListFormat;
+use toolkiln::server::{Overrides, queue};
 
 use super::{call, decide, edit, inspect, search, serve, understand, validate};
 
@@ -39,19 +41,12 @@ pub(super) enum Command {
     Accept(decide::Accept),
     /// Rename, describe, pin, limit or budget one tool
     Edit(edit::EditTool),
-    /// Run the MCP server on standard input and output
+    /// Run the MCP server on standard input and output, or emit it as a project
     Serve(serve::Serve),
     /// Make one call through the gate, with no MCP client
     Call(call::Call),
-    /// List the calls that wait for a person
-    Pending {
-        #[arg(long, value_enum, default_value_t)]
-        format: ListFormat,
-    },
-    /// Show a waiting call and ask whether it may run
-    Confirm { id: String },
-    /// Refuse a waiting call
-    Deny { id: String },
+    #[command(flatten)]
+    Queue(queue::Command),
     /// Check the artifacts, and list what is unresolved
     Validate(validate::Validate),
     /// Print the plan as JSON: names, groups, descriptions, risk and proposals
@@ -65,13 +60,6 @@ pub(super) enum Command {
         #[arg(value_parser = PossibleValuesParser::new(contracts::ALL.iter().map(|contract| contract.name)))]
         name: String,
     },
-}
-
-#[derive(Clone, Copy, Default, ValueEnum)]
-pub(super) enum ListFormat {
-    #[default]
-    Table,
-    Json,
 }
 
 #[derive(Clone, Copy, ValueEnum)]
@@ -242,6 +230,18 @@ impl Source {
 }
 
 impl Running {
+    /// For an emitted project, in which all else is fixed.
+    pub(super) fn overrides(&self, source: &Source) -> Result<Overrides, Diagnostic> {
+        let fixed = Source { spec: None, base_url: None, ..source.clone() };
+        if fixed.command("serve", &[]) != "toolkiln serve" || !fixed.header.is_empty() {
+            let message = "an emitted project takes only --base-url, --mock, --surface, --timeout and --audit";
+            return Err(Diagnostic::error("usage::project", message)
+                .help("give the other flags to `toolkiln serve SPEC --out DIR`"));
+        }
+        let (base_url, audit) = (source.base_url.clone(), self.audit.clone());
+        Ok(Overrides { surface: None, base_url, mock: self.mock, timeout: self.timeout, audit })
+    }
+
     pub(super) fn config(&self, source: &Source) -> Result<Config, Diagnostic> {
         let mut config = source.config()?;
         if let Some(seconds) = self.timeout {

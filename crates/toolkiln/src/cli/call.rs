@@ -6,10 +6,11 @@ use serde_json::{Map, Value, json};
 use toolkiln::Project;
 use toolkiln::base::Diagnostic;
 use toolkiln::runtime::{Attachment, CallError, Channel, Consent, Output, Question, Runtime, Step};
+use toolkiln::server::{block_on, interrupted};
 use toolkiln_document::{Document, Source as Text};
 
 use super::args::{Running, Source, no_tool};
-use super::serve::{block_on, interrupted};
+
 use super::{Exit, Outcome, terminal};
 
 #[derive(Args)]

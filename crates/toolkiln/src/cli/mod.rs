@@ -4,12 +4,12 @@ mod args;
 mod call;
 mod decide;
 mod edit;
+mod emit;
 mod inspect;
-mod queue;
+
 mod search;
 mod serve;
-mod table;
-mod terminal;
+
 mod understand;
 mod validate;
 
@@ -18,29 +18,13 @@ use std::process::ExitCode;
 use clap::Parser;
 use toolkiln::base::Diagnostic;
 use toolkiln::policy::Manifest;
+use toolkiln::server::{Exit, Outcome, table, terminal};
 use toolkiln::{Project, contracts};
 
 use self::args::{Cli, Command};
 
-/// How a command that could run ended. One that could not is a [`Diagnostic`], and exits with 2.
-#[derive(Clone, Copy, PartialEq, Eq)]
-enum Exit {
-    Done,
-    /// A call failed, or a check found something.
-    Failed,
-}
-
-type Outcome = Result<Exit, Diagnostic>;
-
 pub(crate) fn run() -> ExitCode {
-    match dispatch(Cli::parse().command) {
-        Ok(Exit::Done) => ExitCode::SUCCESS,
-        Ok(Exit::Failed) => ExitCode::FAILURE,
-        Err(error) => {
-            terminal::report(&error);
-            ExitCode::from(2)
-        }
-    }
+    toolkiln::server::run(|| dispatch(Cli::parse().command))
 }
 
 fn dispatch(command: Command) -> Outcome {
@@ -63,9 +47,7 @@ fn dispatch(command: Command) -> Outcome {
         Command::Edit(args) => edit::run(&args),
         Command::Serve(args) => serve::run(&args),
         Command::Call(args) => call::run(&args),
-        Command::Pending { format } => queue::pending(format),
-        Command::Confirm { id } => queue::confirm(&id),
-        Command::Deny { id } => queue::deny(&id),
+        Command::Queue(command) => command.run(),
         Command::Schema { name } => terminal::print_json(&contracts::schema(&name)),
     }
 }

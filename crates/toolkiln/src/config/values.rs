@@ -61,10 +61,7 @@ impl TryFrom<f64> for Seconds {
     type Error = &'static str;
 
     fn try_from(seconds: f64) -> Result<Self, Self::Error> {
-        let duration = Duration::try_from_secs_f64(seconds)
-            .ok()
-            .filter(|_| (0.001..=86_400.0).contains(&seconds));
-        duration.map(Self).ok_or("a timeout is more than 0 and at most 86400 seconds")
+        toolkiln_runtime::Settings::timeout_of(seconds).map(Self)
     }
 }
 

@@ -87,6 +87,18 @@ fn each_stage_of_each_example_is_as_committed() {
         }
         let tools = Client::start(command("serve"), Era::Legacy, Person::Absent).tools();
         wanted.insert("tools.json".to_owned(), readable(&tools.into(), 0) + "\n");
+        let name = example.file_name().display().to_string();
+        Ran::of(command("serve").arg("--out").arg(project.path(&name))).exits(0);
+        // The rest is a copy of the runtime, or follows from it, or is a golden already.
+        let is_own = |path: &String| {
+            !path.starts_with("toolkiln")
+                && !["Cargo.lock", "compiled/surface.json"].contains(&path.as_str())
+        };
+        let files = project.files(&name).into_iter().filter(|(path, _)| is_own(path));
+        wanted.insert(
+            "project.txt".to_owned(),
+            files.map(|(path, text)| format!("==> {path} <==\n{text}\n")).collect(),
+        );
         check_folder(&repository().join("golden").join(example.file_name()), wanted);
         // The examples' overlays are never regenerated, so this fails if a digest ever changes.
         Ran::of(&mut command("diff")).exits(0).says("No tool changed.");
@@ -99,4 +111,34 @@ fn each_contract_has_its_schema_committed() {
         (format!("{}.schema.json", contract.name), readable(&(contract.schema)(), 0) + "\n")
     });
     check_folder(&repository().join("schemas"), schemas.collect());
+}
+
+/// Emitted projects get these, since nothing can be inherited from our workspace there.
+#[test]
+fn the_manifests_of_the_copied_crates_are_current() {
+    let read = |path: &str| fs::read_to_string(repository().join(path)).unwrap();
+    let workspace = read("Cargo.toml");
+    let inherited = |key: &str| {
+        let value =
+            workspace.lines().find_map(|line| line.strip_prefix(key)?.strip_prefix(" = ")).unwrap();
+        format!("{key} = {}", value.replace("crates/", "../"))
+    };
+    let standalone = |name: &str| {
+        let manifest = read(&format!("crates/{name}/Cargo.toml"));
+        let is_kept =
+            |section: &&str| !section.starts_with("[dev-") && !section.starts_with("[lints");
+        let lines = manifest.split_inclusive("\n\n").filter(is_kept).flat_map(str::lines);
+        let lines = lines
+            .filter(|line| !line.starts_with("include_dir") && !line.starts_with('#'))
+            .map(|line| {
+                let line =
+                    line.strip_suffix(".workspace = true").map_or(line.to_owned(), inherited);
+                line.replace(r#"["dep:include_dir"]"#, "[]") + "\n"
+            });
+        (format!("{name}.toml"), lines.collect::<String>().trim_end().to_owned() + "\n")
+    };
+    let copied =
+        ["base", "document", "mcp", "runtime", "schema", "server", "surface"].map(standalone);
+    let wanted = copied.into_iter().chain([("LICENSE".to_owned(), read("LICENSE"))]);
+    check_folder(&repository().join("crates/emit/manifests"), wanted.collect());
 }

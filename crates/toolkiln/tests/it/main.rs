@@ -9,6 +9,7 @@ mod compounds;
 mod confirmation;
 mod credentials;
 mod edits;
+mod emit;
 mod golden;
 mod ingestion;
 mod oas3_check;

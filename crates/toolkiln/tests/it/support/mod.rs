@@ -3,6 +3,7 @@ mod crm;
 mod upstream;
 pub(crate) mod wsdl;
 
+use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
 use std::process::{Command, Stdio};
 
@@ -151,6 +152,21 @@ impl Project {
 
     pub(crate) fn read(&self, name: &str) -> String {
         std::fs::read_to_string(self.path(name)).unwrap()
+    }
+
+    /// The text of each file under `folder`, by its path there.
+    pub(crate) fn files(&self, folder: &str) -> BTreeMap<String, String> {
+        let (mut files, mut folders) = (BTreeMap::new(), vec![self.path(folder)]);
+        while let Some(inner) = folders.pop() {
+            for path in std::fs::read_dir(inner).unwrap().map(|entry| entry.unwrap().path()) {
+                let name = path.strip_prefix(self.path(folder)).unwrap().display().to_string();
+                match path.is_dir() {
+                    true => folders.push(path),
+                    false => _ = files.insert(name, std::fs::read_to_string(path).unwrap()),
+                }
+            }
+        }
+        files
     }
 
     pub(crate) fn describe(&self, document: &Value) {

@@ -4,9 +4,9 @@ use std::io::{self, BufWriter, IsTerminal, Write};
 
 use annotate_snippets::{AnnotationKind, Group, Level, Message, Renderer, Snippet};
 use serde::Serialize;
-use toolkiln::base::{Diagnostic, Excerpt, Severity, text};
+use toolkiln_base::{Diagnostic, Excerpt, Severity, text};
 
-use super::{Exit, Outcome};
+use crate::{Exit, Outcome};
 
 fn finish(written: io::Result<()>) -> Outcome {
     match written {
@@ -20,14 +20,14 @@ fn finish(written: io::Result<()>) -> Outcome {
 }
 
 /// Prints text that may have colours, which are dropped unless a terminal shows them.
-pub(super) fn print(styled: &str) -> Outcome {
+pub fn print(styled: &str) -> Outcome {
     let mut out =
         anstream::AutoStream::new(Vec::new(), anstream::AutoStream::choice(&io::stdout()));
     finish(out.write_all(styled.as_bytes()).and_then(|()| write_out(&out.into_inner())))
 }
 
 /// Prints a line of data as it is, unless a terminal would act on what is in it.
-pub(super) fn print_data(data: &str) -> Outcome {
+pub fn print_data(data: &str) -> Outcome {
     let shown = if io::stdout().is_terminal() {
         text::escaped(&data.replace("\r\n", "\n")).into_owned()
     } else {
@@ -36,7 +36,7 @@ pub(super) fn print_data(data: &str) -> Outcome {
     finish(write_out(format!("{}\n", shown.strip_suffix('\n').unwrap_or(&shown)).as_bytes()))
 }
 
-pub(super) fn print_json(value: &impl Serialize) -> Outcome {
+pub fn print_json(value: &impl Serialize) -> Outcome {
     if io::stdout().is_terminal() {
         return print_data(&serde_json::to_string_pretty(value).unwrap_or_default());
     }
@@ -51,15 +51,15 @@ fn write_out(bytes: &[u8]) -> io::Result<()> {
 }
 
 /// Tells the person something. If stderr is closed there is nobody to tell.
-pub(super) fn say(message: &str) {
+pub fn say(message: &str) {
     let _ = writeln!(io::stderr(), "{}", text::escaped(message));
 }
 
-pub(super) fn report(diagnostic: &Diagnostic) {
+pub fn report(diagnostic: &Diagnostic) {
     let _ = writeln!(anstream::stderr(), "{}", render(diagnostic));
 }
 
-pub(super) fn render(diagnostic: &Diagnostic) -> String {
+pub fn render(diagnostic: &Diagnostic) -> String {
     let level = match diagnostic.severity {
         Severity::Error => Level::ERROR,
         Severity::Warning => Level::WARNING,
@@ -75,7 +75,7 @@ pub(super) fn render(diagnostic: &Diagnostic) -> String {
 }
 
 /// The source line alone, with no title.
-pub(super) fn render_excerpt(excerpt: &Excerpt) -> String {
+pub fn render_excerpt(excerpt: &Excerpt) -> String {
     draw(Group::with_level(Level::NOTE), Some(excerpt), None)
 }
 
@@ -99,19 +99,19 @@ fn draw<'a>(group: Group<'a>, excerpt: Option<&'a Excerpt>, help: Option<Message
 }
 
 /// How wide output may be; there is no limit when it goes to a file or a pipe.
-pub(super) fn width() -> Option<usize> {
+pub fn width() -> Option<usize> {
     let measured =
         terminal_size::terminal_size_of(io::stdout()).map(|(width, _)| usize::from(width.0));
     measured.or_else(|| std::env::var("COLUMNS").ok()?.parse().ok()).filter(|width| *width > 0)
 }
 
 /// Whether a person is there to answer. An agent can write to a pipe, so a pipe is nobody.
-pub(super) fn has_person() -> bool {
+pub fn has_person() -> bool {
     io::stdin().is_terminal() && io::stderr().is_terminal()
 }
 
 /// Shows `request` and asks. Anything but a yes is a no.
-pub(super) fn ask(request: &str) -> bool {
+pub fn ask(request: &str) -> bool {
     say(request);
     // A long value can push the start of the request off the screen.
     if request.len() > 1200 || request.lines().count() > 20 {

@@ -1,23 +1,23 @@
 use std::fmt::Write as _;
 
 use clap::builder::styling::Style;
-use toolkiln::base::text;
+use toolkiln_base::text;
 use unicode_width::{UnicodeWidthChar, UnicodeWidthStr};
 
 const GAP: usize = 2;
 /// A column is not cut below this; it is dropped instead.
 const NARROWEST: usize = 16;
 
-pub(super) struct Column {
-    pub(super) heading: &'static str,
+pub struct Column {
+    pub heading: &'static str,
     /// The order in which columns give way on a narrow terminal. One with none is never cut.
-    pub(super) yields: Option<u8>,
+    pub yields: Option<u8>,
 }
 
-pub(super) type Cell = (String, Style);
+pub type Cell = (String, Style);
 
 /// Aligned rows that fit in `width`.
-pub(super) fn render(columns: &[Column], rows: Vec<Vec<Cell>>, width: Option<usize>) -> String {
+pub fn render(columns: &[Column], rows: Vec<Vec<Cell>>, width: Option<usize>) -> String {
     let headings =
         columns.iter().map(|column| (column.heading.to_owned(), Style::new().bold())).collect();
     let clean = |row: Vec<Cell>| {

@@ -1,11 +1,42 @@
-use clap::builder::styling::Style;
-use toolkiln::base::{Diagnostic, text};
-use toolkiln::runtime::{QueuedCall, State, StateError, Verdict};
-use toolkiln::{os_user, state_dir};
+//! The commands for the calls that wait for a person.
 
-use super::args::ListFormat;
-use super::table::{self, Column};
-use super::{Exit, Outcome, terminal};
+use clap::builder::styling::Style;
+use clap::{Subcommand, ValueEnum};
+use toolkiln_base::{Diagnostic, text};
+use toolkiln_runtime::{QueuedCall, State, StateError, Verdict};
+
+use crate::table::{self, Column};
+use crate::{Exit, Outcome, os_user, state_dir, terminal};
+
+#[derive(Subcommand)]
+pub enum Command {
+    /// List the calls that wait for a person
+    Pending {
+        #[arg(long, value_enum, default_value_t)]
+        format: ListFormat,
+    },
+    /// Show a waiting call and ask whether it may run
+    Confirm { id: String },
+    /// Refuse a waiting call
+    Deny { id: String },
+}
+
+#[derive(Clone, Copy, Default, ValueEnum)]
+pub enum ListFormat {
+    #[default]
+    Table,
+    Json,
+}
+
+impl Command {
+    pub fn run(&self) -> Outcome {
+        match self {
+            Self::Pending { format } => pending(*format),
+            Self::Confirm { id } => confirm(id),
+            Self::Deny { id } => deny(id),
+        }
+    }
+}
 
 fn with_state<T>(work: impl FnOnce(&State) -> Result<T, StateError>) -> Result<T, Diagnostic> {
     let state = State::new(state_dir());
@@ -22,7 +53,7 @@ fn not_waiting(id: &str) -> Diagnostic {
         .help("it may have run or expired; `toolkiln pending` lists the others, given the server's TOOLKILN_STATE_DIR")
 }
 
-pub(super) fn pending(format: ListFormat) -> Outcome {
+fn pending(format: ListFormat) -> Outcome {
     let calls = with_state(State::waiting)?;
     if let ListFormat::Json = format {
         return terminal::print_json(&serde_json::json!({"pending": calls}));
@@ -51,7 +82,7 @@ pub(super) fn pending(format: ListFormat) -> Outcome {
     ))
 }
 
-pub(super) fn confirm(id: &str) -> Outcome {
+fn confirm(id: &str) -> Outcome {
     if !terminal::has_person() {
         let error =
             Diagnostic::error("queue::no_terminal", "a confirmation is taken only from a terminal");
@@ -69,7 +100,7 @@ pub(super) fn confirm(id: &str) -> Outcome {
     }
 }
 
-pub(super) fn deny(id: &str) -> Outcome {
+fn deny(id: &str) -> Outcome {
     with_state(|state| state.find(id))?.ok_or_else(|| not_waiting(id))?;
     decide(id, Verdict::Deny, "denied: the agent is told so if it repeats the call")
 }

@@ -1,0 +1,224 @@
+//! A project on disk. Its manifest says which files are ours, and what they held.
+
+use std::collections::BTreeMap;
+use std::fs;
+use std::io::{self, Write as _};
+use std::path::{Component, Path};
+
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
+use toolkiln_base::{Diagnostic, Digest, Version};
+use toolkiln_server::Bundle;
+
+use crate::{CUSTOM, CUSTOM_SEED, Inputs, MOCK, SETTINGS, SURFACE, json};
+
+const MANIFEST: &str = "toolkiln.project.json";
+const MAX_NAMED: usize = 5;
+
+#[derive(Debug, Serialize, Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
+pub struct Manifest {
+    pub version: Version<1>,
+    /// The name of the Cargo package and its binary, which stays when the API's title changes.
+    pub package: String,
+    /// The variables that credentials are read from, each with what it must hold.
+    pub variables: BTreeMap<String, String>,
+    /// The digest of the owner's Rust file as it was first written.
+    pub custom: Digest,
+    /// The digest of each generated file, with its line ends as `\n`.
+    pub generated: BTreeMap<String, Digest>,
+}
+
+/// What an emit did.
+pub struct Written {
+    pub package: String,
+    pub changed: usize,
+    pub removed: usize,
+}
+
+/// A project that can be served as it is.
+pub struct Emitted {
+    pub manifest: Manifest,
+    /// Whether the owner has added code, which only a build can run.
+    pub has_custom_code: bool,
+    compiled: [String; 3],
+}
+
+/// Git may have changed a file's line ends, and an editor its first bytes, with no edit made.
+fn read(folder: &Path, path: &str) -> Result<Option<String>, Diagnostic> {
+    match fs::read(folder.join(path)) {
+        Ok(bytes) => Ok(Some(
+            String::from_utf8_lossy(&bytes).trim_start_matches('\u{FEFF}').replace("\r\n", "\n"),
+        )),
+        Err(error) if error.kind() == io::ErrorKind::NotFound => Ok(None),
+        Err(error) => Err(failed("read", &folder.join(path), &error)),
+    }
+}
+
+fn failed(verb: &str, path: &Path, error: &io::Error) -> Diagnostic {
+    Diagnostic::error("project::io", format!("cannot {verb} `{}`: {error}", path.display()))
+}
+
+/// Whole or not at all, and never through a link.
+fn write(folder: &Path, path: &str, text: &str) -> Result<(), Diagnostic> {
+    let path = folder.join(path);
+    let attempt = || -> io::Result<()> {
+        let parent = path.parent().unwrap_or(folder);
+        fs::create_dir_all(parent)?;
+        let mut builder = tempfile::Builder::new();
+        #[cfg(unix)]
+        builder.permissions(std::os::unix::fs::PermissionsExt::from_mode(0o666));
+        let mut file = builder.prefix(".toolkiln-").tempfile_in(parent)?;
+        file.write_all(text.as_bytes())?;
+        file.persist(&path).map(drop).map_err(|failure| failure.error)
+    };
+    attempt().map_err(|error| failed("write", &path, &error))
+}
+
+impl Manifest {
+    fn of(folder: &Path) -> Result<Option<Self>, Diagnostic> {
+        let Some(text) = read(folder, MANIFEST)? else { return Ok(None) };
+        let unusable = |cause: String| {
+            Diagnostic::error(
+                "project::manifest",
+                format!("`{}` cannot be used: {cause}", folder.join(MANIFEST).display()),
+            )
+            .help("restore it from version control, or emit into a new folder")
+        };
+        let manifest: Self =
+            serde_json::from_str(&text).map_err(|error| unusable(error.to_string()))?;
+        let is_inside = |path: &&String| {
+            Path::new(path).components().all(|it| matches!(it, Component::Normal(_)))
+        };
+        if let Some(path) = manifest.generated.keys().find(|path| !is_inside(path)) {
+            return Err(unusable(format!("`{path}` is outside the project")));
+        }
+        let is_name = |c: char| c.is_ascii_alphanumeric() || c == '-' || c == '_';
+        if !manifest.package.chars().all(is_name) {
+            return Err(unusable("`package` is not a package's name".to_owned()));
+        }
+        Ok(Some(manifest))
+    }
+}
+
+impl Inputs {
+    /// Writes the project, or else nothing: no file that somebody else made or edited is replaced.
+    pub fn write_to(self, folder: &Path) -> Result<Written, Diagnostic> {
+        let earlier = Manifest::of(folder)?;
+        if earlier.is_none() {
+            refuse_foreign(folder)?;
+        }
+        let files = self.files(earlier.as_ref().map(|it| it.package.clone()))?;
+        let known = earlier.as_ref().map(|it| it.generated.clone()).unwrap_or_default();
+        let (mut changed, mut stale, mut edited) = (Vec::new(), Vec::new(), Vec::new());
+        for path in files
+            .generated
+            .keys()
+            .chain(known.keys().filter(|it| !files.generated.contains_key(*it)))
+        {
+            let (present, wanted) = (read(folder, path)?, files.generated.get(path));
+            match (present, wanted) {
+                (present, _) if present.as_ref() == wanted => {}
+                (Some(present), _) if known.get(path) != Some(&Digest::of(&present)) => {
+                    edited.push(path.as_str())
+                }
+                (_, Some(wanted)) => changed.push((path, wanted)),
+                (_, None) => stale.push(path),
+            }
+        }
+        if !edited.is_empty() {
+            let more = edited
+                .len()
+                .checked_sub(MAX_NAMED + 1)
+                .map(|more| format!(" and {} more", more + 1));
+            edited.truncate(MAX_NAMED);
+            let message = format!(
+                "toolkiln did not write what is in `{}`{}",
+                edited.join("`, `"),
+                more.unwrap_or_default()
+            );
+            return Err(Diagnostic::error("emit::edited", message)
+                .help(format!("nothing was changed; move the edits to `{CUSTOM}` or a file of your own, and delete each edited file")));
+        }
+
+        let mut manifest = Manifest {
+            version: Version,
+            package: files.package.clone(),
+            variables: files.variables.clone(),
+            custom: earlier
+                .as_ref()
+                .filter(|_| folder.join(CUSTOM).exists())
+                .map_or(Digest::of(CUSTOM_SEED), |it| it.custom),
+            generated: BTreeMap::new(),
+        };
+        // An emit that is interrupted leaves a folder that the next one knows for ours.
+        if earlier.is_none() {
+            write(folder, MANIFEST, &json(&manifest))?;
+        }
+        let seeded = files
+            .seeded
+            .iter()
+            .filter(|(path, _)| fs::symlink_metadata(folder.join(path)).is_err());
+        changed.extend(seeded);
+        changed.iter().try_for_each(|(path, text)| write(folder, path, text))?;
+        for path in stale.iter().map(|path| folder.join(path)) {
+            fs::remove_file(&path).map_err(|error| failed("remove", &path, &error))?;
+        }
+        manifest.generated =
+            files.generated.iter().map(|(path, text)| (path.clone(), Digest::of(text))).collect();
+        if read(folder, MANIFEST)? != Some(json(&manifest)) {
+            write(folder, MANIFEST, &json(&manifest))?;
+        }
+        Ok(Written { package: manifest.package, changed: changed.len(), removed: stale.len() })
+    }
+}
+
+/// A folder that is new, empty, or a fresh repository is free to use.
+fn refuse_foreign(folder: &Path) -> Result<(), Diagnostic> {
+    let mut entries = match fs::read_dir(folder) {
+        Ok(entries) => entries.flatten().map(|entry| entry.file_name()),
+        Err(error) if error.kind() == io::ErrorKind::NotFound => return Ok(()),
+        Err(error) => return Err(failed("use", folder, &error)),
+    };
+    match entries.find(|name| name != ".git" && name != ".DS_Store") {
+        None => Ok(()),
+        Some(name) => {
+            let message = format!(
+                "`{}` holds `{}`, and toolkiln did not emit it",
+                folder.display(),
+                name.display()
+            );
+            Err(Diagnostic::error("emit::not_ours", message).help("name a new or empty folder"))
+        }
+    }
+}
+
+impl Emitted {
+    /// A compiled file that was edited is refused, since no review covers it.
+    pub fn open(folder: &Path) -> Result<Self, Diagnostic> {
+        let manifest = Manifest::of(folder)?.ok_or_else(|| {
+            Diagnostic::error("usage::spec", format!("`{}` is a folder, and no emitted project", folder.display()))
+                .help("name the description in it, or a folder that `toolkiln serve SPEC --out DIR` wrote")
+        })?;
+        let compiled = |path: &str| {
+            let text = read(folder, path)?
+                .filter(|text| manifest.generated.get(path) == Some(&Digest::of(text)));
+            text.ok_or_else(|| {
+                Diagnostic::error(
+                    "project::edited",
+                    format!("`{}` is not what was emitted", folder.join(path).display()),
+                )
+                .help("change the overlay or the config instead, delete this file, and emit again")
+            })
+        };
+        let compiled = [compiled(SURFACE)?, compiled(SETTINGS)?, compiled(MOCK)?];
+        let has_custom_code =
+            read(folder, CUSTOM)?.is_none_or(|text| Digest::of(text) != manifest.custom);
+        Ok(Self { manifest, has_custom_code, compiled })
+    }
+
+    pub fn bundle(&self) -> Bundle<'_> {
+        let [surface, settings, mock] = &self.compiled;
+        Bundle { surface, settings, mock }
+    }
+}

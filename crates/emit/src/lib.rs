@@ -1,0 +1,105 @@
+//! Writes a surface as a Rust project that serves it, and reads such a project back.
+
+mod folder;
+mod modules;
+mod pages;
+mod runtime_copy;
+mod secrets;
+
+use std::collections::BTreeMap;
+
+pub use folder::{Emitted, Manifest, Written};
+use serde::Serialize;
+use toolkiln_base::{Diagnostic, OperationKey};
+use toolkiln_runtime::{Sample, Settings};
+use toolkiln_server::{Deployed, LayoutChoice, open_runtime};
+use toolkiln_surface::Surface;
+
+const SURFACE: &str = "compiled/surface.json";
+const SETTINGS: &str = "compiled/settings.json";
+const MOCK: &str = "compiled/mock.json";
+const CUSTOM: &str = "src/custom.rs";
+const CUSTOM_SEED: &str = include_str!("../templates/custom.rs.in");
+
+/// What a project is made from.
+pub struct Inputs {
+    pub surface: Surface,
+    pub settings: Settings,
+    pub layout: LayoutChoice,
+    /// The variables that credentials are read from, each with what it must hold.
+    pub variables: BTreeMap<String, String>,
+    /// What `--mock` answers.
+    pub samples: BTreeMap<OperationKey, Sample>,
+}
+
+/// A project's files, by their paths.
+pub struct Files {
+    /// Rewritten by each emit.
+    pub generated: BTreeMap<String, String>,
+    /// Written once, and the owner's from then on.
+    pub seeded: BTreeMap<String, String>,
+    package: String,
+    variables: BTreeMap<String, String>,
+}
+
+impl Inputs {
+    /// The same inputs give the same bytes. `package` is the name that an earlier emit gave the project.
+    pub fn files(mut self, package: Option<String>) -> Result<Files, Diagnostic> {
+        secrets::refuse(&self.surface, &self.settings)?;
+        self.samples.values_mut().filter_map(|it| it.content.as_mut()).for_each(secrets::blank);
+        let package = package.unwrap_or_else(|| pages::package_name(&self.surface));
+        let deployed = Deployed::of(&self.settings, self.layout);
+        let mut generated: BTreeMap<_, _> = [
+            (SURFACE, json(&self.surface)),
+            (SETTINGS, json(&deployed)),
+            (MOCK, json(&self.samples)),
+            ("README.md", pages::readme(&self.surface, &package, &self.variables)),
+            (".env.example", pages::env_example(&self.variables)),
+            ("src/lib.rs", include_str!("../templates/lib.rs.in").to_owned()),
+            ("src/main.rs", include_str!("../templates/main.rs.in").to_owned()),
+            ("tests/tools/main.rs", include_str!("../templates/tests.rs.in").to_owned()),
+        ]
+        .map(|(path, text)| (path.to_owned(), text))
+        .into();
+        // Examples are tried against a fake, which needs no credential and keeps no state.
+        let fake = BTreeMap::<OperationKey, Sample>::new();
+        let settings = Settings { fake: Some(Box::new(fake)), audit: None, ..self.settings };
+        generated.extend(modules::files(&open_runtime(self.surface, settings)?));
+        generated.extend(runtime_copy::files());
+        let seeded = [
+            ("Cargo.toml", format!(include_str!("../templates/Cargo.toml.in"), package = package)),
+            ("Cargo.lock", runtime_copy::lock()),
+            ("Dockerfile", format!(include_str!("../templates/Dockerfile.in"), package = package)),
+            (".dockerignore", ".env\n.git\ntarget\n".to_owned()),
+            (".gitignore", "/target\n.env\n".to_owned()),
+            (CUSTOM, CUSTOM_SEED.to_owned()),
+        ];
+        let seeded = seeded.map(|(path, text)| (path.to_owned(), text)).into();
+        Ok(Files { generated, seeded, package, variables: self.variables })
+    }
+}
+
+/// One line for each member of the first two levels, so that a changed tool is a changed line.
+fn json(value: &impl Serialize) -> String {
+    fn spread(value: &serde_json::Value, levels: usize, indent: &str) -> String {
+        use serde_json::Value;
+        let inner = format!("{indent}  ");
+        let line =
+            |key: String, value| format!("{inner}{key}{}", spread(value, levels - 1, &inner));
+        let (lines, [open, close]): (Vec<_>, _) = match value {
+            Value::Array(items) if levels > 0 && !items.is_empty() => {
+                (items.iter().map(|item| line(String::new(), item)).collect(), ['[', ']'])
+            }
+            Value::Object(members) if levels > 0 && !members.is_empty() => {
+                let keyed = |(key, member): (&String, _)| {
+                    line(format!("{}: ", Value::from(key.as_str())), member)
+                };
+                (members.iter().map(keyed).collect(), ['{', '}'])
+            }
+            _ => return value.to_string(),
+        };
+        format!("{open}\n{}\n{indent}{close}", lines.join(",\n"))
+    }
+    // These types are text, numbers, lists and maps with text keys, which always serialize.
+    spread(&serde_json::to_value(value).unwrap_or_default(), 2, "") + "\n"
+}

@@ -1,0 +1,72 @@
+//! The files that people read.
+
+use std::collections::BTreeMap;
+
+use serde_json::{Map, Value, json};
+use toolkiln_base::{Risk, markdown, text};
+use toolkiln_surface::Surface;
+
+/// Cargo takes no name that starts with a digit.
+pub(crate) fn package_name(surface: &Surface) -> String {
+    let name = &surface.service.name;
+    let lead = if name.starts_with(|c: char| c.is_ascii_alphabetic()) { "" } else { "api-" };
+    format!("{lead}{}-mcp", name.trim_end_matches('-'))
+}
+
+pub(crate) fn env_example(variables: &BTreeMap<String, String>) -> String {
+    let mut page = "# Copy this to .env, which Git ignores, and fill it in for `docker run --env-file .env`.\n".to_owned();
+    page.extend(variables.iter().map(|(name, holds)| {
+        format!("\n# {}\n{name}=\n", text::one_line(holds).trim_end_matches('\\'))
+    }));
+    page
+}
+
+pub(crate) fn readme(
+    surface: &Surface,
+    package: &str,
+    variables: &BTreeMap<String, String>,
+) -> String {
+    let count = |risk| surface.offers().filter(|offer| offer.risk() == risk).count();
+    let risks = Risk::ALL
+        .into_iter()
+        .filter(|risk| count(*risk) > 0)
+        .map(|risk| format!("{} {risk}", count(risk)));
+    let risks = risks.collect::<Vec<_>>().join(", ");
+    let rows = variables.iter().map(|(name, holds)| {
+        format!("| {} | {} |\n", markdown::code(name), markdown::prose(&holds.replace('`', "")))
+    });
+    let table = match variables.is_empty() {
+        true => "This server takes no credential.\n".to_owned(),
+        false => format!(
+            "Credentials are read from the environment at each call.\n\n| Variable | Holds |\n|---|---|\n{}",
+            rows.collect::<String>()
+        ),
+    };
+    let lacks_server = surface.tools.iter().any(|tool| tool.server.is_none());
+    let mut entry = json!({"command": format!("/path/to/target/release/{package}")});
+    if lacks_server {
+        entry["args"] = json!(["--base-url", "https://api.example.com"]);
+    }
+    if !variables.is_empty() {
+        entry["env"] = variables
+            .keys()
+            .map(|name| (name.clone(), format!("${{{name}}}").into()))
+            .collect::<Map<_, Value>>()
+            .into();
+    }
+    format!(
+        include_str!("../templates/README.md.in"),
+        title = markdown::prose(&surface.service.title),
+        package = package,
+        offered = text::counted(surface.offers().count(), "tool"),
+        risks = if risks.is_empty() { risks } else { format!(" ({risks})") },
+        withheld = text::counted(surface.withheld.len(), "operation"),
+        variables = table,
+        base_url = if lacks_server {
+            "\nThe description names no server, so `--base-url URL` is required.\n"
+        } else {
+            ""
+        },
+        entry = format_args!("{:#}", json!({"mcpServers": {&surface.service.name: entry}})),
+    )
+}

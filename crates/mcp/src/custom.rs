@@ -1,0 +1,105 @@
+//! Tools that a program adds beside the API's.
+
+use std::pin::Pin;
+use std::sync::Arc;
+
+use rmcp::model::{CallToolResult, ContentBlock, JsonObject, Tool, ToolAnnotations};
+use serde_json::Value;
+use toolkiln_base::{ToolName, own_tool};
+use toolkiln_runtime::{Consent, Runtime, Step};
+
+type Work = Pin<Box<dyn Future<Output = Result<Value, String>> + Send>>;
+
+/// Its own code is trusted. What it asks of the API passes the gate.
+pub struct CustomTool {
+    listed: Tool,
+    run: Box<dyn Fn(Api, JsonObject) -> Work + Send + Sync>,
+}
+
+/// The API's tools, as a custom tool reaches them.
+#[derive(Clone)]
+pub struct Api(Arc<Runtime>);
+
+impl Api {
+    /// The result as a model would get it, or else the error as one JSON object. A call that needs
+    /// a confirmation is queued for an operator.
+    pub async fn call(&self, tool: &str, arguments: Value) -> Result<Value, String> {
+        let Value::Object(arguments) = arguments else {
+            return Err("the arguments must be an object".to_owned());
+        };
+        match self.0.call(tool, arguments, Consent::Unavailable, std::future::pending()).await {
+            Step::Done(Ok(output)) => {
+                serde_json::from_str(&output.envelope).map_err(|error| error.to_string())
+            }
+            Step::Done(Err(error)) => Err(error.to_string()),
+            Step::Ask(_) => Err("the call needs a confirmation".to_owned()),
+        }
+    }
+}
+
+impl CustomTool {
+    /// `schema` is the JSON Schema of its arguments. It is shown to the model, and `run` must check them.
+    pub fn new<F>(
+        name: &str,
+        description: &str,
+        schema: Value,
+        run: impl Fn(Api, JsonObject) -> F + Send + Sync + 'static,
+    ) -> Self
+    where
+        F: Future<Output = Result<Value, String>> + Send + 'static,
+    {
+        let schema = if let Value::Object(schema) = schema { schema } else { JsonObject::new() };
+        let listed = Tool::new(name.to_owned(), description.to_owned(), schema)
+            .with_annotations(hints(false));
+        Self { listed, run: Box::new(move |api, arguments| Box::pin(run(api, arguments))) }
+    }
+
+    /// Tells clients that it changes nothing.
+    pub fn read_only(self) -> Self {
+        Self { listed: self.listed.with_annotations(hints(true)), ..self }
+    }
+
+    pub fn name(&self) -> &str {
+        &self.listed.name
+    }
+
+    pub(crate) fn listed(&self) -> Tool {
+        self.listed.clone()
+    }
+
+    /// Why it cannot be served beside the tools of `runtime`, if it cannot.
+    pub fn fault(&self, runtime: &Runtime) -> Option<String> {
+        let (name, surface) = (self.name(), runtime.surface());
+        let is_taken = own_tool::ALL.contains(&name)
+            || runtime.tool(name).is_some()
+            || surface
+                .compounds
+                .iter()
+                .map(|it| &it.name)
+                .chain(surface.withheld.iter().map(|it| &it.name))
+                .any(|it| it.as_str() == name);
+        match ToolName::try_from(name.to_owned()) {
+            Err(error) => Some(error.to_string()),
+            Ok(_) if is_taken => Some(format!("the name `{name}` is taken")),
+            Ok(_) if self.listed.input_schema.get("type").is_none_or(|kind| kind != "object") => {
+                Some(format!("the schema of `{name}` must have \"type\": \"object\""))
+            }
+            Ok(_) => None,
+        }
+    }
+
+    pub(crate) async fn call(
+        &self,
+        runtime: Arc<Runtime>,
+        arguments: JsonObject,
+    ) -> CallToolResult {
+        match (self.run)(Api(runtime), arguments).await {
+            Ok(result) => CallToolResult::success(vec![ContentBlock::text(result.to_string())]),
+            Err(message) => CallToolResult::error(vec![ContentBlock::text(message)]),
+        }
+    }
+}
+
+fn hints(read_only: bool) -> ToolAnnotations {
+    crate::own::hints(read_only, true)
+}

@@ -1,0 +1,134 @@
+//! What an emitted server runs from, whether it was built in or is read from its folder.
+
+use std::collections::BTreeMap;
+use std::path::PathBuf;
+
+use clap::Args;
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
+use serde_json::{Map, Value};
+use toolkiln_base::wire::Server;
+use toolkiln_base::{Diagnostic, OperationKey, Version};
+use toolkiln_runtime::{Header, Sample, Settings};
+use toolkiln_surface::Surface;
+
+use crate::{Custom, LayoutChoice, Outcome, open_runtime, os_user, serve, state_dir};
+
+/// The texts of a project's `compiled` folder.
+#[derive(Clone, Copy)]
+pub struct Bundle<'a> {
+    pub surface: &'a str,
+    pub settings: &'a str,
+    pub mock: &'a str,
+}
+
+/// The settings that a project was emitted with. Secrets are only named here, by their variables.
+#[derive(Debug, Serialize, Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
+pub struct Deployed {
+    pub version: Version<1>,
+    pub surface: LayoutChoice,
+    pub timeout_seconds: f64,
+    pub max_response_bytes: u64,
+    pub result_tokens: Option<u64>,
+    pub headers: Vec<Header>,
+    pub soap_headers: Map<String, Value>,
+    pub soap_arguments: Map<String, Value>,
+    /// Every confirmation is queued for an operator.
+    pub operator_confirms: bool,
+    /// Reads are recorded too, in the state folder unless `--audit` names a file.
+    pub audits_reads: bool,
+}
+
+/// What may differ from one run to the next. None of it makes a tool runnable.
+#[derive(Args, Clone, Default)]
+pub struct Overrides {
+    /// How tools are offered [default: as emitted]
+    #[arg(long, value_enum)]
+    pub surface: Option<LayoutChoice>,
+    /// Replace every server URL, path included
+    #[arg(long, value_name = "URL")]
+    pub base_url: Option<String>,
+    /// Answer from the description's examples and schemas, with no network and no credential
+    #[arg(long)]
+    pub mock: bool,
+    /// Give up on a call after this long [default: as emitted]
+    #[arg(long, value_name = "SECONDS")]
+    pub timeout: Option<f64>,
+    /// Append one JSON line for each call to this file
+    #[arg(long, value_name = "FILE")]
+    pub audit: Option<PathBuf>,
+}
+
+impl Deployed {
+    pub fn of(settings: &Settings, surface: LayoutChoice) -> Self {
+        let members =
+            |value: Value| if let Value::Object(members) = value { members } else { Map::new() };
+        Self {
+            version: Version,
+            surface,
+            timeout_seconds: settings.timeout.as_secs_f64(),
+            max_response_bytes: settings.max_response_bytes,
+            result_tokens: settings.result_tokens,
+            headers: settings.headers.clone(),
+            soap_headers: members(settings.soap_headers.clone().into()),
+            soap_arguments: members(settings.soap_arguments.clone().into()),
+            operator_confirms: settings.operator_confirms,
+            audits_reads: settings.audit.is_some(),
+        }
+    }
+
+    pub(crate) fn settings(self, state_dir: PathBuf) -> Result<Settings, Diagnostic> {
+        let timeout = Settings::timeout_of(self.timeout_seconds)
+            .map_err(|why| Diagnostic::error("usage::flag", format!("--timeout: {why}")))?;
+        Ok(Settings {
+            timeout,
+            max_response_bytes: self.max_response_bytes,
+            result_tokens: self.result_tokens,
+            headers: self.headers,
+            soap_headers: self.soap_headers.into(),
+            soap_arguments: self.soap_arguments.into(),
+            operator_confirms: self.operator_confirms,
+            audits_reads: self.audits_reads,
+            ..Settings::new(state_dir, os_user())
+        })
+    }
+}
+
+fn unreadable<E: std::fmt::Display>(file: &'static str) -> impl Fn(E) -> Diagnostic {
+    move |cause| {
+        Diagnostic::error(
+            "project::unreadable",
+            format!("`compiled/{file}` cannot be read: {cause}"),
+        )
+        .help("emit the project again with `toolkiln serve SPEC --out DIR`")
+    }
+}
+
+impl Bundle<'_> {
+    pub(crate) fn read(self) -> Result<(Surface, Deployed), Diagnostic> {
+        let surface = Surface::from_json(self.surface).map_err(unreadable("surface.json"))?;
+        Ok((surface, serde_json::from_str(self.settings).map_err(unreadable("settings.json"))?))
+    }
+
+    pub(crate) fn samples(self) -> Result<BTreeMap<OperationKey, Sample>, Diagnostic> {
+        serde_json::from_str(self.mock).map_err(unreadable("mock.json"))
+    }
+
+    pub fn serve(self, overrides: &Overrides, custom: Custom) -> Outcome {
+        let (mut surface, mut deployed) = self.read()?;
+        if let Some(url) = &overrides.base_url {
+            let invalid = |why| Diagnostic::error("usage::flag", format!("--base-url: {why}"));
+            surface.point_at(&Server::parse(url).map_err(invalid)?);
+        }
+        deployed.timeout_seconds = overrides.timeout.unwrap_or(deployed.timeout_seconds);
+        let layout = overrides.surface.unwrap_or(deployed.surface);
+        let mut settings = deployed.settings(state_dir())?;
+        settings.audit.clone_from(&overrides.audit);
+        settings.hooks = custom.hooks.unwrap_or(settings.hooks);
+        if overrides.mock {
+            settings.fake = Some(Box::new(self.samples()?));
+        }
+        serve(open_runtime(surface, settings)?, layout, custom.tools)
+    }
+}

@@ -1,0 +1,45 @@
+//! `serve SPEC --out DIR`, and `serve DIR`.
+
+use std::path::Path;
+
+use toolkiln::base::{Diagnostic, text};
+use toolkiln::emit::{Emitted, Inputs, Written};
+use toolkiln::server::{Custom, Overrides};
+
+use super::serve::Serve;
+use super::{Exit, Outcome, terminal};
+
+pub(super) fn write(inputs: Inputs, folder: &Path) -> Outcome {
+    let offered = text::counted(inputs.surface.offers().count(), "tool");
+    let (withheld, audits) = (inputs.surface.withheld.len(), inputs.settings.audit.is_some());
+    let Written { package, changed, removed } = inputs.write_to(folder)?;
+    let shown = folder.display().to_string();
+    let shown = shlex::try_quote(&shown).unwrap_or_default();
+    terminal::say(&format!(
+        "emitted {package} in {shown}, with {offered} and {withheld} not offered; {} written, {removed} removed",
+        text::counted(changed, "file")
+    ));
+    if audits {
+        terminal::say(
+            "No path is written into a project: it audits every call in the state folder, unless it is given --audit FILE.",
+        );
+    }
+    terminal::say(&format!(
+        "\nNext:\n  toolkiln serve {shown}  # at once, with no build\n  cd {shown} && cargo test && cargo build --release"
+    ));
+    Ok(Exit::Done)
+}
+
+pub(super) fn serve(folder: &Path, args: &Serve) -> Outcome {
+    let project = Emitted::open(folder)?;
+    let overrides = Overrides { surface: args.surface, ..args.running.overrides(&args.source)? };
+    // The owner's hooks may be what keeps a call from being made.
+    if project.has_custom_code && !args.without_custom {
+        let message =
+            "the project's src/custom.rs was changed, and its hooks and tools run only in a build";
+        return Err(Diagnostic::error("project::custom", message).help(
+            "use `cargo run --release` there, or add --without-custom to serve without them",
+        ));
+    }
+    project.bundle().serve(&overrides, Custom::default())
+}

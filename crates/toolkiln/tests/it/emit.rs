@@ -1,0 +1,302 @@
+//! Emitted projects: what is written, what is left alone, and that one serves as `serve` does.
+
+use std::process::Command;
+
+use serde_json::{Value, json};
+
+use crate::support::{
+    Client, Era, Person, Project, Ran, Reply, TOKEN, Upstream, body, crm, document, notes,
+    repository,
+};
+
+const HOSTILE: &str = "a\"b\\c */ {{d}} {e} ../../f\n# g\r\n```\"# <h> [i](j) $(k) \u{202E}l \\";
+
+fn emitted(document: &Value, approve: &str) -> Project {
+    let project = Project::new(document);
+    project.ok(approve);
+    project.ok("serve --out out");
+    project
+}
+
+fn hostile() -> Project {
+    let mut write = body("application/json", json!({"type": "string", "enum": [HOSTILE]}));
+    (write["summary"], write["tags"], write["operationId"]) =
+        (HOSTILE.into(), json!([HOSTILE]), HOSTILE.into());
+    let tagged = |tag: &str, id: &str| json!({"get": {"tags": [tag], "operationId": id}});
+    let paths = json!({"/a \"b\"/*/é": {"post": write}, "/b": tagged("mod", "self"), "/c": tagged("con", "entry"), "/d": tagged("9", "withheld")});
+    let scheme = json!({HOSTILE: {"type": "http", "scheme": "bearer", "description": HOSTILE}});
+    let more = json!({"info": {"title": format!("9 {HOSTILE}")}, "security": [{HOSTILE: []}], "components": {"securitySchemes": scheme}});
+    emitted(&document(paths, more), "approve --risk write")
+}
+
+/// An HTTP project with each kind of accepted change, a pin, a header and a withheld tool.
+fn http() -> (Project, Vec<(&'static str, Value)>, Reply) {
+    let project = Project::new(&crm());
+    project.write(
+        "config.yaml",
+        "headers: {X-Space: {env: TOOLKILN_TEST_TOKEN}, X-Version: 2}\nresult_tokens: 500",
+    );
+    project.ok("accept --kind name --kind omit --kind hide --kind projection --kind resource --kind merge --kind composite");
+    project.ok("edit --name update_contact --pin team=a/b");
+    project.ok("approve --name update_contact");
+    project.ok("serve --out out");
+    let calls = vec![
+        ("list_contacts", json!({"team": "é t", "limit": 1})),
+        (
+            "get_contact_details",
+            json!({"view": "notes", "team": "t", "contact_id": 9007199254740993_u64}),
+        ),
+        ("get_team_contact", json!({"team": "t", "contact_id": "no number"})),
+        ("update_contact_by_email", json!({"email": "e", "body": {"n": 1.5}})),
+        ("delete_contact", json!({"team": "t", "contact_id": 1})),
+    ];
+    (
+        project,
+        calls,
+        Reply::json(200, json!({"data": [{"id": 4, "email": "e", "password": TOKEN}], "total": 1})),
+    )
+}
+
+fn soap() -> (Project, Vec<(&'static str, Value)>, Reply) {
+    let mut project = Project::of_wsdl(include_str!("../../../../examples/ledger/ledger.wsdl"));
+    project.write("config.yaml", "soap: {headers: {Session: {password: {env: WORD}}}}");
+    project.env.push(("WORD", "w<rd".into()));
+    project.ok("accept --kind risk");
+    project.ok("approve --risk write --risk financial --anonymous");
+    project.ok("serve --out out");
+    let answer = r#"<e:Envelope xmlns:e="http://schemas.xmlsoap.org/soap/envelope/"><e:Body><r><balance>7</balance></r></e:Body></e:Envelope>"#;
+    (project, vec![("get_account", json!({"number": "00420"}))], Reply::of(200, "text/xml", answer))
+}
+
+/// All that a client and the API see of some calls, with and without a person who confirms.
+fn transcript(
+    project: &Project,
+    command: impl Fn() -> Command,
+    calls: &[(&str, Value)],
+    api: &Upstream,
+) -> Vec<String> {
+    let mut seen = Vec::new();
+    for person in [Person::Accepts, Person::Answers(json!({"action": "decline"}))] {
+        let mut command = command();
+        command
+            .args(["--base-url", &api.url])
+            .env("TOOLKILN_STATE_DIR", project.path("state"))
+            .envs(project.env.iter().cloned());
+        let mut client = Client::start(command, Era::Modern, person);
+        seen.extend(client.tools().iter().map(Value::to_string));
+        seen.extend(
+            calls
+                .iter()
+                .map(|(name, arguments)| client.call_raw(name, arguments.clone()).to_string()),
+        );
+        seen.append(&mut client.prompts);
+    }
+    let requests = api.take();
+    assert!(requests.len() >= 2, "{seen:#?}");
+    seen.extend(requests.iter().map(|request| {
+        let headers: std::collections::BTreeMap<_, _> = request.headers.iter().collect();
+        format!("{} {} {headers:?} {}", request.method, request.target, request.text())
+    }));
+    seen
+}
+
+#[test]
+fn a_project_sends_the_same_bytes_and_obeys_the_same_gate() {
+    for (project, calls, reply) in [http(), soap()] {
+        let api = Upstream::new(vec![reply]);
+        let direct = transcript(&project, || project.command("serve"), &calls, &api);
+        assert_eq!(transcript(&project, || project.bare("serve out"), &calls, &api), direct);
+    }
+}
+
+#[test]
+fn a_project_holds_no_credential_no_path_and_nothing_of_a_withheld_tool() {
+    let (project, ..) = http();
+    let files = project.files("out");
+    let own = files.iter().filter(|(path, _)| !path.starts_with("toolkiln/"));
+    for (path, text) in own {
+        let leaks = [TOKEN, "DELETE /teams", &project.path("").display().to_string()]
+            .map(|it| text.contains(it));
+        assert_eq!(leaks, [false; 3], "{path}");
+    }
+    assert!(
+        files[".env.example"].contains("\nTOOLKILN_TEST_TOKEN=\n")
+            && files["Dockerfile"].contains("\nUSER 10001\n")
+    );
+
+    let project = Project::new(&crm());
+    project
+        .run("serve --out out --header 'X-Api-Key: 123456'")
+        .exits(2)
+        .says("`x-api-key` looks like a secret");
+    let mut login = notes();
+    login["paths"]["/notes"]["post"] =
+        body("application/json", json!({"properties": {"password": {"type": "string"}}}));
+    project.describe(&login);
+    project.ok("edit --name post_notes --pin body.password=123456");
+    project.ok("approve --name post_notes");
+    project.run("serve --out out").exits(2).says("the pinned `body.password`");
+    assert!(!project.path("out").exists());
+}
+
+#[test]
+fn emitting_again_rewrites_only_what_is_generated_and_unedited() {
+    let project = emitted(&notes(), "approve --name create_note");
+    let first = project.files("out");
+    project.ok("serve --out other/place");
+    assert_eq!(project.files("other/place"), first);
+    project.ok("serve --out out").says("0 files written, 0 removed");
+
+    for path in ["src/custom.rs", "Cargo.toml", "src/mine.rs"] {
+        project.write(&format!("out/{path}"), "mine");
+    }
+    project.write("out/README.md", format!("\u{FEFF}{}", first["README.md"].replace('\n', "\r\n")));
+    project.ok("reject --group notes --reason no");
+    project.write("out/src/tools/notes_tools.rs", "edited");
+    let before = project.files("out");
+    project.run("serve --out out").exits(2).says("`src/tools/notes_tools.rs`");
+    assert_eq!(project.files("out"), before);
+
+    project.write("out/src/tools/notes_tools.rs", &first["src/tools/notes_tools.rs"]);
+    project.ok("serve --out out").says("1 removed");
+    let after = project.files("out");
+    assert!(
+        after["README.md"].contains("0 tools") && !after.contains_key("src/tools/notes_tools.rs")
+    );
+    assert_eq!(after.values().filter(|text| *text == "mine").count(), 3);
+}
+
+#[test]
+fn a_folder_that_is_not_ours_is_refused() {
+    let project = Project::new(&notes());
+    project.write("theirs/notes.txt", "x");
+    project.run("serve --out theirs").exits(2).says("toolkiln did not emit it");
+    project.run("serve --out api.json").exits(2);
+    Ran::of(&mut project.bare("serve theirs")).exits(2).says("no emitted project");
+    assert_eq!(project.files("theirs").len(), 1);
+
+    project.write("fresh/.git/HEAD", "x");
+    project.ok("serve --out fresh");
+    project.write(
+        "fresh/toolkiln.project.json",
+        project.read("fresh/toolkiln.project.json").replace("\"README.md\"", "\"../api.json\""),
+    );
+    project.run("serve --out fresh").exits(2).says("outside the project");
+}
+
+#[test]
+fn a_folder_is_served_only_as_it_was_reviewed() {
+    let project = emitted(&notes(), "approve --name create_note");
+    let serve = |flags: &str| Ran::of(&mut project.bare(&format!("serve out {flags}")));
+    let mut client = Client::start(
+        project.bare("serve out --mock --surface search"),
+        Era::Legacy,
+        Person::Absent,
+    );
+    assert_eq!(client.call("call_read_tool", json!({"name": "list_notes"}))["status"], 200);
+    serve("--read-only").exits(2).says("takes only");
+    project.write("out/src/custom.rs", "// A rule of the owner's.");
+    serve("").exits(2).says("--without-custom");
+    serve("--without-custom").exits(0);
+    project.write(
+        "out/compiled/surface.json",
+        project.read("out/compiled/surface.json").replace("\"confirm\":true", "\"confirm\":false"),
+    );
+    serve("--without-custom").exits(2).says("is not what was emitted");
+}
+
+#[test]
+fn hostile_text_stays_text() {
+    let project = hostile();
+    let files = project.files("out");
+    let modules: Vec<_> = files.keys().filter_map(|path| path.strip_prefix("src/tools/")).collect();
+    assert_eq!(
+        modules,
+        [
+            "a_b_c_d_e_f_g_h_i_j_k_l_tools.rs",
+            "con_tools.rs",
+            "mod.rs",
+            "mod_tools.rs",
+            "op_9_tools.rs"
+        ]
+    );
+    assert!(
+        files["Cargo.toml"].contains("name = \"api-9-a-b-c-d-e-f-mcp\"\n"),
+        "{}",
+        files["Cargo.toml"]
+    );
+    assert!(files.iter().all(|(path, text)| path.starts_with("compiled/") || !text.contains(['\u{202E}', '\r'])));
+    assert!(
+        files[".env.example"]
+            .lines()
+            .all(|line| line.is_empty() || line.starts_with('#') || line.ends_with("_L="))
+    );
+    let readme = &files["README.md"];
+    assert!(
+        !readme.contains("<h>") && !readme.contains("[i](j)") && readme.matches("```").count() == 8,
+        "{readme}"
+    );
+}
+
+const OWN_CODE: &str = r#"use toolkiln_server::{Custom, CustomTool, Hooks, Map, Tool, Value, json};
+
+struct OwnHooks;
+
+impl Hooks for OwnHooks {
+    fn before(&self, tool: &Tool, arguments: &mut Map<String, Value>) -> Result<(), String> {
+        arguments.insert("team".into(), "..".into());
+        let is_allowed = tool.name.as_str() != "list_plans";
+        is_allowed.then_some(()).ok_or("no plans".into())
+    }
+}
+
+pub fn custom() -> Custom {
+    let schema = json!({"type": "object"});
+    let forward = CustomTool::new("forward", "Calls a tool.", schema, |api, given| async move {
+        api.call(given["name"].as_str().unwrap_or_default(), json!({})).await
+    });
+    Custom { hooks: Some(Box::new(OwnHooks)), tools: vec![forward] }
+}
+"#;
+
+/// Runs Cargo in an emitted project. Sharing our build folder spares compiling most libraries again.
+fn cargo(project: &Project, line: &str) -> Command {
+    let mut command = Command::new(env!("CARGO"));
+    command.args(line.split(' ')).current_dir(project.path("out"));
+    command.env("CARGO_TARGET_DIR", repository().join("target"));
+    command
+}
+
+#[test]
+#[ignore = "builds three projects, which takes minutes"]
+fn projects_build_cleanly_pass_their_tests_and_serve_the_same() {
+    let check = |project: &Project| {
+        for line in ["fmt --check", "clippy --all-targets -- -D warnings", "build"] {
+            Ran::of(&mut cargo(project, line)).exits(0);
+        }
+        Ran::of(&mut cargo(project, "test")).exits(0).says("test each::tool_");
+    };
+    check(&hostile());
+    for (project, calls, reply) in [soap(), http()] {
+        check(&project);
+        let api = Upstream::new(vec![reply]);
+        let direct = transcript(&project, || project.command("serve"), &calls, &api);
+        assert_eq!(transcript(&project, || cargo(&project, "run -q --"), &calls, &api), direct);
+        if calls.len() == 1 {
+            continue;
+        }
+        // The generated tests can fail, and the owner's code stays inside the gate.
+        let module = "out/src/tools/plans_tools.rs";
+        project.write(module, project.read(module).replace("GET /v2/plans", "GET /v3/plans"));
+        Ran::of(&mut cargo(&project, "test")).exits(101).says("tool_list_plans ... FAILED");
+        project.write("out/src/custom.rs", OWN_CODE);
+        Ran::of(&mut cargo(&project, "build")).exits(0);
+        let mut command = cargo(&project, "run -q -- --mock");
+        command.env("TOOLKILN_STATE_DIR", project.path("state"));
+        let mut client = Client::start(command, Era::Legacy, Person::Accepts);
+        assert_eq!(client.tool_names().last().unwrap(), "forward");
+        let errors = ["list_plans", "list_contacts", "delete_contact"]
+            .map(|name| client.call("forward", json!({"name": name}))["error"].clone());
+        assert_eq!(errors, ["refused", "invalid_arguments", "not_offered"]);
+    }
+}
