@@ -9,7 +9,7 @@ use toolkiln_base::{Diagnostic, Digest, Excerpt};
 use crate::MAX_BYTES;
 
 /// The text of one file.
-#[derive(Debug)]
+#[derive(Clone, Debug)]
 pub struct Source {
     /// The path as the user would type it.
     pub path: String,

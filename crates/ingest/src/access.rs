@@ -1,16 +1,46 @@
-//! Which files a description may refer to.
+//! Which documents a description may refer to.
 
 use std::path::{Component, Path, PathBuf};
 
 use toolkiln_base::Diagnostic;
 use toolkiln_document::Source;
+use url::Url;
 
-pub(crate) struct Access {
+use crate::remote::Remote;
+use crate::{Entry, address};
+
+/// Which document this is, however a reference spells it.
+#[derive(Clone, PartialEq, Eq, Hash)]
+pub(crate) enum Location {
+    /// A real path.
+    File(PathBuf),
+    /// A public URL.
+    Remote(Url),
+}
+
+impl Location {
+    fn url(&self) -> Option<&Url> {
+        match self {
+            Self::File(_) => None,
+            Self::Remote(url) => Some(url),
+        }
+    }
+
+    fn path(&self) -> Option<&Path> {
+        match self {
+            Self::File(path) => Some(path),
+            Self::Remote(_) => None,
+        }
+    }
+}
+
+pub(crate) struct Access<'r> {
     /// Real paths.
     allowed: Vec<PathBuf>,
-    /// The entry file's real path, and its folder as the user typed it.
-    entry: PathBuf,
+    entry: Location,
+    /// The entry file's folder as the user typed it.
     typed_folder: PathBuf,
+    remote: &'r Remote<'r>,
 }
 
 /// Why a reference leads nowhere.
@@ -26,16 +56,6 @@ impl Unresolved {
         Self { code: "reference::dangling", cause: cause.into(), help: None }
     }
 
-    fn remote() -> Self {
-        Self {
-            code: "reference::remote",
-            cause:
-                "is remote, and compiling never uses the network (vendor-refs is not available yet)"
-                    .to_owned(),
-            help: Some("save a copy beside the description, refer to that, and pass --allow-dir"),
-        }
-    }
-
     fn outside() -> Self {
         Self {
             code: "reference::not_allowed",
@@ -45,8 +65,12 @@ impl Unresolved {
     }
 }
 
-impl Access {
-    pub(crate) fn new(entry: &Path, allow_dirs: &[PathBuf]) -> Result<Self, Diagnostic> {
+impl<'r> Access<'r> {
+    pub(crate) fn new(
+        entry: &Entry,
+        allow_dirs: &[PathBuf],
+        remote: &'r Remote<'r>,
+    ) -> Result<Self, Diagnostic> {
         let real = |folder: &PathBuf| {
             let found = folder.canonicalize().ok().filter(|real| real.is_dir());
             found.ok_or_else(|| {
@@ -54,28 +78,69 @@ impl Access {
                 Diagnostic::error("usage::allow_dir", message)
             })
         };
-        Ok(Self {
-            allowed: allow_dirs.iter().map(real).collect::<Result<_, _>>()?,
-            entry: entry.canonicalize().unwrap_or_else(|_| entry.to_owned()),
-            typed_folder: entry.parent().unwrap_or(Path::new("")).to_owned(),
-        })
+        let (entry, typed_folder) = match entry {
+            Entry::File(source) => {
+                let typed = Path::new(&source.path);
+                let real = typed.canonicalize().unwrap_or_else(|_| typed.to_owned());
+                (Location::File(real), typed.parent().unwrap_or(Path::new("")).to_owned())
+            }
+            Entry::Url(url) => (Location::Remote(address::public(url)), PathBuf::new()),
+        };
+        let allowed = allow_dirs.iter().map(real).collect::<Result<_, _>>()?;
+        Ok(Self { allowed, entry, typed_folder, remote })
     }
 
-    pub(crate) fn entry(&self) -> &Path {
+    pub(crate) fn entry(&self) -> &Location {
         &self.entry
     }
 
-    /// The real path of `target` as the file `from` names it, if that may be read.
-    pub(crate) fn locate(&self, from: &Path, target: &str) -> Result<PathBuf, Unresolved> {
-        if target.starts_with("//") || url::Url::parse(target).is_ok() {
-            return Err(Unresolved::remote());
+    /// Where `target` is as the document `from` names it, if that may be read.
+    pub(crate) fn locate(&self, from: &Location, target: &str) -> Result<Location, Unresolved> {
+        match (self.remote.url(from.url(), target), from) {
+            (Some(url), _) => {
+                let url = url?;
+                // After a redirect the entry has two names.
+                if self.base(&self.entry) == Some(&address::public(&url)) {
+                    return Ok(self.entry.clone());
+                }
+                self.remote.locate(&url).map(Location::Remote)
+            }
+            (None, Location::File(from)) => self.locate_file(from, target).map(Location::File),
+            (None, Location::Remote(_)) => Err(Unresolved::outside()),
         }
+    }
+
+    /// Notes that `target`, which could not be located, is needed. It matters if a pin would supply it.
+    pub(crate) fn want(&self, from: &Location, target: &str) {
+        if let Some(Ok(url)) = self.remote.url(from.url(), target) {
+            self.remote.want(url, from.url());
+        }
+    }
+
+    /// Where `document` was served from, if it is remote.
+    pub(crate) fn base<'a>(&'a self, document: &'a Location) -> Option<&'a Url> {
+        document.url().map(|name| self.remote.base(name))
+    }
+
+    /// The absolute form of a relative server URL in a remote `document`.
+    pub(crate) fn absolute_server(&self, document: &Location, written: &str) -> Option<String> {
+        let mut base = self.base(document)?.clone();
+        // Joining would hide a variable that has no value.
+        if written.contains(['{', '}']) || Url::parse(written).is_ok() {
+            return None;
+        }
+        // The query asked for the description, and not for the service.
+        base.set_query(None);
+        base.join(written).ok().map(String::from)
+    }
+
+    fn locate_file(&self, from: &Path, target: &str) -> Result<PathBuf, Unresolved> {
         let joined = from.with_file_name(
             percent_encoding::percent_decode_str(target).decode_utf8_lossy().replace('\\', "/"),
         );
         let is_allowed = |real: &Path| self.allowed.iter().any(|folder| real.starts_with(folder));
         match joined.canonicalize() {
-            Ok(real) if real == self.entry => Ok(real),
+            Ok(real) if self.entry.path() == Some(&real) => Ok(real),
             Ok(real) if !is_allowed(&real) => Err(Unresolved::outside()),
             // Reading a pipe or a device could wait for ever.
             Ok(real) if !real.is_file() => Err(Unresolved::dangling("is not a regular file")),
@@ -91,9 +156,10 @@ impl Access {
     }
 
     /// The names of the files beside `file` that end in `extension`, if its folder is allowed.
-    pub(crate) fn neighbours(&self, file: &Path, extension: &str) -> Vec<String> {
+    pub(crate) fn neighbours(&self, file: &Location, extension: &str) -> Vec<String> {
         let folder = file
-            .parent()
+            .path()
+            .and_then(Path::parent)
             .filter(|folder| self.allowed.iter().any(|allowed| folder.starts_with(allowed)));
         let entries =
             folder.and_then(|folder| folder.read_dir().ok()).into_iter().flatten().flatten();
@@ -107,13 +173,19 @@ impl Access {
     }
 
     /// Reads a file that [`locate`](Self::locate) gave.
-    pub(crate) fn read(&self, real: &Path) -> Result<Source, Diagnostic> {
-        Source::read_as(real, self.typed_folder.join(self.relative(real)).display().to_string())
+    pub(crate) fn read(&self, location: &Location) -> Result<Source, Diagnostic> {
+        match location {
+            Location::File(real) => Source::read_as(
+                real,
+                self.typed_folder.join(self.relative(location)).display().to_string(),
+            ),
+            Location::Remote(name) => self.remote.read(name),
+        }
     }
 
     /// Why a file that was read is of no use.
-    pub(crate) fn unusable(&self, real: &Path, error: Diagnostic) -> Unresolved {
-        let (name, line) = (self.relative(real), error.excerpt.map_or(1, |at| at.line));
+    pub(crate) fn unusable(&self, location: &Location, error: Diagnostic) -> Unresolved {
+        let (name, line) = (self.relative(location), error.excerpt.map_or(1, |at| at.line));
         Unresolved {
             code: "reference::unusable_file",
             cause: format!("cannot be used: {name}:{line}: {}", error.message),
@@ -121,10 +193,14 @@ impl Access {
         }
     }
 
-    /// A real path as artifacts name it: from the entry file's folder, and the same on every machine.
-    pub(crate) fn relative(&self, real: &Path) -> String {
+    /// A document as artifacts name it, the same on every machine: a URL, or a path from the entry file's folder.
+    pub(crate) fn relative(&self, location: &Location) -> String {
+        let real = match location {
+            Location::File(real) => real,
+            Location::Remote(name) => return name.to_string(),
+        };
         let folder: Vec<Component<'_>> =
-            self.entry.parent().iter().flat_map(|p| p.components()).collect();
+            self.entry.path().and_then(Path::parent).iter().flat_map(|p| p.components()).collect();
         let shared = folder.iter().zip(real.components()).take_while(|(a, b)| *a == b).count();
         let up = std::iter::repeat_n("..".into(), folder.len() - shared);
         let down = real.components().skip(shared).map(|part| part.as_os_str().to_string_lossy());

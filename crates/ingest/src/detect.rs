@@ -11,6 +11,19 @@ fn wrong_kind(message: impl Into<String>) -> Diagnostic {
     Diagnostic::error("input::format", message).help(SUPPORTED)
 }
 
+/// Whether a document that starts with `content` is a web page.
+pub fn is_html(content: &str) -> bool {
+    let start = text::prefix(content.trim_start_matches('\u{feff}').trim_start(), 4096)
+        .to_ascii_lowercase();
+    let opens = |tag: &&str| start.starts_with(*tag);
+    // A WSDL or a schema may have HTML in its documentation.
+    ["<html", "<!doctype html"].iter().any(opens)
+        || (start.starts_with('<')
+            && (start.contains("<html") || start.contains("<!doctype html"))
+            && !start.contains("definitions")
+            && !start.contains("xmlschema"))
+}
+
 /// Tells XML from JSON and YAML, and refuses other text before a parser gives a misleading error.
 pub(crate) fn is_xml(source: &Source) -> Result<bool, Diagnostic> {
     let content = source.text.trim_start();
@@ -23,9 +36,7 @@ pub(crate) fn is_xml(source: &Source) -> Result<bool, Diagnostic> {
         wrong_kind("this is Markdown").help("remove the ``` lines around the description")
     } else if !start.starts_with('<') || start.starts_with("<<") {
         return Ok(false);
-    } else if (start.contains("<html") || start.contains("<!doctype html"))
-        && !start.contains("definitions")
-    {
+    } else if is_html(content) {
         wrong_kind("this is an HTML page, not an API description")
             .help("save the description that the page shows; it is often at /openapi.json or ?wsdl")
     } else {

@@ -5,6 +5,7 @@ use toolkiln_base::Severity;
 use toolkiln_ir::{Derivation, Finding, FindingId, OriginId, Place, Provenance, Subject, Traced};
 
 use crate::access::Unresolved;
+use crate::address;
 
 pub(crate) struct Record {
     pub(crate) provenance: Provenance,
@@ -68,7 +69,7 @@ impl Record {
         at: impl Into<Place>,
         why: Unresolved,
     ) -> FindingId {
-        let id = self.error(why.code, at, format!("`{target}` {}", why.cause));
+        let id = self.error(why.code, at, format!("`{}` {}", address::shown(target), why.cause));
         self.findings[id.0].help = why.help.map(str::to_owned);
         id
     }

@@ -6,12 +6,14 @@
 mod atomic;
 pub mod config;
 pub mod contracts;
+mod description;
 mod overlay_file;
 mod project;
 
 pub use atomic::write_once;
 pub use overlay_file::{OverlayFile, reviewed_contracts};
 pub use project::Project;
+pub use toolkiln_fetch as fetch;
 pub use toolkiln_review as review;
 pub use toolkiln_server::{self as server, os_user, state_dir};
 pub use {

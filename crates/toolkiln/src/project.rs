@@ -38,24 +38,8 @@ impl Project {
     }
 
     fn without_overlay(config: Config) -> Result<Self, Diagnostic> {
-        let Some(path) = &config.spec else {
-            let error = Diagnostic::error("usage::spec", "no API description was given");
-            return Err(
-                error.help("name an OpenAPI, Swagger or WSDL file, or a --config that has `spec`")
-            );
-        };
-        if path
-            .to_str()
-            .is_some_and(|path| path.starts_with("http://") || path.starts_with("https://"))
-        {
-            return Err(Diagnostic::error(
-                "usage::spec",
-                "a description is read from a file, not a URL",
-            )
-            .help("download it, and name the file"));
-        }
         let options = config.compile_options()?;
-        let api = toolkiln_ingest::read(path, &config.ingest_options())?;
+        let api = config.read_description()?;
         Ok(Self { config, api, overlay: Overlay::default(), options })
     }
 

@@ -1,18 +1,17 @@
 //! Nodes that remember whether they were read, for the sweep.
 
 use std::cell::Cell;
-use std::path::PathBuf;
 
 use serde_json::Value;
 use toolkiln_base::{Digest, Excerpt};
 use toolkiln_document::{Document, Kind, Node};
 use toolkiln_ir::{Locator, Place, SourceFile};
 
-use crate::access::Access;
+use crate::access::{Access, Location};
 
 pub(super) struct File {
     number: u32,
-    pub(super) real_path: PathBuf,
+    pub(super) location: Location,
     document: Document,
     marks: Vec<Cell<Mark>>,
 }
@@ -25,8 +24,8 @@ struct Mark {
 }
 
 impl File {
-    pub(super) fn new(number: u32, real_path: PathBuf, document: Document) -> Self {
-        Self { number, real_path, marks: vec![Cell::default(); document.node_count()], document }
+    pub(super) fn new(number: u32, location: Location, document: Document) -> Self {
+        Self { number, location, marks: vec![Cell::default(); document.node_count()], document }
     }
 
     pub(super) fn root(&self) -> Item<'_> {
@@ -37,12 +36,8 @@ impl File {
         self.document.nodes().map(|node| Item { file: self, node })
     }
 
-    pub(super) fn into_source_file(self, access: &Access) -> SourceFile {
-        SourceFile {
-            path: access.relative(&self.real_path),
-
-            locator: Box::new(Tree(self.document)),
-        }
+    pub(super) fn into_source_file(self, access: &Access<'_>) -> SourceFile {
+        SourceFile { path: access.relative(&self.location), locator: Box::new(Tree(self.document)) }
     }
 }
 

@@ -64,7 +64,7 @@ struct Inherited {
 pub(crate) fn read(
     document: Document,
     dialect: Dialect,
-    access: &Access,
+    access: &Access<'_>,
 ) -> Result<Api, Diagnostic> {
     let arena = Arena::new();
     let entry = &*arena.alloc(File::new(0, access.entry().to_owned(), document));
@@ -107,7 +107,7 @@ impl Reader<'_> {
         self.read_schemes();
         let unstated = Derivation::Default { rule: "security.unstated" };
         let inherited = Inherited {
-            server: self.server(root),
+            server: self.server(root).or_else(|| self.default_server()),
             security: self
                 .security(root)
                 .unwrap_or_else(|| self.record.derived(Security::Unstated, root, unstated)),

@@ -1,6 +1,4 @@
-//! Follows `$ref` within a file and into allowed ones.
-
-use std::path::PathBuf;
+//! Follows `$ref` within a file, and into allowed or pinned ones.
 
 use foldhash::HashMap;
 use percent_encoding::percent_decode_str;
@@ -10,16 +8,16 @@ use typed_arena::Arena;
 
 use super::Reader;
 use super::item::{File, Item};
-use crate::access::{Access, Unresolved};
+use crate::access::{Access, Location, Unresolved};
 
 /// How many references in a row are followed before they count as a loop.
 pub(super) const MAX_CHAIN: usize = 100;
 
 pub(super) struct Files<'a> {
     arena: &'a Arena<File>,
-    access: &'a Access,
+    pub(super) access: &'a Access<'a>,
     loaded: Vec<&'a File>,
-    by_path: HashMap<PathBuf, Result<&'a File, Unresolved>>,
+    by_path: HashMap<Location, Result<&'a File, Unresolved>>,
     has_ids: HashMap<u32, bool>,
     /// By resource and reference. A broken reference is one finding, however often it is written.
     targets: HashMap<(Place, &'a str), Result<Item<'a>, FindingId>>,
@@ -30,12 +28,12 @@ pub(super) struct Files<'a> {
 }
 
 impl<'a> Files<'a> {
-    pub(super) fn new(arena: &'a Arena<File>, access: &'a Access, entry: &'a File) -> Self {
+    pub(super) fn new(arena: &'a Arena<File>, access: &'a Access<'a>, entry: &'a File) -> Self {
         Self {
             arena,
             access,
             loaded: vec![entry],
-            by_path: [(entry.real_path.clone(), Ok(entry))].into_iter().collect(),
+            by_path: [(entry.location.clone(), Ok(entry))].into_iter().collect(),
             has_ids: HashMap::default(),
             targets: HashMap::default(),
             indexes: HashMap::default(),
@@ -71,7 +69,8 @@ impl<'a> Files<'a> {
             _ => self
                 .load(from, address)
                 .map(File::root)
-                .or_else(|why| self.identified(from, address).ok_or(why))?,
+                .or_else(|why| self.identified(from, address).ok_or(why))
+                .inspect_err(|_| self.access.want(&from.location, address))?,
         };
         let fragment = percent_decode_str(fragment).decode_utf8_lossy();
         let found = match fragment.strip_prefix('/') {
@@ -95,7 +94,7 @@ impl<'a> Files<'a> {
     }
 
     fn load(&mut self, from: &'a File, address: &str) -> Result<&'a File, Unresolved> {
-        let real = self.access.locate(&from.real_path, address)?;
+        let real = self.access.locate(&from.location, address)?;
         if let Some(known) = self.by_path.get(&real) {
             return known.clone();
         }

@@ -35,6 +35,10 @@ impl<'a> Reader<'a> {
         };
         let mut url = Template::parse(written)
             .map_or_else(|| written.to_owned(), |url| url.0.iter().map(fill).collect());
+        if let Some(absolute) = self.files.access.absolute_server(&at.file().location, &url) {
+            let how = Derivation::Normalized { rule: "server.relative" };
+            return Some(self.record.derived(absolute, at, how));
+        }
         if url.starts_with("//") {
             url.insert_str(0, "https:");
         }
@@ -46,6 +50,12 @@ impl<'a> Reader<'a> {
         Some(self.record.derived(url, at, how))
     }
 
+    /// A fetched document that names no server describes the one that it came from.
+    pub(super) fn default_server(&mut self) -> Option<Traced<String>> {
+        let url = self.files.access.absolute_server(&self.root.file().location, "/")?;
+        Some(self.record.derived(url, self.root, Derivation::Default { rule: "server.origin" }))
+    }
+
     fn swagger_server(&mut self, owner: Item<'a>) -> Option<Traced<String>> {
         let is_root = toolkiln_ir::Place::from(owner) == self.root.into();
         let schemes: Vec<_> = owner.take_list("schemes").filter_map(Item::text).collect();
@@ -54,10 +64,18 @@ impl<'a> Reader<'a> {
         }
         let (host, base_path) = (self.root.take("host"), self.root.take("basePath"));
         let path = base_path.and_then(Item::text).unwrap_or_default().trim_matches('/');
-        let scheme =
-            if schemes.contains(&"http") && !schemes.contains(&"https") { "http" } else { "https" };
+        let base = self.files.access.base(&self.root.file().location);
+        let scheme = match base {
+            Some(base) if schemes.is_empty() => base.scheme(),
+            _ if schemes.contains(&"http") && !schemes.contains(&"https") => "http",
+            _ => "https",
+        };
         let url = match host.and_then(Item::text).map(|host| host.trim_end_matches('/')) {
-            None | Some("") => format!("/{path}"),
+            // The port that served the document speaks only the scheme that it was served with.
+            None | Some("") => {
+                let origin = base.map(|base| base.origin().ascii_serialization());
+                format!("{}/{path}", origin.unwrap_or_default())
+            }
             Some(host) if host.contains("://") => format!("{host}/{path}"),
             Some(host) => format!("{scheme}://{host}/{path}"),
         };

@@ -1,7 +1,6 @@
 //! A parsed file, its elements, and their places in the source.
 
 use std::cell::Cell;
-use std::path::{Path, PathBuf};
 use std::sync::OnceLock;
 
 use foldhash::HashMap;
@@ -13,9 +12,11 @@ use toolkiln_document::Source;
 use toolkiln_document::xml::{self, Dtd};
 use toolkiln_ir::{Locator, Place, SourceFile};
 
+use crate::access::Location;
+
 pub(super) struct File<'a> {
     number: u32,
-    real_path: PathBuf,
+    location: Location,
     source: &'a Source,
     document: Document<'a>,
     consumed: Vec<Cell<bool>>,
@@ -24,12 +25,12 @@ pub(super) struct File<'a> {
 impl<'a> File<'a> {
     pub(super) fn new(
         number: u32,
-        real_path: PathBuf,
+        location: Location,
         source: &'a Source,
         document: Document<'a>,
     ) -> Self {
         let consumed = vec![Cell::new(false); document.descendants().len()];
-        Self { number, real_path, source, document, consumed }
+        Self { number, location, source, document, consumed }
     }
 }
 
@@ -52,8 +53,8 @@ impl<'a> Element<'a> {
         self.file.source
     }
 
-    pub(super) fn real_path(self) -> &'a Path {
-        &self.file.real_path
+    pub(super) fn location(self) -> &'a Location {
+        &self.file.location
     }
 
     /// A schema inside a WSDL does not inherit the target namespace around it.

@@ -1,7 +1,6 @@
 //! Loads a WSDL with all that it imports, and finds components by name.
 
 use std::collections::VecDeque;
-use std::path::PathBuf;
 
 use foldhash::{HashMap, HashSet};
 use toolkiln_base::Diagnostic;
@@ -14,7 +13,8 @@ use typed_arena::Arena;
 use super::WSDL;
 pub(super) use super::element::Element;
 use super::element::{File, root_of};
-use crate::access::{Access, Unresolved};
+use crate::access::{Access, Location, Unresolved};
+use crate::address;
 use crate::record::Record;
 
 /// Namespaces that are known without a schema.
@@ -49,8 +49,8 @@ pub(super) struct Files<'a> {
 struct Loader<'a, 'r> {
     sources: &'a Arena<Source>,
     documents: &'a Arena<File<'a>>,
-    access: &'r Access,
-    by_path: HashMap<PathBuf, Result<&'a File<'a>, Unresolved>>,
+    access: &'r Access<'r>,
+    by_path: HashMap<Location, Result<&'a File<'a>, Unresolved>>,
     paths: Vec<String>,
     loaded: Vec<&'a File<'a>>,
 }
@@ -76,23 +76,26 @@ impl<'a> Loader<'a, '_> {
     fn parse(
         &mut self,
         source: Source,
-        real_path: PathBuf,
+        location: Location,
         dtd: Dtd,
     ) -> Result<&'a File<'a>, Diagnostic> {
         let source = &*self.sources.alloc(source);
-        self.paths.push(self.access.relative(&real_path));
+        self.paths.push(self.access.relative(&location));
         let document = xml::parse(&source.text, dtd).map_err(|refusal| {
             Diagnostic::error(refusal.code, refusal.message).at(source.excerpt(refusal.offset))
         })?;
         let number = self.paths.len() as u32 - 1;
-        let file = &*self.documents.alloc(File::new(number, real_path.clone(), source, document));
-        self.by_path.insert(real_path, Ok(file));
+        let file = &*self.documents.alloc(File::new(number, location.clone(), source, document));
+        self.by_path.insert(location, Ok(file));
         self.loaded.push(file);
         Ok(file)
     }
 
     fn import(&mut self, from: Element<'a>, location: &str) -> Result<&'a File<'a>, Unresolved> {
-        let real = self.access.locate(from.real_path(), location)?;
+        let real = self
+            .access
+            .locate(from.location(), location)
+            .inspect_err(|_| self.access.want(from.location(), location))?;
         if let Some(known) = self.by_path.get(&real) {
             return known.clone();
         }
@@ -110,7 +113,7 @@ impl<'a> Files<'a> {
         sources: &'a Arena<Source>,
         documents: &'a Arena<File<'a>>,
         entry: Source,
-        access: &Access,
+        access: &Access<'_>,
         record: &mut Record,
     ) -> Result<Self, Diagnostic> {
         let mut loader = Loader {
@@ -211,7 +214,7 @@ impl<'a> Files<'a> {
             let id = record.unresolved(location, import, why.clone());
             record.findings[id.0].code = "path::unresolved";
         } else {
-            record.warn(why.code, import, format!("`{location}` {}", why.cause));
+            record.warn(why.code, import, format!("`{}` {}", address::shown(location), why.cause));
         }
         self.failed_imports.entry(namespace).or_insert((location, why));
         None
@@ -232,7 +235,7 @@ impl<'a> Files<'a> {
             let declares = |name: &String| {
                 let source = loader
                     .access
-                    .locate(import.real_path(), name)
+                    .locate(import.location(), name)
                     .ok()
                     .and_then(|real| loader.access.read(&real).ok());
                 source.is_some_and(|source| {
@@ -242,7 +245,7 @@ impl<'a> Files<'a> {
                 })
             };
             let name =
-                loader.access.neighbours(import.real_path(), "xsd").into_iter().find(declares);
+                loader.access.neighbours(import.location(), "xsd").into_iter().find(declares);
             match name
                 .and_then(|name| loader.import(import, &name).ok())
                 .map(|file| root_of(file, ""))

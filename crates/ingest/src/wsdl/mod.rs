@@ -27,6 +27,7 @@ const WSDL: &str = "http://schemas.xmlsoap.org/wsdl/";
 
 /// The state of one reading. Each module beside this one adds the methods for one part of a document.
 struct Reader<'a> {
+    access: &'a Access<'a>,
     files: Files<'a>,
     record: Record,
     store: SchemaStore,
@@ -35,7 +36,11 @@ struct Reader<'a> {
 }
 
 /// `port` picks a port, a service or a binding by name, where the document has several.
-pub(crate) fn read(source: Source, access: &Access, port: Option<&str>) -> Result<Api, Diagnostic> {
+pub(crate) fn read(
+    source: Source,
+    access: &Access<'_>,
+    port: Option<&str>,
+) -> Result<Api, Diagnostic> {
     let sources = Arena::new();
     let (mut api, paths) = {
         let documents = Arena::new();
@@ -43,6 +48,7 @@ pub(crate) fn read(source: Source, access: &Access, port: Option<&str>) -> Resul
         let files = Files::load(&sources, &documents, source, access, &mut record)?;
         let paths = files.paths();
         let reader = Reader {
+            access,
             types: Types::new(&files),
             files,
             record,

@@ -162,9 +162,7 @@ impl<'a> Reader<'a> {
             description: self.documentation(declared).or_else(|| self.documentation(bound)),
             tags: vec![self.record.source(port_type.to_owned(), endpoint.port_type)],
             deprecated: None,
-            server: endpoint
-                .address()
-                .map(|(location, at)| self.record.source(location.to_owned(), at)),
+            server: self.server(endpoint),
             binding: self.record.derived(
                 Binding::Soap(Box::new(binding)),
                 bound,

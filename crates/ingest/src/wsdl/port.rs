@@ -2,6 +2,7 @@
 
 use toolkiln_base::wire::soap::SoapVersion;
 use toolkiln_base::{Diagnostic, text};
+use toolkiln_ir::{Derivation, Traced};
 
 use super::Reader;
 use super::files::{Element, Kind};
@@ -122,6 +123,27 @@ impl<'a> Reader<'a> {
         });
         self.note_other_ports(&endpoints);
         Ok(endpoints)
+    }
+
+    /// The port's address. In a fetched WSDL, a relative or missing one resolves against the WSDL's URL.
+    pub(super) fn server(&mut self, endpoint: &Endpoint<'a>) -> Option<Traced<String>> {
+        let Some((written, at)) = endpoint.address() else {
+            let url = self.access.absolute_server(self.access.entry(), "")?;
+            let how = Derivation::Default { rule: "server.origin" };
+            return Some(self.record.derived(url, endpoint.binding, how));
+        };
+        // A word such as `REPLACE_WITH_ACTUAL_URL` is a gap, and not a path.
+        let relative = if written.contains(char::is_lowercase) || written.contains(['/', ':']) {
+            written
+        } else {
+            ""
+        };
+        Some(match self.access.absolute_server(at.location(), relative) {
+            Some(url) => {
+                self.record.derived(url, at, Derivation::Normalized { rule: "server.relative" })
+            }
+            None => self.record.source(written.to_owned(), at),
+        })
     }
 
     fn note_other_ports(&mut self, endpoints: &[Endpoint<'a>]) {

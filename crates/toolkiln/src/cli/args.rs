@@ -5,11 +5,12 @@ use clap::{Args, Parser, Subcommand, ValueEnum};
 use toolkiln::base::Diagnostic;
 use toolkiln::config::{Audit, Auth, Config, Credential, HeaderSource};
 use toolkiln::contracts;
+use toolkiln::fetch::Spec;
 use toolkiln::plan::{Kind, Planner};
 pub(super) use toolkiln::server::queue::ListFormat;
 use toolkiln::server::{Overrides, queue};
 
-use super::{call, decide, edit, inspect, search, serve, understand, validate};
+use super::{call, decide, edit, inspect, remote, search, serve, understand, validate};
 
 /// Compiles an API description into an MCP server that is safe to hand to an agent.
 #[derive(Parser)]
@@ -49,6 +50,8 @@ pub(super) enum Command {
     Queue(queue::Command),
     /// Check the artifacts, and list what is unresolved
     Validate(validate::Validate),
+    /// Fetch remote references once, and pin them by digest
+    VendorRefs(remote::VendorRefs),
     /// Print the plan as JSON: names, groups, descriptions, risk and proposals
     Plan(Source),
     /// Print the policy manifest as JSON
@@ -73,7 +76,7 @@ enum PlannerChoice {
 /// What every command that reads a description takes.
 #[derive(Args, Clone)]
 pub(super) struct Source {
-    /// An OpenAPI or Swagger file, in JSON or YAML, or a WSDL file
+    /// An OpenAPI or Swagger file, in JSON or YAML, or a WSDL file; or the URL of one
     pub(super) spec: Option<PathBuf>,
     /// The file of reviewers' decisions
     #[arg(long, value_name = "FILE", help_heading = "Sources")]
@@ -108,6 +111,8 @@ pub(super) struct Source {
     /// Add this header to every request
     #[arg(long, value_name = "NAME: VALUE", help_heading = "The API")]
     header: Vec<String>,
+    #[command(flatten)]
+    pub(super) remote: remote::Remote,
 }
 
 /// What the commands that make calls add.
@@ -135,7 +140,7 @@ pub(super) fn no_tool() -> Diagnostic {
 }
 
 /// These flags are checked here and not by the parser, whose errors would repeat a secret.
-fn invalid<E: std::fmt::Display>(flag: &'static str) -> impl Fn(E) -> Diagnostic {
+pub(super) fn invalid<E: std::fmt::Display>(flag: &'static str) -> impl Fn(E) -> Diagnostic {
     move |why| Diagnostic::error("usage::flag", format!("{flag}: {why}"))
 }
 
@@ -148,6 +153,7 @@ impl Source {
         config.allow_dirs.extend_from_slice(&self.allow_dir);
         config.exclude_tags.extend_from_slice(&self.exclude_tag);
         config.soap.port = self.port.clone().or(config.soap.port);
+        self.remote.lay_over(&mut config)?;
         config.read_only |= self.read_only;
         config.planner = match self.planner {
             Some(PlannerChoice::Semantic) => Planner::Semantic,
@@ -187,8 +193,9 @@ impl Source {
     ) -> Result<(Self, Vec<String>), Diagnostic> {
         let mut source = self.clone();
         let mut words: Vec<_> = words.iter().copied().flatten().cloned().collect();
-        let is_word =
-            |first: &mut PathBuf| self.config.is_some() && (words.is_empty() || !first.exists());
+        let is_word = |first: &mut PathBuf| {
+            self.config.is_some() && !Spec::is_url(first) && (words.is_empty() || !first.exists())
+        };
         if let Some(first) = source.spec.take_if(is_word) {
             words.insert(0, first.display().to_string());
         }
@@ -219,10 +226,11 @@ impl Source {
             ("--bearer-env", self.bearer_env.iter().cloned().collect()),
         ];
         let mut words = vec!["toolkiln".to_owned(), verb.to_owned()];
-        words.extend(self.spec.iter().map(path));
+        words.extend(self.spec.as_deref().map(Spec::shown));
         words.extend(flags.into_iter().flat_map(|(flag, values)| {
             values.into_iter().flat_map(move |value| [flag.to_owned(), value])
         }));
+        words.extend(self.remote.words());
         words.extend(self.read_only.then(|| "--read-only".to_owned()));
         words.extend(more.iter().map(|word| (*word).to_owned()));
         shlex::try_join(words.iter().map(String::as_str)).unwrap_or_default()

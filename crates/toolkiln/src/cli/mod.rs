@@ -7,6 +7,7 @@ mod edit;
 mod emit;
 mod inspect;
 
+mod remote;
 mod search;
 mod serve;
 
@@ -37,6 +38,7 @@ fn dispatch(command: Command) -> Outcome {
         }
         Command::Generate(source) => terminal::print_json(&source.open()?.compile()?.surface()),
         Command::Validate(args) => validate::run(&args),
+        Command::VendorRefs(args) => remote::vendor_refs(&args),
         Command::Explain(args) => understand::explain(&args),
         Command::Review(args) => understand::review(&args),
         Command::Report(args) => understand::report(&args),

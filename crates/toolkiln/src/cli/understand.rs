@@ -8,7 +8,7 @@ use toolkiln::base::{Diagnostic, Digest, text};
 use toolkiln::compile::{Compilation, compile};
 use toolkiln::plan::Kind;
 use toolkiln::review::{self, Changes, Commands};
-use toolkiln::{Project, ingest, reviewed_contracts, write_once};
+use toolkiln::{Project, reviewed_contracts, write_once};
 
 use super::args::{Source, no_tool, proposal_kind};
 use super::decide::review_mark;
@@ -125,7 +125,7 @@ pub(super) fn diff(args: &Diff) -> Outcome {
     let compilation = project.compile()?;
     let (changes, fails) = match (&args.against, &project.config.overlay) {
         (Some(path), _) => {
-            let old = ingest::read(path, &project.config.ingest_options())?;
+            let old = project.config.read_other_description(path)?;
             // A tag or a scheme that the settings name may be new.
             let changes = Changes::between(
                 &compile(&old, &project.overlay, &Default::default())?,

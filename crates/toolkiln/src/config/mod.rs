@@ -1,6 +1,7 @@
 //! Deployment settings, from a YAML or JSON file and from flags.
 
 mod auth;
+mod fetch;
 mod values;
 
 use std::collections::BTreeMap;
@@ -8,6 +9,7 @@ use std::path::{Path, PathBuf};
 use std::time::Duration;
 
 pub use auth::{Auth, Credential, KeyLocation};
+pub use fetch::Fetch;
 use schemars::JsonSchema;
 use serde::Deserialize;
 use toolkiln_base::{Budget, Diagnostic, Risk, Version, secret};
@@ -26,12 +28,15 @@ pub struct Config {
     /// For editors; toolkiln does not read it.
     #[serde(rename = "$schema")]
     pub json_schema: Option<String>,
-    /// The API description. Every path is relative to this file.
+    /// The API description: a file or a URL. Every path is relative to this file.
     #[serde(alias = "description")]
     pub spec: Option<PathBuf>,
     pub overlay: Option<PathBuf>,
     /// Folders whose files the description may refer to.
     pub allow_dirs: Vec<PathBuf>,
+    /// The lock of remote references, which `vendor-refs` writes.
+    pub refs_lock: Option<PathBuf>,
+    pub fetch: Fetch,
     /// Replaces the API's title in the names of variables and of the server.
     pub service: Option<String>,
     /// Replaces every server URL in the description, path included.
@@ -113,6 +118,8 @@ impl Config {
         for path in config
             .spec
             .iter_mut()
+            .filter(|spec| !toolkiln_fetch::Spec::is_url(spec))
+            .chain(&mut config.refs_lock)
             .chain(&mut config.overlay)
             .chain(&mut config.allow_dirs)
             .chain(audit)
@@ -194,9 +201,15 @@ impl Config {
 /// Clients keep a server's errors in their logs, so a line that may hold a secret is not quoted.
 fn without_secrets(mut error: Diagnostic) -> Diagnostic {
     if let Some(excerpt) = &mut error.excerpt {
+        // A window of a long line may start after the word that marks a secret.
+        let start = excerpt.span.start;
+        if excerpt.text.get(..start).is_some_and(|lead| lead.chars().count() + 1 < excerpt.column) {
+            excerpt.text.replace_range(..start, "");
+            excerpt.span = 0..excerpt.span.len();
+        }
         let is_suspect = |word: &str| {
             secret::is_secret_name(word.trim_end_matches("_env"))
-                || ["env", "base_url"].contains(&word)
+                || ["env", "base_url", "http", "https"].contains(&word)
                 || word.starts_with("key")
         };
         let words =

@@ -47,7 +47,7 @@ fn a_reference_that_cannot_be_followed_blocks_only_the_tools_whose_inputs_need_i
         ("absent.yaml", "--allow-dir api", "cannot be read"),
         ("parts", "--allow-dir api", "not a regular file"),
         ("broken.yaml", "--allow-dir api", "broken.yaml:2: duplicate key"),
-        ("https://example.com/a.json", "--allow-dir api", "never uses the network"),
+        ("https://example.com/a.json", "--allow-dir api", "vendor-refs"),
     ] {
         let rows = inspected(&referring_to(target), flags);
         assert_eq!([&rows[0]["status"], &rows[1]["status"]], ["blocked", "enabled"], "{target}");

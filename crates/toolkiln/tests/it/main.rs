@@ -18,6 +18,7 @@ mod planning;
 mod properties;
 mod proposals;
 mod redaction;
+mod remote;
 mod requests;
 mod results;
 mod review;
