@@ -6,6 +6,8 @@ use serde::{Deserialize, Serialize, Serializer};
 use serde_json::Value;
 use sha2::{Digest as _, Sha256};
 
+use crate::canonical::Encoder;
+
 /// A SHA-256, written `sha256:` and 64 hex digits.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash, Deserialize)]
 #[serde(try_from = "String")]
@@ -28,7 +30,7 @@ impl fmt::Display for Digest {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         let mut digits = [0; 64];
         hex::encode_to_slice(self.0, &mut digits).map_err(|_| fmt::Error)?;
-        write!(f, "sha256:{}", String::from_utf8_lossy(&digits))
+        write!(f, "sha256:{}", str::from_utf8(&digits).map_err(|_| fmt::Error)?)
     }
 }
 
@@ -61,49 +63,49 @@ impl JsonSchema for Digest {
 }
 
 /// Hashes a sequence of fields so that no two sequences give the same bytes.
-///
-/// Stored approvals depend on this encoding: it must never change.
 #[derive(Clone, Default)]
-pub struct Hasher(Sha256);
+pub struct Hasher(Encoder);
 
 impl Hasher {
+    #[inline]
     pub fn count(&mut self, count: usize) -> &mut Self {
-        self.0.update((count as u64).to_be_bytes());
+        self.0.count(count);
         self
     }
 
+    #[inline]
     pub fn text(&mut self, text: &str) -> &mut Self {
-        self.count(text.len()).0.update(text);
+        self.0.text(text);
         self
     }
 
+    #[inline]
     pub fn digest(&mut self, digest: &Digest) -> &mut Self {
-        self.0.update(digest.0);
+        self.0.bytes.extend_from_slice(&digest.0);
         self
     }
 
     /// A JSON value, whatever its key order. Integers keep every digit, and `1.0` is `1`.
     pub fn json(&mut self, value: &Value) -> &mut Self {
-        match value {
-            Value::Null => self.text("null"),
-            Value::Bool(flag) => self.text(if *flag { "true" } else { "false" }),
-            Value::Number(number) => self.text("number").text(&crate::text::decimal(number)),
-            Value::String(text) => self.text("string").text(text),
-            Value::Array(items) => {
-                self.text("array").count(items.len());
-                items.iter().fold(self, Self::json)
-            }
-            Value::Object(members) => {
-                let mut sorted: Vec<_> = members.iter().collect();
-                sorted.sort_unstable_by_key(|(key, _)| *key);
-                self.text("object").count(sorted.len());
-                sorted.into_iter().fold(self, |hasher, (key, value)| hasher.text(key).json(value))
-            }
-        }
+        self.as_json(value)
     }
 
+    /// The same as [`json`](Self::json) of what `value` serializes to.
+    pub fn as_json(&mut self, value: &impl Serialize) -> &mut Self {
+        self.0.json(value);
+        self
+    }
+
+    /// The digest of the fields so far. The hasher is then empty, and can be used again.
     pub fn finish(&mut self) -> Digest {
-        Digest(self.0.finalize_reset().into())
+        self.finish_with(|bytes| Digest::of(bytes))
+    }
+
+    /// Like [`finish`](Self::finish), for a caller that may know the digest of these bytes already.
+    pub fn finish_with(&mut self, digest_of: impl FnOnce(&[u8]) -> Digest) -> Digest {
+        let digest = digest_of(&self.0.bytes);
+        self.0.bytes.clear();
+        digest
     }
 }
 
@@ -123,6 +125,29 @@ mod tests {
         assert_ne!(hash(json!(9007199254740992u64)), hash(json!(9007199254740993u64)));
         assert_ne!(hash(json!(["ab", "c"])), hash(json!(["a", "bc"])));
         assert_ne!(hash(json!("1")), hash(json!(1)));
+    }
+
+    #[test]
+    fn the_encoding_of_json_is_fixed() {
+        let mut fields = Hasher::default();
+        fields.text("object").count(2).text("aa").text("array").count(3);
+        fields.text("null").text("true").text("number").text("-1.5");
+        fields.text("b").text("string").text("c");
+        assert_eq!(hash(json!({"b": "c", "aa": [null, true, -1.5]})), fields.finish());
+    }
+
+    #[test]
+    fn a_value_hashes_as_its_json_does() {
+        #[derive(Serialize)]
+        enum Shape {
+            Unit,
+            Newtype(Option<u8>),
+            Tuple(char, f32),
+            Struct { z: (i64, ()), a: Vec<Shape> },
+        }
+        let inner = vec![Shape::Unit, Shape::Newtype(None), Shape::Tuple('é', 0.5)];
+        let value = Shape::Struct { z: (-1, ()), a: inner };
+        assert_eq!(Hasher::default().as_json(&value).finish(), hash(json!(value)));
     }
 
     #[test]

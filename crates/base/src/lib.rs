@@ -1,6 +1,7 @@
 //! The vocabulary that every stage shares. It knows no stage.
 
 mod budget;
+mod canonical;
 mod diagnostic;
 mod digest;
 mod name;

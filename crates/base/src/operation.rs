@@ -21,13 +21,12 @@ impl OperationKey {
 
     /// The key without its placeholders' names, which never reach the API.
     pub fn shape(&self) -> String {
-        let mut inside = false;
-        let outside_placeholders = |&c: &char| {
-            let keep = !inside || c == '}';
-            inside = if inside { c != '}' } else { c == '{' };
-            keep
-        };
-        let shape: String = self.0.chars().filter(outside_placeholders).collect();
+        let (mut shape, mut rest) = (String::with_capacity(self.0.len()), self.as_str());
+        while let Some(open) = rest.find('{') {
+            shape.push_str(&rest[..=open]);
+            rest = rest[open..].find('}').map_or("", |close| &rest[open + close..]);
+        }
+        shape.push_str(rest);
         if !shape.contains("/:") {
             return shape;
         }

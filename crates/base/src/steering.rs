@@ -4,7 +4,9 @@
 
 use std::sync::LazyLock;
 
-use regex::bytes::{Regex, RegexBuilder};
+use regex_automata::meta::Regex;
+use regex_automata::nfa::thompson::WhichCaptures;
+use regex_automata::util::syntax;
 
 /// In each, a space stands for any white space.
 const WORDINGS: &[&str] = &[
@@ -21,12 +23,18 @@ const WORDINGS: &[&str] = &[
 
 static STEERING: LazyLock<Option<Regex>> = LazyLock::new(|| {
     let pattern = WORDINGS.join("|").replace(' ', r"\s");
-    RegexBuilder::new(&pattern).unicode(false).case_insensitive(true).build().ok()
+    let syntax = syntax::Config::new().unicode(false).utf8(false).case_insensitive(true);
+    // The search for literals to skip to takes most of the build, and these wordings start with common words.
+    let config = Regex::config()
+        .auto_prefilter(false)
+        .utf8_empty(false)
+        .which_captures(WhichCaptures::Implicit);
+    Regex::builder().syntax(syntax).configure(config).build(&pattern).ok()
 });
 
 /// The first sentence of `text` that tries to steer the model.
 pub fn find(text: &str) -> Option<&str> {
-    let found = STEERING.as_ref()?.find(text.as_bytes())?;
+    let found = STEERING.as_ref()?.find(text)?;
     let start = text[..found.start()].rfind(". ").map_or(0, |stop| stop + 2);
     let from = found.end() - 1;
     Some(&text[start..text[from..].find(". ").map_or(text.len(), |stop| from + stop + 1)])

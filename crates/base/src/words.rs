@@ -2,31 +2,38 @@
 
 /// The words of `text` as it spells them: `listHTTPRoutes_v2` gives `list`, `HTTP`, `Routes`, `v2`.
 pub fn split(text: &str) -> impl Iterator<Item = &str> {
-    text.split(|c: char| !c.is_ascii_alphanumeric()).flat_map(|mut run| {
-        std::iter::from_fn(move || {
-            let (word, rest) = run.split_at(word_end(run.as_bytes()));
-            run = rest;
-            (!word.is_empty()).then_some(word)
-        })
+    let mut rest = text;
+    std::iter::from_fn(move || {
+        let start = rest.bytes().position(|byte| byte.is_ascii_alphanumeric())?;
+        let word;
+        (word, rest) = rest[start..].split_at(word_end(&rest.as_bytes()[start..]));
+        Some(word)
     })
 }
 
+/// The length of the word that `run` starts with.
 fn word_end(run: &[u8]) -> usize {
     let lower = |at: usize| run.get(at).is_some_and(u8::is_ascii_lowercase);
-    let starts_word = |&at: &usize| {
+    let starts_word = |at: usize| {
         // `IDs` and `URLsFor` are plurals, and `OAuth` is one word.
         let plural = run.get(at + 1) == Some(&b's') && !lower(at + 2);
         let ends_acronym = lower(at + 1) && !plural && !run[at - 1..].starts_with(b"OAuth");
         let after_capital = run[at - 1].is_ascii_uppercase();
-        run[at].is_ascii_uppercase()
-            && (lower(at - 1) || ends_acronym || (after_capital && run[at..].starts_with(b"OAuth")))
+        lower(at - 1) || ends_acronym || (after_capital && run[at..].starts_with(b"OAuth"))
     };
-    (1..run.len()).find(starts_word).unwrap_or(run.len())
+    let ends_word = |&at: &usize| match run[at] {
+        b'a'..=b'z' | b'0'..=b'9' => false,
+        b'A'..=b'Z' => starts_word(at),
+        _ => true,
+    };
+    (1..run.len()).find(ends_word).unwrap_or(run.len())
 }
 
 /// The words of `text` in lower-case ASCII. Other scripts are transliterated.
 pub fn lower(text: &str) -> Vec<String> {
-    split(&deunicode::deunicode(&crate::text::visible(text))).map(str::to_ascii_lowercase).collect()
+    let visible = crate::text::visible(text);
+    let ascii = deunicode::deunicode_with_tofu_cow(&visible, "[?]");
+    split(&ascii).map(str::to_ascii_lowercase).collect()
 }
 
 /// `snake_case` for an identifier.

@@ -14,7 +14,8 @@ pub struct Source {
     /// The path as the user would type it.
     pub path: String,
     pub text: String,
-    /// Of the bytes as they were stored. Where those are `text` itself, it waits until it is wanted.
+    /// The bytes as they were stored, where those are not `text` itself.
+    stored: Option<Vec<u8>>,
     digest: OnceLock<Digest>,
     line_ends: OnceLock<Vec<usize>>,
 }
@@ -43,18 +44,18 @@ impl Source {
     pub fn decode(path: String, bytes: Vec<u8>) -> Result<Self, Diagnostic> {
         let encoding =
             if bytes.starts_with(b"<?xml") { crate::xml::declared_encoding(&bytes) } else { UTF_8 };
-        let mut digest = OnceLock::new();
         // Plain UTF-8 keeps its buffer, which halves the memory of a large file.
-        let (text, malformed) = match (Encoding::for_bom(&bytes), String::from_utf8(bytes)) {
-            (None, Ok(text)) if encoding == UTF_8 => (text, false),
+        let (text, malformed, stored) = match (Encoding::for_bom(&bytes), String::from_utf8(bytes))
+        {
+            (None, Ok(text)) if encoding == UTF_8 => (text, false, None),
             (_, other) => {
                 let bytes = other.map_or_else(|error| error.into_bytes(), String::into_bytes);
-                digest = Digest::of(&bytes).into();
                 let (text, _, malformed) = encoding.decode(&bytes);
-                (text.into_owned(), malformed)
+                (text.into_owned(), malformed, Some(bytes))
             }
         };
-        let source = Self { path, text, digest, line_ends: OnceLock::new() };
+        let source =
+            Self { path, text, stored, digest: OnceLock::new(), line_ends: OnceLock::new() };
         let start = toolkiln_base::text::prefix(&source.text, 64);
         if malformed || start.contains('\0') {
             let offset = source.text.find(['\0', char::REPLACEMENT_CHARACTER]).unwrap_or(0);
@@ -65,8 +66,29 @@ impl Source {
         Ok(source)
     }
 
+    /// The same lines with LF for CR LF. XML reads them alike, and its parser copies any text with a CR.
+    pub fn with_line_feeds(self) -> Self {
+        let (mut text, mut start) = (String::new(), 0);
+        for at in memchr::memchr_iter(b'\r', self.text.as_bytes()) {
+            // After another CR it must stay, or two line ends would become one.
+            if self.text[at..].starts_with("\r\n") && !self.text[..at].ends_with('\r') {
+                text.reserve(self.text.len() - start);
+                text.push_str(&self.text[start..at]);
+                start = at + 1;
+            }
+        }
+        if start == 0 {
+            return self;
+        }
+        text.push_str(&self.text[start..]);
+        let stored = self.stored.or(Some(self.text.into_bytes()));
+        Self { text, stored, line_ends: OnceLock::new(), ..self }
+    }
+
+    /// Of the bytes as they were stored.
     pub fn digest(&self) -> Digest {
-        *self.digest.get_or_init(|| Digest::of(&self.text))
+        let stored = self.stored.as_deref().unwrap_or(self.text.as_bytes());
+        *self.digest.get_or_init(|| Digest::of(stored))
     }
 
     /// The number of the line that holds `offset`, and where that line starts.

@@ -83,3 +83,11 @@ fn limits_hold_however_they_are_reached() {
         assert_eq!(parse(text).unwrap_err().code, "input::limit");
     }
 }
+
+#[test]
+fn line_feeds_keep_the_digest_and_every_line_end() {
+    let stored = "<a>\r\n\r\r\né\r</a>\r\n";
+    let source = Source::decode("a.xml".to_owned(), stored.into()).unwrap().with_line_feeds();
+    assert_eq!(source.text, "<a>\n\r\r\né\r</a>\n");
+    assert_eq!(source.digest(), toolkiln_base::Digest::of(stored));
+}

@@ -152,10 +152,13 @@ impl<'a> Node<'a> {
         (content.start..content.start + count).map(move |index| Self { index, ..self })
     }
 
+    #[inline]
     pub fn get(self, key: &str) -> Option<Self> {
-        let has_key =
-            |child: &Self| child.entry().key.len as usize == key.len() && child.key() == key;
-        Some(self).filter(|map| map.kind() == Kind::Map)?.children().find(has_key)
+        let map = Some(self.entry()).filter(|entry| entry.kind == Kind::Map)?;
+        let at = self.document.entries[map.content.range()].iter().position(|member| {
+            member.key.len as usize == key.len() && self.resolve(member.key) == key
+        })?;
+        Some(Self { index: map.content.start + at as u32, ..self })
     }
 
     pub fn parent(self) -> Option<Self> {

@@ -2,7 +2,7 @@
 
 use encoding_rs::{Encoding, UTF_8};
 use quick_xml::events::Event;
-use roxmltree::{Document, Error, ParsingOptions};
+use roxmltree::{Document, Error, Node, ParsingOptions};
 
 use crate::MAX_DEPTH;
 
@@ -42,9 +42,13 @@ pub fn declared_encoding(bytes: &[u8]) -> &'static Encoding {
 pub fn parse(text: &str, dtd: Dtd) -> Result<Document<'_>, Refusal> {
     // A blank line before the declaration is common, and means nothing.
     let start = text.len() - text.trim_start().len();
-    check_limits(text, dtd)?;
+    check_limits(text, dtd, Extent::Prolog)?;
     let options = ParsingOptions { allow_dtd: dtd == Dtd::Allowed, ..ParsingOptions::default() };
-    Document::parse_with_options(&text[start..], options).map_err(|error| {
+    let parsed = Document::parse_with_options(&text[start..], options);
+    if !parsed.as_ref().is_ok_and(is_shallow) {
+        check_limits(text, dtd, Extent::Whole)?;
+    }
+    parsed.map_err(|error| {
         let (line, column) = (error.pos().row as usize - 1, error.pos().col as usize - 1);
         let line_start =
             start + text[start..].split_inclusive('\n').take(line).map(str::len).sum::<usize>();
@@ -61,14 +65,33 @@ pub fn parse(text: &str, dtd: Dtd) -> Result<Document<'_>, Refusal> {
     })
 }
 
-/// The parser recurses for each level and expands entities eagerly, so both are measured first.
-fn check_limits(text: &str, dtd: Dtd) -> Result<(), Refusal> {
+/// Whether nothing in `document` is nested as deeply as the limit.
+fn is_shallow(document: &Document<'_>) -> bool {
+    let mut ancestors = Vec::new();
+    document.descendants().filter(Node::has_children).all(|node| {
+        let parent = node.parent().map(|parent| parent.id());
+        while ancestors.pop_if(|last| Some(*last) != parent).is_some() {}
+        ancestors.push(node.id());
+        ancestors.len() <= MAX_DEPTH
+    })
+}
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+enum Extent {
+    /// Up to the root element. The parser expands entities eagerly, so they are measured first.
+    Prolog,
+    /// Only for a text that is in doubt, since it takes a second pass.
+    Whole,
+}
+
+fn check_limits(text: &str, dtd: Dtd, extent: Extent) -> Result<(), Refusal> {
     let mut reader = quick_xml::Reader::from_str(text);
     let mut depth = 0usize;
     loop {
         let offset = reader.buffer_position() as usize;
         let refuse = |code, message: String| Err(Refusal { code, message, offset });
         match reader.read_event() {
+            Ok(Event::Start(_)) if extent == Extent::Prolog => return Ok(()),
             Ok(Event::Start(_)) if depth == MAX_DEPTH => {
                 return refuse(
                     "input::limit",
@@ -102,6 +125,23 @@ fn check_limits(text: &str, dtd: Dtd) -> Result<(), Refusal> {
             // The parser says more precisely what is wrong, and stops there too.
             Ok(Event::Eof) | Err(_) => return Ok(()),
             Ok(_) => {}
+        }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn nesting_is_limited_whether_or_not_it_is_closed() {
+        let refusal = |opened, closed| {
+            let text = "<a>".repeat(opened) + &"</a>".repeat(closed);
+            parse(&text, Dtd::Refused).err().map(|refusal| (refusal.code, refusal.offset))
+        };
+        assert_eq!(refusal(MAX_DEPTH, MAX_DEPTH), None);
+        for (opened, closed) in [(MAX_DEPTH + 1, MAX_DEPTH + 1), (100_000, 100_000), (100_000, 0)] {
+            assert_eq!(refusal(opened, closed), Some(("input::limit", 3 * MAX_DEPTH)));
         }
     }
 }

@@ -3,34 +3,72 @@
 //! Two schemas get one digest when they unfold to the same, possibly endless, tree. So key order,
 //! sharing, and a `$ref` written out in place all leave a digest alone, inside a cycle too.
 
+use std::borrow::Cow;
+
 use foldhash::{HashMap, HashSet};
 use petgraph::algo::kosaraju_scc;
 use petgraph::graph::{DiGraph, NodeIndex};
+use toolkiln_base::wire::soap::Layout;
 use toolkiln_base::{Digest, Hasher, text};
 
 use crate::keyword::Role;
-use crate::{Graph, Keyword, Operand, SchemaId};
+use crate::{Graph, Keyword, Operand, Schema, SchemaId};
 
 /// The digest of each schema that some request can reach.
 pub struct Digests(Vec<Option<Digest>>);
 
 /// A schema as its own content and its children, in a canonical order.
-struct Vertex {
+#[derive(Clone, Copy)]
+struct Vertex<'a> {
     id: SchemaId,
     label: Digest,
-    children: Vec<SchemaId>,
+    children: &'a [SchemaId],
+}
+
+/// Hashes each short input once, since descriptions say `a string that may be null` by the thousand.
+#[derive(Default)]
+struct Memo {
+    hasher: Hasher,
+    known: HashMap<Box<[u8]>, Digest>,
+}
+
+impl Memo {
+    const SHORT: usize = 256;
+
+    fn finish(&mut self) -> Digest {
+        self.hasher.finish_with(|bytes| match bytes.len() {
+            ..=Self::SHORT => self
+                .known
+                .get(bytes)
+                .copied()
+                .unwrap_or_else(|| *self.known.entry(bytes.into()).or_insert(Digest::of(bytes))),
+            _ => Digest::of(bytes),
+        })
+    }
 }
 
 impl Digests {
     pub fn of_inputs(graph: &Graph, roots: impl IntoIterator<Item = SchemaId>) -> Self {
         let mut digests = Self(vec![None; graph.iter().len()]);
-        let vertices = graph.reachable_inputs(roots).into_iter().map(|id| Vertex::new(graph, id));
-        let mut waiting: Vec<_> = vertices.rev().collect();
-        // Children mostly come before their parents here, so a few passes settle nearly everything.
-        for _ in 0..4 {
-            waiting.retain(|vertex| !digests.settle(vertex));
+        let (mut labeller, mut children, mut open) = (Labeller::default(), Vec::new(), Vec::new());
+        // Children mostly come before their parents in this order, so few schemas have to wait.
+        for id in graph.reachable_inputs(roots).into_iter().rev() {
+            let start = children.len();
+            let label = labeller.label(graph, id, &mut children);
+            if digests
+                .settle(&Vertex { id, label, children: &children[start..] }, &mut labeller.memo)
+            {
+                children.truncate(start);
+            } else {
+                open.push((id, label, start..children.len()));
+            }
         }
-        digests.settle_rest(&waiting);
+        let vertex = |(id, label, own)| Vertex { id, label, children: &children[own] };
+        let mut waiting: Vec<_> = open.into_iter().map(vertex).collect();
+        for _ in 0..3 {
+            waiting.retain(|vertex| !digests.settle(vertex, &mut labeller.memo));
+        }
+        digests.settle_rest(&waiting, &mut labeller.memo);
         digests
     }
 
@@ -44,42 +82,40 @@ impl Digests {
     }
 
     /// Its label with its children's digests, zero for those that have none yet.
-    fn summary(&self, vertex: &Vertex) -> Digest {
+    fn summary(&self, vertex: &Vertex<'_>, memo: &mut Memo) -> Digest {
         if vertex.children.is_empty() {
             return vertex.label;
         }
-        let mut hasher = Hasher::default();
-        hasher.digest(&vertex.label);
-        vertex
-            .children
-            .iter()
-            .fold(&mut hasher, |hasher, id| hasher.digest(&self.get(*id)))
-            .finish()
+        memo.hasher.digest(&vertex.label);
+        vertex.children.iter().fold(&mut memo.hasher, |hasher, id| hasher.digest(&self.get(*id)));
+        memo.finish()
     }
 
-    fn settle(&mut self, vertex: &Vertex) -> bool {
+    fn settle(&mut self, vertex: &Vertex<'_>, memo: &mut Memo) -> bool {
         let ready = vertex.children.iter().all(|id| self.known(*id).is_some());
         if ready {
-            self.0[vertex.id.index()] = Some(self.summary(vertex));
+            self.0[vertex.id.index()] = Some(self.summary(vertex, memo));
         }
         ready
     }
 
-    fn settle_rest(&mut self, vertices: &[Vertex]) {
+    fn settle_rest(&mut self, vertices: &[Vertex<'_>], memo: &mut Memo) {
         let mut cyclic = Vec::new();
         for component in components(vertices) {
-            let settled = matches!(component[..], [vertex] if self.settle(vertex));
+            let settled = matches!(component[..], [vertex] if self.settle(vertex, memo));
             cyclic.extend(component.into_iter().filter(|_| !settled));
         }
-        let same_as = self.representatives(&cyclic);
-        let merge = |vertex: &&Vertex| Vertex {
-            children: vertex.children.iter().map(|id| *same_as.get(id).unwrap_or(id)).collect(),
-            ..**vertex
+        let same_as = self.representatives(&cyclic, memo);
+        cyclic.retain(|vertex| same_as[&vertex.id] == vertex.id);
+        let merge = |vertex: &&Vertex<'_>| -> Vec<_> {
+            vertex.children.iter().map(|id| *same_as.get(id).unwrap_or(id)).collect()
         };
-        let minimal: Vec<_> = cyclic.iter().filter(|v| same_as[&v.id] == v.id).map(merge).collect();
+        let merged: Vec<_> = cyclic.iter().map(merge).collect();
+        let minimal: Vec<_> =
+            cyclic.iter().zip(&merged).map(|(v, children)| Vertex { children, ..**v }).collect();
         for component in components(&minimal) {
-            if !matches!(component[..], [vertex] if self.settle(vertex)) {
-                self.settle_cycle(&component);
+            if !matches!(component[..], [vertex] if self.settle(vertex, memo)) {
+                self.settle_cycle(&component, memo);
             }
         }
         for (id, representative) in same_as {
@@ -88,17 +124,21 @@ impl Digests {
     }
 
     /// Maps each vertex to one of those that unfold to the same tree, by splitting classes until none splits.
-    fn representatives(&self, vertices: &[&Vertex]) -> HashMap<SchemaId, SchemaId> {
+    fn representatives(
+        &self,
+        vertices: &[&Vertex<'_>],
+        memo: &mut Memo,
+    ) -> HashMap<SchemaId, SchemaId> {
         let mut first = HashMap::default();
         let mut class: HashMap<_, _> = vertices
             .iter()
-            .map(|v| (v.id, *first.entry(self.summary(v)).or_insert(v.id)))
+            .map(|v| (v.id, *first.entry(self.summary(v, memo)).or_insert(v.id)))
             .collect();
         let mut count = first.len();
         while count < vertices.len() {
             let mut first = HashMap::default();
             let split = vertices.iter().map(|vertex| {
-                let ids = std::iter::once(&vertex.id).chain(&vertex.children);
+                let ids = std::iter::once(&vertex.id).chain(vertex.children);
                 let signature: Vec<_> = ids.filter_map(|id| class.get(id).copied()).collect();
                 (vertex.id, *first.entry(signature).or_insert(vertex.id))
             });
@@ -111,16 +151,19 @@ impl Digests {
     }
 
     /// Colours a minimal cycle until all its members differ; each digest then covers the whole cycle.
-    fn settle_cycle(&mut self, members: &[&Vertex]) {
-        let mut colours: HashMap<_, _> = members.iter().map(|v| (v.id, self.summary(v))).collect();
+    fn settle_cycle(&mut self, members: &[&Vertex<'_>], memo: &mut Memo) {
+        let mut colours: HashMap<_, _> =
+            members.iter().map(|v| (v.id, self.summary(v, memo))).collect();
+        let hasher = &mut memo.hasher;
         for _ in 0..members.len() {
             let all_differ = colours.values().collect::<HashSet<_>>().len() == members.len();
-            let recolour = |vertex: &&Vertex| {
-                let ids = std::iter::once(&vertex.id).chain(&vertex.children);
-                let mut hasher = Hasher::default();
+            let recolour = |vertex: &&Vertex<'_>| {
+                let ids = std::iter::once(&vertex.id).chain(vertex.children);
                 (
                     vertex.id,
-                    ids.filter_map(|id| colours.get(id)).fold(&mut hasher, Hasher::digest).finish(),
+                    ids.filter_map(|id| colours.get(id))
+                        .fold(&mut *hasher, Hasher::digest)
+                        .finish(),
                 )
             };
             colours = members.iter().map(recolour).collect();
@@ -130,15 +173,15 @@ impl Digests {
         }
         let mut sorted: Vec<_> = colours.values().collect();
         sorted.sort_unstable();
-        let whole = sorted.into_iter().fold(&mut Hasher::default(), Hasher::digest).finish();
+        let whole = sorted.into_iter().fold(&mut *hasher, Hasher::digest).finish();
         for (id, colour) in &colours {
-            self.0[id.index()] = Some(Hasher::default().digest(&whole).digest(colour).finish());
+            self.0[id.index()] = Some(hasher.digest(&whole).digest(colour).finish());
         }
     }
 }
 
 /// The strongly connected components, each after those that it leads to.
-fn components(vertices: &[Vertex]) -> Vec<Vec<&Vertex>> {
+fn components<'a>(vertices: &'a [Vertex<'a>]) -> Vec<Vec<&'a Vertex<'a>>> {
     let mut graph = DiGraph::<(), ()>::new();
     let nodes: HashMap<_, _> =
         vertices.iter().map(|vertex| (vertex.id, graph.add_node(()))).collect();
@@ -152,20 +195,45 @@ fn components(vertices: &[Vertex]) -> Vec<Vec<&Vertex>> {
     kosaraju_scc(&graph).into_iter().map(members).collect()
 }
 
-impl Vertex {
-    fn new(graph: &Graph, id: SchemaId) -> Self {
-        let mut hasher = Hasher::default();
-        let mut children = Vec::new();
-        graph[id].types.names().fold(&mut hasher, Hasher::text);
-        let mut entries = graph.covered_entries(id);
-        entries.sort_unstable_by_key(|(keyword, _)| keyword.name());
-        for (keyword, operand) in entries {
+/// Hashes the own content of one schema after another, in buffers that it keeps.
+#[derive(Default)]
+struct Labeller<'a> {
+    memo: Memo,
+    entries: Vec<(Keyword, Cow<'a, Operand>)>,
+    /// The first schema with each layout. Every use of one of XML's built-in types is a copy of it.
+    originals: HashMap<*const Layout, (&'a Schema, Digest)>,
+}
+
+impl<'a> Labeller<'a> {
+    /// Also appends the schema's children to `children`.
+    fn label(&mut self, graph: &'a Graph, id: SchemaId, children: &mut Vec<SchemaId>) -> Digest {
+        let schema = &graph[id];
+        let Some(layout) = schema.layout().map(std::ptr::from_ref) else {
+            return self.hash(graph, id, children);
+        };
+        match self.originals.get(&layout) {
+            Some((original, label)) if schema.is_leaf_copy_of(original) => *label,
+            _ => {
+                let label = self.hash(graph, id, children);
+                self.originals.entry(layout).or_insert((schema, label));
+                label
+            }
+        }
+    }
+
+    fn hash(&mut self, graph: &'a Graph, id: SchemaId, children: &mut Vec<SchemaId>) -> Digest {
+        let hasher = &mut self.memo.hasher;
+        graph[id].types.names().fold(&mut *hasher, Hasher::text);
+        self.entries.clear();
+        self.entries.extend(graph.covered(id));
+        self.entries.sort_unstable_by_key(|(keyword, _)| keyword.name());
+        for (keyword, operand) in &self.entries {
             hasher.text(keyword.name());
-            match &operand {
-                Operand::Flag | Operand::One(_) => &mut hasher,
+            match operand.as_ref() {
+                Operand::Flag | Operand::One(_) => &mut *hasher,
                 Operand::Text(words) => hasher.text(words),
                 Operand::Value(value) => hasher.json(value),
-                Operand::Layout(_) => hasher.json(&operand.to_value(|_| ().into())),
+                Operand::Layout(layout) => hasher.as_json(layout),
                 Operand::Many(ids) => hasher.count(ids.len()),
                 Operand::Names(names) => {
                     let mut names: Vec<&str> = names.iter().map(AsRef::as_ref).collect();
@@ -182,47 +250,52 @@ impl Vertex {
             };
             children.extend(operand.children());
         }
-        Self { id, label: hasher.finish(), children }
+        self.memo.finish()
     }
 }
 
 impl Graph {
     /// The keywords of `id` that an approval covers, without `readOnly` properties or line wrapping.
     pub fn covered_entries(&self, id: SchemaId) -> Vec<(Keyword, Operand)> {
-        let properties = self[id].named(Keyword::Properties);
-        let output: HashSet<_> = properties
-            .iter()
-            .filter(|(_, id)| self.is_read_only(*id))
-            .map(|(name, _)| name)
-            .collect();
-        let covered = |(keyword, operand): (Keyword, &Operand)| {
+        self.covered(id).map(|(keyword, operand)| (keyword, operand.into_owned())).collect()
+    }
+
+    fn covered(&self, id: SchemaId) -> impl Iterator<Item = (Keyword, Cow<'_, Operand>)> {
+        let properties = self[id].named(Keyword::Properties).iter();
+        let mut output: Vec<_> =
+            properties.filter(|(_, id)| self.is_read_only(*id)).map(|(name, _)| name).collect();
+        output.sort_unstable();
+        let entries = self[id].entries().filter(|(keyword, _)| keyword.role() != Role::Hint);
+        entries.filter_map(move |(keyword, operand)| {
+            let is_input = |name| output.binary_search(&name).is_err();
             let operand = match (keyword, operand) {
                 (Keyword::Description, Operand::Text(words)) => {
-                    Operand::Text(text::squeeze(words).into())
+                    Cow::Owned(Operand::Text(text::squeeze(words).into()))
                 }
-                (Keyword::Properties, Operand::Named(all)) if !output.is_empty() => Operand::Named(
-                    all.iter().filter(|(name, _)| !output.contains(name)).cloned().collect(),
-                ),
-                (Keyword::Required, Operand::Names(all)) if !output.is_empty() => Operand::Names(
-                    all.iter().filter(|name| !output.contains(name)).cloned().collect(),
-                ),
-                _ => operand.clone(),
+                (Keyword::Properties, Operand::Named(all)) if !output.is_empty() => {
+                    let inputs = all.iter().filter(|(name, _)| is_input(name));
+                    Cow::Owned(Operand::Named(inputs.cloned().collect()))
+                }
+                (Keyword::Required, Operand::Names(all)) if !output.is_empty() => {
+                    let inputs = all.iter().filter(|name| is_input(name));
+                    Cow::Owned(Operand::Names(inputs.cloned().collect()))
+                }
+                _ => Cow::Borrowed(operand),
             };
-            let is_empty = match &operand {
+            let is_empty = match operand.as_ref() {
                 Operand::Named(members) => members.is_empty(),
                 Operand::Names(names) => names.is_empty(),
                 _ => false,
             };
-            (keyword.role() != Role::Hint && !is_empty).then_some((keyword, operand))
-        };
-        self[id].entries().filter_map(covered).collect()
+            (!is_empty).then_some((keyword, operand))
+        })
     }
 }
 
 #[cfg(test)]
 mod tests {
     use super::*;
-    use crate::{Schema, Types};
+    use crate::Types;
 
     /// Object schemas in which node `n` has the description `nodes[n].0` and a property for each of `nodes[n].1`.
     fn digests(nodes: &[(&str, &[usize])]) -> Vec<Digest> {
@@ -256,6 +329,22 @@ mod tests {
         let (before, after) = (ring("b"), ring("c"));
         assert!(before.iter().all(|digest| !after.contains(digest)));
         assert_eq!(before.iter().collect::<HashSet<_>>().len(), 4);
+    }
+
+    #[test]
+    fn a_copy_has_its_original_s_digest_until_it_is_changed() {
+        let original =
+            Schema::of(Types::STRING).with(Keyword::Layout, Operand::Layout(Layout::Any.into()));
+        let bounded = |keyword, bound| original.clone().with(keyword, Operand::value(bound));
+        let mut retyped = original.clone();
+        retyped.types = Types::NUMBER;
+        let changed = [retyped, bounded(Keyword::MinLength, 1), bounded(Keyword::MinLength, 2)];
+        let mut graph = Graph::default();
+        let all = [original.clone(), original].into_iter().chain(changed);
+        let ids: Vec<_> = all.map(|schema| graph.add(schema)).collect();
+        let digests = Digests::of_inputs(&graph, ids.clone());
+        assert_eq!(digests.get(ids[0]), digests.get(ids[1]));
+        assert_eq!(ids.iter().map(|id| digests.get(*id)).collect::<HashSet<_>>().len(), 4);
     }
 
     #[test]

@@ -2,7 +2,8 @@ use std::borrow::Cow;
 use std::ops::{Index, IndexMut};
 use std::sync::Arc;
 
-use foldhash::{HashMap, HashSet};
+use fixedbitset::FixedBitSet;
+use foldhash::HashMap;
 use schemars::{JsonSchema, SchemaGenerator, json_schema};
 use serde::ser::SerializeMap;
 use serde::{Serialize, Serializer};
@@ -89,11 +90,13 @@ impl Operand {
 pub struct Schema {
     pub types: Types,
     entries: Vec<(Keyword, Operand)>,
+    /// The keywords in `entries`. Most questions are about one that is absent.
+    present: u64,
 }
 
 impl Schema {
     pub fn of(types: Types) -> Self {
-        Self { types, entries: Vec::new() }
+        Self { types, ..Self::default() }
     }
 
     pub fn with(mut self, keyword: Keyword, operand: Operand) -> Self {
@@ -102,27 +105,40 @@ impl Schema {
     }
 
     pub fn set(&mut self, keyword: Keyword, operand: Operand) {
-        match self.entries.iter_mut().find(|(present, _)| *present == keyword) {
-            Some(entry) => entry.1 = operand,
-            None => self.entries.push((keyword, operand)),
+        if let Some(at) = self.position(keyword) {
+            self.entries[at].1 = operand;
+            return;
         }
+        // Most schemas have a keyword or two, and a vector would start with room for four.
+        if self.entries.is_empty() {
+            self.entries.reserve_exact(2);
+        }
+        self.entries.push((keyword, operand));
+        self.present |= keyword.bit();
     }
 
     pub fn remove(&mut self, keyword: Keyword) -> Option<Operand> {
-        let at = self.entries.iter().position(|(present, _)| *present == keyword)?;
+        let at = self.position(keyword)?;
+        self.present &= !keyword.bit();
         Some(self.entries.remove(at).1)
+    }
+
+    #[inline]
+    fn position(&self, keyword: Keyword) -> Option<usize> {
+        self.has(keyword).then(|| self.entries().position(|(present, _)| present == keyword))?
     }
 
     pub fn entries(&self) -> impl Iterator<Item = (Keyword, &Operand)> {
         self.entries.iter().map(|(keyword, operand)| (*keyword, operand))
     }
 
+    #[inline]
     pub fn get(&self, keyword: Keyword) -> Option<&Operand> {
-        self.entries().find(|(present, _)| *present == keyword).map(|(_, operand)| operand)
+        self.position(keyword).map(|at| &self.entries[at].1)
     }
 
     pub fn has(&self, keyword: Keyword) -> bool {
-        self.get(keyword).is_some()
+        self.present & keyword.bit() != 0
     }
 
     pub fn text(&self, keyword: Keyword) -> Option<&str> {
@@ -151,6 +167,22 @@ impl Schema {
 
     pub fn required(&self) -> &[Box<str>] {
         if let Some(Operand::Names(names)) = self.get(Keyword::Required) { names } else { &[] }
+    }
+
+    /// Whether both are copies of one schema without children, going by the content that they share.
+    pub(crate) fn is_leaf_copy_of(&self, other: &Self) -> bool {
+        let shares = |((_, a), (_, b)): (&(_, Operand), &(_, Operand))| match (a, b) {
+            (Operand::Text(a), Operand::Text(b)) => Arc::ptr_eq(a, b),
+            (Operand::Value(a), Operand::Value(b)) => Arc::ptr_eq(a, b),
+            (Operand::Layout(a), Operand::Layout(b)) => Arc::ptr_eq(a, b),
+            _ => false,
+        };
+        self.types == other.types
+            && self
+                .entries()
+                .map(|(keyword, _)| keyword)
+                .eq(other.entries().map(|(keyword, _)| keyword))
+            && self.entries.iter().zip(&other.entries).all(shares)
     }
 
     /// Whether its values must not be shown.
@@ -279,9 +311,9 @@ impl Graph {
         }
         let copy = |id: &SchemaId| {
             let entries = self[*id].entries().filter(|(keyword, _)| is_needed(*keyword));
-            let entries =
-                entries.map(|(keyword, operand)| (keyword, operand.map(|id| moved[id.index()])));
-            Schema { types: self[*id].types, entries: entries.collect() }
+            entries.fold(Schema::of(self[*id].types), |copy, (keyword, operand)| {
+                copy.with(keyword, operand.map(|id| moved[id.index()]))
+            })
         };
         Extract { graph: Self(kept.iter().map(copy).collect()), moved }
     }
@@ -307,11 +339,16 @@ pub(crate) fn closure<I: IntoIterator<Item = SchemaId>>(
 ) -> Vec<SchemaId> {
     // Most closures hold a schema or two, for which a set costs more than it saves.
     const SMALL: usize = 16;
-    let (mut found, mut seen) = (Vec::new(), HashSet::default());
-    let mut add = |found: &mut Vec<SchemaId>, id| {
-        let head = &found[..found.len().min(SMALL)];
-        if !head.contains(&id) && (found.len() < SMALL || seen.insert(id)) {
-            found.push(id);
+    let (mut found, mut seen) = (Vec::new(), FixedBitSet::new());
+    let mut add = |found: &mut Vec<SchemaId>, id: SchemaId| {
+        if seen.contains(id.index()) || (found.len() < SMALL && found.contains(&id)) {
+            return;
+        }
+        found.push(id);
+        match found.len() {
+            ..SMALL => {}
+            SMALL => seen.extend(found.iter().map(|id| id.index())),
+            _ => seen.grow_and_insert(id.index()),
         }
     };
     roots.into_iter().for_each(|id| add(&mut found, id));

@@ -31,6 +31,8 @@ macro_rules! keywords {
             $($(#[$doc])* $variant,)*
         }
 
+        const _: () = assert!([$($name),*].len() <= 64, "each keyword needs a bit");
+
         impl Keyword {
             pub fn named(name: &str) -> Option<Self> {
                 match name {
@@ -116,6 +118,11 @@ keywords! {
 }
 
 impl Keyword {
+    /// Its place in a set of keywords.
+    pub(crate) fn bit(self) -> u64 {
+        1 << self as u8
+    }
+
     /// Whether its subschemas describe the value itself, and not something inside it.
     pub(crate) fn applies_in_place(self) -> bool {
         use Keyword::{AllOf, AnyOf, DependentSchemas, Else, If, Not, OneOf, Then};

@@ -37,6 +37,12 @@ impl File {
         self.document.nodes().map(|node| Item { file: self, node })
     }
 
+    /// The members of opened mappings that nobody consumed.
+    pub(super) fn leftovers(&self) -> impl Iterator<Item = Item<'_>> {
+        let opened = self.items().filter(|item| item.mark().get().opened);
+        opened.flat_map(Item::members).filter(|child| !child.mark().get().consumed)
+    }
+
     pub(super) fn into_source_file(self, access: &Access) -> SourceFile {
         SourceFile {
             path: access.relative(&self.real_path),
@@ -151,12 +157,6 @@ impl<'a> Item<'a> {
 
     pub(super) fn consume(self) {
         self.mark().update(|mark| Mark { consumed: true, ..mark });
-    }
-
-    /// The members of an opened mapping that nobody consumed.
-    pub(super) fn leftovers(self) -> impl Iterator<Item = Self> {
-        let opened = self.mark().get().opened.then_some(self);
-        opened.into_iter().flat_map(Self::members).filter(|child| !child.mark().get().consumed)
     }
 
     fn mark(self) -> &'a Cell<Mark> {

@@ -3,6 +3,7 @@
 use std::path::PathBuf;
 
 use foldhash::HashMap;
+use memchr::memmem;
 use percent_encoding::percent_decode_str;
 use toolkiln_document::{Document, Kind};
 use toolkiln_ir::{FindingId, Place};
@@ -49,10 +50,9 @@ impl<'a> Files<'a> {
 
     /// The schema with an `$id` that `at` stands in, whose own parts a fragment names; or else the file.
     fn resource(&mut self, at: Item<'a>) -> Item<'a> {
-        let has_ids = *self
-            .has_ids
-            .entry(Place::from(at).file)
-            .or_insert_with(|| at.document().source().text.contains("$id"));
+        let has_ids = *self.has_ids.entry(Place::from(at).file).or_insert_with(|| {
+            memmem::find(at.document().source().text.as_bytes(), b"$id").is_some()
+        });
         let outward = std::iter::successors(Some(at).filter(|_| has_ids), |item| item.parent());
         outward
             .into_iter()

@@ -74,7 +74,7 @@ const SIGNIFICANT: &[&str] = &[
 pub(super) fn report_unconsumed(files: &[&File], record: &mut Record) {
     let mut keys: HashMap<&str, (Item<'_>, usize)> = HashMap::default();
     let order = |item: Item<'_>| (toolkiln_ir::Place::from(item).file, item.node().offset());
-    for item in files.iter().flat_map(|file| file.items()).flat_map(Item::leftovers) {
+    for item in files.iter().flat_map(|file| file.leftovers()) {
         let (first, count) = keys.entry(item.key()).or_insert((item, 0));
         *count += 1;
         if order(item) < order(*first) {

@@ -5,7 +5,7 @@ use std::path::{Path, PathBuf};
 use std::sync::OnceLock;
 
 use foldhash::HashMap;
-use roxmltree::{Document, Node};
+use roxmltree::{Attribute, Document, Node};
 use serde_json::Value;
 use toolkiln_base::wire::soap::{QName, XML, XSD};
 use toolkiln_base::{Digest, Excerpt};
@@ -36,6 +36,25 @@ impl<'a> File<'a> {
 pub(super) fn root_of<'a>(file: &'a File<'a>, inherited: &'a str) -> Element<'a> {
     let node = file.document.root_element();
     Element { file, node, target: node.attribute("targetNamespace").unwrap_or(inherited) }
+}
+
+/// A [`QName`] that borrows from its document.
+#[derive(Clone, Copy, PartialEq, Eq, Hash)]
+pub(super) struct Name<'a> {
+    pub(super) namespace: &'a str,
+    pub(super) local: &'a str,
+}
+
+impl<'a> Name<'a> {
+    pub(super) fn new(namespace: &'a str, local: &'a str) -> Self {
+        Self { namespace, local }
+    }
+}
+
+impl From<Name<'_>> for QName {
+    fn from(name: Name<'_>) -> Self {
+        Self::new(name.namespace, name.local)
+    }
 }
 
 /// An element that remembers whether it was read, for the sweep.
@@ -70,7 +89,16 @@ impl<'a> Element<'a> {
     }
 
     /// The attribute with this name, or else an extension such as `wsu:Id` with this local name.
+    // Inlined, each name is a constant, which compares without a call.
+    #[inline(always)]
     pub(super) fn attribute(self, local: &str) -> Option<&'a str> {
+        let first = self.node.attributes().find(|attribute| attribute.name() == local)?;
+        let found = if first.namespace().is_none() { first } else { self.best_named(local)? };
+        Some(found.value().trim())
+    }
+
+    #[cold]
+    fn best_named(self, local: &str) -> Option<Attribute<'a, 'a>> {
         // In a schema, a foreign attribute such as `ecore:name` is only a remark.
         let may_extend = self.namespace() != XSD || local == "arrayType";
         self.node
@@ -78,7 +106,6 @@ impl<'a> Element<'a> {
             .filter(|attribute| attribute.name() == local)
             .filter(|attribute| may_extend || matches!(attribute.namespace(), None | Some(XSD)))
             .min_by_key(|attribute| attribute.namespace().is_some())
-            .map(|attribute| attribute.value().trim())
     }
 
     /// `value` as it is written, since white space counts in a facet.
@@ -96,13 +123,23 @@ impl<'a> Element<'a> {
 
     /// A prefixed name as it is meant here; none if its prefix is not declared.
     pub(super) fn resolve(self, written: &str) -> Option<QName> {
-        Some(match written.split_once(':') {
-            Some(("xml", local)) => QName::new(XML, local),
-            Some((prefix, local)) => {
-                QName::new(self.node.lookup_namespace_uri(Some(prefix))?, local)
-            }
-            None => QName::new(self.node.default_namespace().unwrap_or_default(), written),
-        })
+        self.expand(written).map(QName::from)
+    }
+
+    /// Like [`resolve`](Self::resolve), without copying.
+    pub(super) fn expand<'w>(self, written: &'w str) -> Option<Name<'w>>
+    where
+        'a: 'w,
+    {
+        // Prefixes are too short for `split_once` to make up for its start.
+        let Some(colon) = written.bytes().position(|byte| byte == b':') else {
+            return Some(Name::new(self.node.default_namespace().unwrap_or_default(), written));
+        };
+        let namespace = match &written[..colon] {
+            "xml" => XML,
+            prefix => self.node.lookup_namespace_uri(Some(prefix))?,
+        };
+        Some(Name::new(namespace, &written[colon + 1..]))
     }
 
     /// The name that this declares at the top of its file.
@@ -112,14 +149,11 @@ impl<'a> Element<'a> {
 
     /// The `schema` that it stands in, or that it is.
     pub(super) fn schema(self) -> Option<Self> {
-        self.node
-            .ancestors()
-            .find(|node| node.has_tag_name((XSD, "schema")))
-            .map(|node| Self { node, ..self })
+        self.node.ancestors().find(is_schema).map(|node| Self { node, ..self })
     }
 
     pub(super) fn is_global(self) -> bool {
-        self.node.parent().is_some_and(|parent| parent.has_tag_name((XSD, "schema")))
+        self.node.parent().as_ref().is_some_and(is_schema)
     }
 
     pub(super) fn children(self) -> impl Iterator<Item = Self> + Clone {
@@ -135,6 +169,7 @@ impl<'a> Element<'a> {
         self.children().filter(move |child| child.local() == local).inspect(|child| child.consume())
     }
 
+    #[inline]
     pub(super) fn take(self, local: &'static str) -> Option<Self> {
         self.take_all(local).next()
     }
@@ -160,6 +195,11 @@ impl<'a> Element<'a> {
     pub(super) fn identity(self) -> (Place, &'a str) {
         (self.into(), self.target)
     }
+}
+
+fn is_schema(node: &Node<'_, '_>) -> bool {
+    let name = node.tag_name();
+    name.name() == "schema" && name.namespace() == Some(XSD)
 }
 
 impl From<Element<'_>> for Place {

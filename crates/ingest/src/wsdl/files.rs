@@ -5,14 +5,14 @@ use std::path::PathBuf;
 
 use foldhash::{HashMap, HashSet};
 use toolkiln_base::Diagnostic;
-use toolkiln_base::wire::soap::{QName, SOAP_ENCODING, XML, XSD};
+use toolkiln_base::wire::soap::{SOAP_ENCODING, XML, XSD};
 use toolkiln_document::Source;
 use toolkiln_document::xml::{self, Dtd};
 use toolkiln_ir::Place;
 use typed_arena::Arena;
 
 use super::WSDL;
-pub(super) use super::element::Element;
+pub(super) use super::element::{Element, Name};
 use super::element::{File, root_of};
 use crate::access::{Access, Unresolved};
 use crate::record::Record;
@@ -33,12 +33,15 @@ pub(super) enum Kind {
     AttributeGroup,
 }
 
+/// A component's kind, namespace and local name.
+type Key<'a> = (Kind, &'a str, &'a str);
+
 pub(super) struct Files<'a> {
     pub(super) root: Element<'a>,
     loaded: Vec<&'a File<'a>>,
     /// The artifact's name for each source, whether or not it could be parsed.
     paths: Vec<String>,
-    by_name: HashMap<(Kind, QName), Element<'a>>,
+    by_name: HashMap<Key<'a>, Element<'a>>,
     in_order: Vec<(Kind, Element<'a>)>,
     /// Why the components of a namespace may be missing.
     failed_imports: HashMap<&'a str, (&'a str, Unresolved)>,
@@ -56,7 +59,7 @@ struct Loader<'a, 'r> {
 }
 
 /// What a component is found by; none if `element` is no component.
-fn key_of(element: Element<'_>) -> Option<(Kind, QName)> {
+fn key_of(element: Element<'_>) -> Option<Key<'_>> {
     let kind = match (element.namespace(), element.local()) {
         (WSDL, "message") => Kind::Message,
         (WSDL, "portType") => Kind::PortType,
@@ -69,7 +72,7 @@ fn key_of(element: Element<'_>) -> Option<(Kind, QName)> {
         (XSD, "attributeGroup") => Kind::AttributeGroup,
         _ => return None,
     };
-    Some((kind, element.declared_name()?))
+    Some((kind, element.target, element.attribute("name")?))
 }
 
 impl<'a> Loader<'a, '_> {
@@ -79,7 +82,7 @@ impl<'a> Loader<'a, '_> {
         real_path: PathBuf,
         dtd: Dtd,
     ) -> Result<&'a File<'a>, Diagnostic> {
-        let source = &*self.sources.alloc(source);
+        let source = &*self.sources.alloc(source.with_line_feeds());
         self.paths.push(self.access.relative(&real_path));
         let document = xml::parse(&source.text, dtd).map_err(|refusal| {
             Diagnostic::error(refusal.code, refusal.message).at(source.excerpt(refusal.offset))
@@ -170,10 +173,12 @@ impl<'a> Files<'a> {
             }
         }
         // The originals may have come in by another way, such as an include.
-        files.by_name.retain(|key, _| !redefined.contains(key));
-        files
-            .in_order
-            .retain(|(_, found)| key_of(*found).is_some_and(|key| !redefined.contains(&key)));
+        if !redefined.is_empty() {
+            files.by_name.retain(|key, _| !redefined.contains(key));
+            files
+                .in_order
+                .retain(|(_, found)| key_of(*found).is_some_and(|key| !redefined.contains(&key)));
+        }
         (files.paths, files.loaded) = (loader.paths, loader.loaded);
         Ok(files)
     }
@@ -281,10 +286,10 @@ impl<'a> Files<'a> {
 
     /// The component that `written` names at `from`, without consuming it.
     pub(super) fn peek(&self, kind: Kind, from: Element<'a>, written: &str) -> Option<Element<'a>> {
-        let name = from.resolve(written)?;
+        let Name { namespace, local } = from.expand(written)?;
         // An included schema, or a careless one, leaves its own namespace off.
-        let own = || self.by_name.get(&(kind, QName::new(from.target, written)));
-        self.by_name.get(&(kind, name)).or_else(own).copied()
+        let own = || self.by_name.get(&(kind, from.target, written));
+        self.by_name.get(&(kind, namespace, local)).or_else(own).copied()
     }
 
     /// An error has the target to name, and why it is not there.
@@ -295,9 +300,8 @@ impl<'a> Files<'a> {
         written: &str,
     ) -> Result<Element<'a>, (String, Unresolved)> {
         self.peek(kind, from, written).inspect(|found| found.consume()).ok_or_else(|| {
-            let namespace = from.resolve(written).map(|name| name.namespace);
-            let failed =
-                namespace.as_deref().and_then(|namespace| self.failed_imports.get(namespace));
+            let namespace = from.expand(written).map(|name| name.namespace);
+            let failed = namespace.and_then(|namespace| self.failed_imports.get(namespace));
             match failed
                 .or_else(|| self.failed_imports.get(from.target).filter(|_| !written.contains(':')))
             {

@@ -7,57 +7,60 @@ use super::WSDL;
 use super::files::Files;
 use crate::record::Record;
 
-/// Attributes that are read, or that change nothing in a message.
-const KNOWN_ATTRIBUTES: &[&str] = &[
-    "Action",
-    "Id",
-    "Optional",
-    "PolicyURIs",
-    "URI",
-    "abstract",
-    "arrayType",
-    "attributeFormDefault",
-    "base",
-    "binding",
-    "default",
-    "element",
-    "elementFormDefault",
-    "encodingStyle",
-    "final",
-    "finalDefault",
-    "fixed",
-    "form",
-    "id",
-    "itemType",
-    "lang",
-    "location",
-    "maxOccurs",
-    "memberTypes",
-    "message",
-    "minOccurs",
-    "mixed",
-    "name",
-    "namespace",
-    "nillable",
-    "parameterOrder",
-    "part",
-    "parts",
-    "processContents",
-    "ref",
-    "required",
-    "schemaLocation",
-    "soapAction",
-    "soapActionRequired",
-    "source",
-    "style",
-    "substitutionGroup",
-    "targetNamespace",
-    "transport",
-    "type",
-    "use",
-    "value",
-    "version",
-];
+/// Whether an attribute is read, or changes nothing in a message.
+fn is_known(attribute: &str) -> bool {
+    matches!(
+        attribute,
+        "Action"
+            | "Id"
+            | "Optional"
+            | "PolicyURIs"
+            | "URI"
+            | "abstract"
+            | "arrayType"
+            | "attributeFormDefault"
+            | "base"
+            | "binding"
+            | "default"
+            | "element"
+            | "elementFormDefault"
+            | "encodingStyle"
+            | "final"
+            | "finalDefault"
+            | "fixed"
+            | "form"
+            | "id"
+            | "itemType"
+            | "lang"
+            | "location"
+            | "maxOccurs"
+            | "memberTypes"
+            | "message"
+            | "minOccurs"
+            | "mixed"
+            | "name"
+            | "namespace"
+            | "nillable"
+            | "parameterOrder"
+            | "part"
+            | "parts"
+            | "processContents"
+            | "ref"
+            | "required"
+            | "schemaLocation"
+            | "soapAction"
+            | "soapActionRequired"
+            | "source"
+            | "style"
+            | "substitutionGroup"
+            | "targetNamespace"
+            | "transport"
+            | "type"
+            | "use"
+            | "value"
+            | "version"
+    )
+}
 
 pub(super) fn report_unconsumed(files: &Files<'_>, record: &mut Record) {
     record.subject = Subject::Document;
@@ -65,7 +68,7 @@ pub(super) fn report_unconsumed(files: &Files<'_>, record: &mut Record) {
     for parent in
         elements.filter(|element| element.is_consumed() && element.local() != "documentation")
     {
-        for name in parent.attribute_names().filter(|name| !KNOWN_ATTRIBUTES.contains(name)) {
+        for name in parent.attribute_names().filter(|name| !is_known(name)) {
             record.note("sweep::unused", parent, format!("the attribute `{name}` is not used"));
         }
         // A component that nothing refers to is not something that was dropped.

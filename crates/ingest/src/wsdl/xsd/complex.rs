@@ -1,5 +1,7 @@
 //! Complex types. What a type inherits is written out, so that each has one flat set of members.
 
+use std::borrow::Cow;
+
 use foldhash::{HashMap, HashSet};
 use toolkiln_base::wire::soap::{
     Complex, Layout, Member, QName, SOAP_ENCODING, TEXT_KEY, XML, XSD,
@@ -8,7 +10,7 @@ use toolkiln_ir::FindingId;
 use toolkiln_schema::{Keyword, Operand, Schema, SchemaId, Types};
 
 use super::super::Reader;
-use super::super::files::{Element, Kind};
+use super::super::files::{Element, Kind, Name};
 use super::{MAX_CHAIN, Type, XMIME, with_layout};
 
 /// How many of a name's keys are tried for sharing. Trying all of them would take quadratic time.
@@ -16,11 +18,11 @@ const SHARED_KEYS: usize = 16;
 
 /// What the members of two branches must agree in to share a key, and so a schema.
 #[derive(PartialEq)]
-pub(super) enum Likeness {
+pub(super) enum Likeness<'a> {
     Schema(SchemaId),
     Wildcard,
     Element {
-        namespace: String,
+        namespace: &'a str,
         of: SchemaId,
         /// The least and the most items, if it is a list.
         bounds: Option<(u64, Option<u64>)>,
@@ -35,9 +37,9 @@ pub(in crate::wsdl) struct Content<'a> {
     pub(in crate::wsdl) layout: Complex,
     pub(in crate::wsdl) properties: Vec<Property<'a>>,
     /// The keys that a value may hold beside the member that is being added.
-    pub(super) taken: HashSet<String>,
+    pub(super) taken: HashSet<Cow<'a, str>>,
     /// Every key that has a property.
-    pub(super) declared: HashMap<String, Likeness>,
+    pub(super) declared: HashMap<Cow<'a, str>, Likeness<'a>>,
     /// The last number that each name was given, once its shared keys have run out.
     pub(super) numbers: HashMap<String, usize>,
     /// How many particles were read, since groups may refer to each other.
@@ -55,7 +57,7 @@ impl<'a> Content<'a> {
     /// Adds a property under `wanted`, or under a numbered key if that is taken, and gives the key.
     pub(super) fn declare(
         &mut self,
-        wanted: &str,
+        wanted: impl Into<Cow<'a, str>>,
         schema: SchemaId,
         required: bool,
         at: Element<'a>,
@@ -66,27 +68,34 @@ impl<'a> Content<'a> {
     /// As `declare`, but the key of another branch's member is used if the two are alike.
     pub(super) fn declare_like(
         &mut self,
-        wanted: &str,
-        likeness: Likeness,
+        wanted: impl Into<Cow<'a, str>>,
+        likeness: Likeness<'a>,
         schema: SchemaId,
         required: bool,
         at: Element<'a>,
     ) -> String {
-        let last = self.numbers.entry(wanted.to_owned()).or_insert(SHARED_KEYS);
+        let wanted = wanted.into();
         let fresh = std::iter::repeat_with(|| {
+            let last = self.numbers.entry(wanted.to_string()).or_insert(SHARED_KEYS);
             *last += 1;
             *last
         });
         let numbered = (2..=SHARED_KEYS).chain(fresh).map(|number| format!("{wanted}_{number}"));
-        let key = std::iter::once(wanted.to_owned())
-            .chain(numbered)
+        let key = std::iter::once(wanted.clone())
+            .chain(numbered.map(Cow::Owned))
             .filter(|key| self.declared.get(key).is_none_or(|known| *known == likeness))
             .find(|key| self.taken.insert(key.clone()))
             .unwrap_or_default();
         if self.declared.insert(key.clone(), likeness).is_none() {
-            self.properties.push(Property { key: key.clone(), schema, required, at });
+            self.properties.push(Property { key: key.as_ref().to_owned(), schema, required, at });
         }
-        key
+        key.into_owned()
+    }
+
+    pub(super) fn reserve(&mut self, members: usize) {
+        self.properties.reserve(members);
+        self.taken.reserve(members);
+        self.declared.reserve(members);
     }
 
     fn forget(&mut self, key: &str) {
@@ -147,7 +156,7 @@ impl<'a> Reader<'a> {
                 }
             },
             (None, Some(element)) => self.type_of(element)?,
-            (None, None) => Type::Builtin(QName::new(XSD, "anyType")),
+            (None, None) => Type::Builtin(Name::new(XSD, "anyType")),
         };
         self.array(
             item,
@@ -179,7 +188,7 @@ impl<'a> Reader<'a> {
         if !content.layout.has_text
             && (definition.is_true("mixed") || holder.is_some_and(|holder| holder.is_true("mixed")))
         {
-            let text = self.schema_at(Type::Builtin(QName::new(XSD, "string")), definition)?;
+            let text = self.schema_at(Type::Builtin(Name::new(XSD, "string")), definition)?;
             content.declare(TEXT_KEY, text, false, definition);
             content.layout.has_text = true;
         }
@@ -194,9 +203,7 @@ impl<'a> Reader<'a> {
             Type::Defined(base) if base.local() == "complexType" => {
                 self.content(base, depth + 1)?
             }
-            Type::Builtin(name) if matches!(name.local.as_str(), "anyType" | "Struct") => {
-                Content::default()
-            }
+            Type::Builtin(name) if matches!(name.local, "anyType" | "Struct") => Content::default(),
             simple => {
                 let mut content = Content::default();
                 content.declare(TEXT_KEY, self.schema_at(simple, step)?, true, step);
@@ -242,14 +249,15 @@ impl<'a> Reader<'a> {
     fn attribute(&mut self, site: Element<'a>, content: &mut Content<'a>) -> Result<(), FindingId> {
         let builtin = site
             .attribute("ref")
-            .and_then(|name| site.resolve(name))
-            .filter(|name| [XML, XMIME, SOAP_ENCODING].contains(&name.namespace.as_str()));
+            .and_then(|name| site.expand(name))
+            .filter(|name| [XML, XMIME, SOAP_ENCODING].contains(&name.namespace));
         let declaration = if builtin.is_none() && site.attribute("ref").is_some() {
             self.component(Kind::Attribute, site, "ref")?
         } else {
             site
         };
         let name = builtin.map_or_else(|| self.name_of(declaration, "attributeFormDefault"), Ok)?;
+        let (local, name) = (name.local, QName::from(name));
         // A restriction may say an inherited attribute again, or forbid it.
         if let Some(earlier) =
             content.layout.attributes.iter().position(|attribute| attribute.name == name)
@@ -258,13 +266,14 @@ impl<'a> Reader<'a> {
             content.forget(&earlier.key);
         }
         if site.attribute("use") != Some("prohibited") {
-            let (mut schema, fixed) = self.value_schema(declaration, site)?;
+            let of = self.type_of(declaration)?;
+            let (mut schema, fixed) = self.value_schema(of, declaration, site)?;
             if name == QName::new(XML, "lang") && fixed.is_none() {
-                let language = self.simple(Type::Builtin(QName::new(XSD, "language")), site, 0)?;
+                let language = self.simple(Type::Builtin(Name::new(XSD, "language")), site, 0)?;
                 schema = self.add(language, site);
             }
             let optional = site.attribute("use") != Some("required");
-            let key = content.declare(&name.local, schema, !optional && fixed.is_none(), site);
+            let key = content.declare(local, schema, !optional && fixed.is_none(), site);
             content.layout.attributes.push(Member { key, name, optional, repeats: false, fixed });
         }
         Ok(())

@@ -18,7 +18,7 @@ use toolkiln_schema::{Keyword, Operand, Schema, SchemaId, Types as JsonTypes};
 
 pub(super) use self::complex::{Content, Property};
 use super::Reader;
-use super::files::{Element, Files, Kind};
+use super::files::{Element, Files, Kind, Name};
 
 pub(super) const XMIME: &str = "http://www.w3.org/2005/05/xmlmime";
 /// Older Java services use its `Map` without defining it.
@@ -33,7 +33,9 @@ pub(super) struct Types<'a> {
     is_encoded: bool,
     /// By the type, and whether its derived types may stand in for it.
     known: HashMap<(Identity<'a>, bool), SchemaId>,
-    builtins: HashMap<QName, SchemaId>,
+    builtins: HashMap<Name<'a>, SchemaId>,
+    /// The built-in simple types. Each use is a copy, and the copies share their content.
+    scalars: HashMap<Name<'a>, Schema>,
     /// Each is read once, so that unions of unions cannot multiply.
     unions: HashMap<Identity<'a>, Schema>,
     queue: Vec<(SchemaId, Element<'a>)>,
@@ -42,9 +44,9 @@ pub(super) struct Types<'a> {
 }
 
 /// What a declaration says that its values are.
-#[derive(Clone)]
+#[derive(Clone, Copy)]
 enum Type<'a> {
-    Builtin(QName),
+    Builtin(Name<'a>),
     Defined(Element<'a>),
 }
 
@@ -80,6 +82,7 @@ impl<'a> Types<'a> {
             is_encoded,
             known: HashMap::default(),
             builtins: HashMap::default(),
+            scalars: HashMap::default(),
             unions: HashMap::default(),
             queue: Vec::new(),
             heirs,
@@ -131,19 +134,18 @@ impl<'a> Reader<'a> {
         self.store.add(schema, self.record.origin(at))
     }
 
-    fn named_type(&mut self, at: Element<'a>, written: &str) -> Result<Type<'a>, FindingId> {
-        let is_own = self.files.peek(Kind::Type, at, written).is_some();
-        match at.resolve(written) {
-            Some(name)
-                if !is_own
-                    && [XSD, SOAP_ENCODING, XMIME, APACHE_SOAP]
-                        .contains(&name.namespace.as_str()) =>
-            {
+    fn named_type(&mut self, at: Element<'a>, written: &'a str) -> Result<Type<'a>, FindingId> {
+        if let Some(own) = self.files.peek(Kind::Type, at, written) {
+            own.consume();
+            return Ok(Type::Defined(own));
+        }
+        match at.expand(written) {
+            Some(name) if [XSD, SOAP_ENCODING, XMIME, APACHE_SOAP].contains(&name.namespace) => {
                 Ok(Type::Builtin(name))
             }
             // A schema that is written with a prefix may leave it off the built-in types.
-            Some(_) if !is_own && simple::json_types(written).is_some() => {
-                Ok(Type::Builtin(QName::new(XSD, written)))
+            Some(_) if simple::json_types(written).is_some() => {
+                Ok(Type::Builtin(Name::new(XSD, written)))
             }
             _ => self.named(Kind::Type, at, written).map(Type::Defined),
         }
@@ -165,7 +167,7 @@ impl<'a> Reader<'a> {
                 (None, None) => break,
             }
         }
-        Ok(Type::Builtin(QName::new(
+        Ok(Type::Builtin(Name::new(
             XSD,
             if declaration.local() == "attribute" { "string" } else { "anyType" },
         )))
@@ -173,7 +175,7 @@ impl<'a> Reader<'a> {
 
     /// The same id for the same type. A built-in one has the origin of its first use.
     fn schema_of(&mut self, of: Type<'a>, at: Element<'a>) -> Result<SchemaId, FindingId> {
-        let Type::Builtin(name) = of.clone() else { return self.schema_at(of, at) };
+        let Type::Builtin(name) = of else { return self.schema_at(of, at) };
         if let Some(id) = self.types.builtins.get(&name) {
             return Ok(*id);
         }
@@ -186,16 +188,25 @@ impl<'a> Reader<'a> {
     fn schema_at(&mut self, of: Type<'a>, at: Element<'a>) -> Result<SchemaId, FindingId> {
         match of {
             Type::Builtin(name) => {
-                let schema = match name.local.as_str() {
+                let schema = match name.local {
                     "anyType" | "Struct" => self.any_type(at),
-                    "Array" => self.array(Type::Builtin(QName::new(XSD, "anyType")), 1, at)?,
+                    "Array" => self.array(Type::Builtin(Name::new(XSD, "anyType")), 1, at)?,
                     "Map" => self.apache_map(name, at)?,
-                    _ => self.simple(Type::Builtin(name), at, 0)?,
+                    _ => self.scalar(name, at)?,
                 };
                 Ok(self.add(schema, at))
             }
             Type::Defined(definition) => self.defined(definition, true),
         }
+    }
+
+    fn scalar(&mut self, name: Name<'a>, at: Element<'a>) -> Result<Schema, FindingId> {
+        if let Some(known) = self.types.scalars.get(&name) {
+            return Ok(known.clone());
+        }
+        let schema = self.simple(Type::Builtin(name), at, 0)?;
+        self.types.scalars.insert(name, schema.clone());
+        Ok(schema)
     }
 
     fn defined(
@@ -285,9 +296,9 @@ impl<'a> Reader<'a> {
         with_layout(schema, Layout::Any)
     }
 
-    fn apache_map(&mut self, name: QName, at: Element<'a>) -> Result<Schema, FindingId> {
-        let any = self.schema_of(Type::Builtin(QName::new(XSD, "anyType")), at)?;
-        let of = |members: &[(&str, SchemaId, bool)]| {
+    fn apache_map(&mut self, name: Name<'a>, at: Element<'a>) -> Result<Schema, FindingId> {
+        let any = self.schema_of(Type::Builtin(Name::new(XSD, "anyType")), at)?;
+        let of = |members: &[(&'a str, SchemaId, bool)]| {
             let mut content = Content::default();
             for (name, schema, repeats) in members.iter().copied() {
                 let key = content.declare(name, schema, !repeats, at);
@@ -305,7 +316,7 @@ impl<'a> Reader<'a> {
         let entries =
             self.add(Schema::of(JsonTypes::ARRAY).with(Keyword::Items, Operand::One(entry)), at);
         let mut map = of(&[("item", entries, true)]);
-        map.layout.type_name = Some(name);
+        map.layout.type_name = Some(name.into());
         Ok(complex::object_schema(map))
     }
 
@@ -315,8 +326,8 @@ impl<'a> Reader<'a> {
         dimensions: usize,
         at: Element<'a>,
     ) -> Result<Schema, FindingId> {
-        let item_type = match &item {
-            Type::Builtin(name) => Some(name.clone()),
+        let item_type = match item {
+            Type::Builtin(name) => Some(name.into()),
             Type::Defined(definition) => definition.declared_name(),
         };
         let mut items = Operand::One(self.schema_at(item, at)?);

@@ -5,9 +5,9 @@ use toolkiln_ir::FindingId;
 use toolkiln_schema::{Keyword, Operand, Schema, SchemaId, Types};
 
 use super::super::Reader;
-use super::super::files::{Element, Kind};
+use super::super::files::{Element, Kind, Name};
 use super::complex::{Likeness, object_schema};
-use super::{Content, MAX_CHAIN, simple, xml_text};
+use super::{Content, MAX_CHAIN, Type, simple, xml_text};
 
 const MAX_STEPS: usize = 50_000;
 const MAX_MEMBERS: usize = 5_000;
@@ -87,8 +87,8 @@ impl<'a> Reader<'a> {
         }
         occurs.most = occurs.most.filter(|_| !around.repeats);
         let optional = occurs.least == 0;
-        let is_schema = site.attribute("ref").and_then(|name| site.resolve(name))
-            == Some(QName::new(XSD, "schema"));
+        let is_schema = site.attribute("ref").and_then(|name| site.expand(name))
+            == Some(Name::new(XSD, "schema"));
         match site.local() {
             "element" if !is_schema => self.element(site, occurs, around, content),
             "element" | "any" => {
@@ -133,6 +133,7 @@ impl<'a> Reader<'a> {
         if occurs.repeats() && !is_flat {
             return self.rounds(group, occurs, around, content, Self::group);
         }
+        content.reserve(children.len());
         let inside = Around {
             is_conditional: around.is_conditional || optional || is_choice,
             repeats: occurs.repeats(),
@@ -140,10 +141,10 @@ impl<'a> Reader<'a> {
         };
         // Branches exclude each other, so they may use the same key.
         let is_exclusive = is_choice && !occurs.repeats();
-        let (mut parts, mut used) = (Vec::new(), Vec::new());
+        let (mut parts, mut used) = (Vec::with_capacity(children.len()), Vec::new());
         for child in children {
             let part = self.particle(child, inside, content)?;
-            for key in part.iter().flat_map(Particle::keys).filter(|_| is_exclusive) {
+            for key in part.iter().filter(|_| is_exclusive).flat_map(Particle::keys) {
                 used.extend(content.taken.take(key));
             }
             parts.extend(part);
@@ -204,11 +205,12 @@ impl<'a> Reader<'a> {
         }
         let optional = occurs.least == 0;
         let is_choice = family.len() != 1;
-        let mut parts = Vec::new();
+        let mut parts = Vec::with_capacity(family.len());
         for declaration in family {
             declaration.consume();
             let name = self.name_of(declaration, "elementFormDefault")?;
-            let (mut schema, fixed) = self.value_schema(declaration, site)?;
+            let of = self.type_of(declaration)?;
+            let (mut schema, fixed) = self.value_schema(of, declaration, site)?;
             let mut bounds = None;
             if occurs.repeats() {
                 let occurs = if around.repeats {
@@ -219,16 +221,15 @@ impl<'a> Reader<'a> {
                 schema = self.add(occurs.list_of(schema), site);
                 bounds = Some((occurs.least, occurs.most));
             }
-            let of = self.type_of(declaration)?;
             let likeness = Likeness::Element {
-                namespace: name.namespace.clone(),
+                namespace: name.namespace,
                 of: self.schema_of(of, declaration)?,
                 bounds,
                 nillable: declaration.is_true("nillable"),
                 fixed: fixed.clone(),
             };
             let key = content.declare_like(
-                &name.local,
+                name.local,
                 likeness,
                 schema,
                 !optional && !is_choice && !around.is_conditional && fixed.is_none(),
@@ -236,7 +237,7 @@ impl<'a> Reader<'a> {
             );
             parts.push(Particle::Element(Member {
                 key,
-                name,
+                name: name.into(),
                 optional: optional && !is_choice,
                 repeats: occurs.repeats(),
                 fixed,
@@ -265,10 +266,11 @@ impl<'a> Reader<'a> {
         optional: bool,
         into: &mut Content<'a>,
     ) -> Result<(), FindingId> {
-        let name = self.checked(name, declaration)?;
-        let (schema, fixed) = self.value_schema(declaration, declaration)?;
+        self.check_name(&name.local, declaration)?;
+        let of = self.type_of(declaration)?;
+        let (schema, fixed) = self.value_schema(of, declaration, declaration)?;
         let key = into.declare(
-            key.unwrap_or(&name.local),
+            key.unwrap_or(&name.local).to_owned(),
             schema,
             !optional && fixed.is_none(),
             declaration,
@@ -288,7 +290,7 @@ impl<'a> Reader<'a> {
         &mut self,
         declaration: Element<'a>,
         default_form: &str,
-    ) -> Result<QName, FindingId> {
+    ) -> Result<Name<'a>, FindingId> {
         let form =
             declaration.attribute("form").or_else(|| declaration.schema()?.attribute(default_form));
         let namespace = if declaration.is_global() || form == Some("qualified") {
@@ -296,20 +298,19 @@ impl<'a> Reader<'a> {
         } else {
             ""
         };
-        self.checked(
-            QName::new(namespace, declaration.attribute("name").unwrap_or_default()),
-            declaration,
-        )
+        let local = declaration.attribute("name").unwrap_or_default();
+        self.check_name(local, declaration)?;
+        Ok(Name::new(namespace, local))
     }
 
-    fn checked(&mut self, name: QName, at: Element<'a>) -> Result<QName, FindingId> {
-        if is_xml_name(&name.local) {
-            Ok(name)
+    fn check_name(&mut self, local: &str, at: Element<'a>) -> Result<(), FindingId> {
+        if is_xml_name(local) {
+            Ok(())
         } else {
             Err(self.record.error(
                 "schema::invalid",
                 at,
-                format!("`{}` cannot be a name in XML", name.local),
+                format!("`{local}` cannot be a name in XML"),
             ))
         }
     }
@@ -317,10 +318,10 @@ impl<'a> Reader<'a> {
     /// The schema of one value of `declaration` as it is used at `site`, and its fixed text.
     pub(super) fn value_schema(
         &mut self,
+        of: Type<'a>,
         declaration: Element<'a>,
         site: Element<'a>,
     ) -> Result<(SchemaId, Option<String>), FindingId> {
-        let of = self.type_of(declaration)?;
         let inner = self.schema_at(of, declaration)?;
         let said = |attribute| site.attribute(attribute).or(declaration.attribute(attribute));
         let types = self.store.graph[inner].types;

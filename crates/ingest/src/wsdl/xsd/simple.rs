@@ -7,7 +7,7 @@ use toolkiln_ir::FindingId;
 use toolkiln_schema::{Keyword, Operand, Schema, Types};
 
 use super::super::Reader;
-use super::super::files::Element;
+use super::super::files::{Element, Name};
 use super::{MAX_CHAIN, Type, pattern, with_layout};
 
 const TEXT_TYPES: &[&str] = &[
@@ -95,7 +95,7 @@ impl<'a> Reader<'a> {
         depth: usize,
     ) -> Result<Schema, FindingId> {
         let definition = match of {
-            Type::Builtin(name) => return self.builtin(&name, at),
+            Type::Builtin(name) => return self.builtin(name, at),
             Type::Defined(_) if depth > MAX_CHAIN => return Err(self.too_long(at)),
             Type::Defined(definition) => definition,
         };
@@ -134,8 +134,8 @@ impl<'a> Reader<'a> {
         }
     }
 
-    fn builtin(&mut self, name: &QName, at: Element<'a>) -> Result<Schema, FindingId> {
-        let local = if name.local == "base64" { "base64Binary" } else { name.local.as_str() };
+    fn builtin(&mut self, name: Name<'_>, at: Element<'a>) -> Result<Schema, FindingId> {
+        let local = if name.local == "base64" { "base64Binary" } else { name.local };
         let Some(types) = json_types(local) else {
             return Err(self.record.error(
                 "reference::dangling",
@@ -166,7 +166,7 @@ impl<'a> Reader<'a> {
             schema.set(keyword, Operand::value(bound as i64));
         }
         let type_name = self.types.is_encoded.then(|| {
-            if name.namespace == super::XMIME { QName::new(XSD, local) } else { name.clone() }
+            if name.namespace == super::XMIME { QName::new(XSD, local) } else { name.into() }
         });
         Ok(with_layout(
             schema,
@@ -206,7 +206,7 @@ impl<'a> Reader<'a> {
             );
         }
         let builtin = if are_names == Some(true) { "QName" } else { "anySimpleType" };
-        let mut schema = self.builtin(&QName::new(XSD, builtin), union)?;
+        let mut schema = self.builtin(Name::new(XSD, builtin), union)?;
         schema.types = types;
         if let Some(values) = values.filter(|values| !values.is_empty()) {
             schema.set(Keyword::Enum, Operand::value(values));
