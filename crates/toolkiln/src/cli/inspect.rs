@@ -1,4 +1,5 @@
 use std::collections::BTreeMap;
+use std::mem::ManuallyDrop;
 
 use clap::builder::styling::{AnsiColor, Style};
 use clap::{Args, ValueEnum};
@@ -40,7 +41,8 @@ struct Listing<'a> {
 }
 
 pub(super) fn run(args: &Inspect) -> Outcome {
-    let project = args.source.open()?;
+    // The process ends here, which frees a large description faster than dropping it does.
+    let project = ManuallyDrop::new(args.source.open()?);
     if let Format::Ir = args.format {
         return terminal::print_json(&project.api);
     }
