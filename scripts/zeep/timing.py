@@ -1,4 +1,4 @@
-"""Times `toolkiln inspect` and zeep's loading of the same WSDL, each in a new process."""
+"""Times toolkiln's compile and zeep's load of one WSDL, in pairs that cover the same span."""
 
 import statistics
 import subprocess
@@ -6,36 +6,46 @@ import sys
 import time
 from pathlib import Path
 
-ROUNDS = 5
+ROUNDS = 21
+# Like the benchmark, it prints the seconds from the file to the result, without freeing that.
 LOAD = """
 import pathlib, sys, time, peer
 start = time.perf_counter()
-peer.load(pathlib.Path(sys.argv[1]))
+client = peer.load(pathlib.Path(sys.argv[1]))
 print(time.perf_counter() - start)
 """
+SPANS = ("Process, start to exit", "File to result")
 
 
-def timed(*command: str, folder: Path | None = None) -> tuple[float, bytes]:
+def timed(*command: str) -> tuple[float, bytes]:
     start = time.perf_counter()
-    done = subprocess.run(command, cwd=folder, stdout=subprocess.PIPE, check=True)
+    done = subprocess.run(command, cwd=Path(__file__).parent, stdout=subprocess.PIPE, check=True)
     return time.perf_counter() - start, done.stdout
 
 
-def one_round(toolkiln: str, wsdl: str) -> tuple[float, float, float]:
-    ours, _ = timed(toolkiln, "inspect", wsdl)
-    whole, load = timed(sys.executable, "-c", LOAD, wsdl, folder=Path(__file__).parent)
-    return ours, float(load), whole
+def one_round(toolkiln: str, bench: str, wsdl: str) -> list[tuple[float, float]]:
+    """Toolkiln's seconds and zeep's for each span. Every process is new, so both are cold."""
+    inspect, _ = timed(toolkiln, "inspect", wsdl)
+    _, compile_alone = timed(bench, wsdl)
+    zeep, load_alone = timed(sys.executable, "-c", LOAD, wsdl)
+    return [(inspect, zeep), (float(compile_alone), float(load_alone))]
 
 
-def main(toolkiln: str, file: str) -> None:
-    wsdl = str(Path(file).resolve())
-    one_round(toolkiln, wsdl)  # Warms the file cache.
-    rounds = [one_round(toolkiln, wsdl) for _ in range(ROUNDS)]
-    labels = ("toolkiln inspect", "zeep.Client alone", "zeep.Client with start and imports")
-    print(f"{Path(file).name}: wall time, median of {ROUNDS} (least to most)")
-    for label, seconds in zip(labels, zip(*rounds, strict=True), strict=True):
-        ms = [1000 * each for each in seconds]
-        print(f"  {label:36}{statistics.median(ms):6.0f} ms ({min(ms):.0f} to {max(ms):.0f})")
+def cell(seconds: list[float]) -> str:
+    return f"{1000 * statistics.median(seconds):7.1f} ms ({1000 * min(seconds):5.1f})"
+
+
+def main(toolkiln: str, bench: str, file: str) -> None:
+    paths = [str(Path(path).resolve()) for path in (toolkiln, bench, file)]
+    one_round(*paths)  # Warms the file cache.
+    rounds = [one_round(*paths) for _ in range(ROUNDS)]
+    print(f"{Path(file).name}: wall time, median (least) of {ROUNDS} alternating rounds")
+    print(f"  {'':24}{'toolkiln':>18}{'zeep':>18}{'ratio':>16}")
+    for at, span in enumerate(SPANS):
+        ours, theirs = ([each[at][side] for each in rounds] for side in (0, 1))
+        ratio = statistics.median(theirs) / statistics.median(ours)
+        least = min(theirs) / min(ours)
+        print(f"  {span:24}{cell(ours)}{cell(theirs)}{ratio:8.1f}x ({least:4.1f})")
 
 
 if __name__ == "__main__":
