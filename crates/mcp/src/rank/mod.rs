@@ -12,7 +12,7 @@ use toolkiln_surface::{Compound, Offer, Steps, Surface};
 
 use self::fields::{FIELDS, TITLES, WEIGHTS};
 use self::lexicon::Effect;
-use self::terms::Analyzer;
+use self::terms::{Term, Vocabulary};
 
 const MAX_QUERY_BYTES: usize = 2000;
 /// BM25's `k1` and `b`.
@@ -46,10 +46,14 @@ pub(crate) struct Index {
     /// The runnable tools, then the withheld ones.
     entries: Vec<Entry>,
     runnable: usize,
-    postings: HashMap<String, Vec<Posting>>,
+    postings: HashMap<Key, Vec<Posting>>,
     /// Terms, and the terms that may stand for any of them.
-    synonyms: Vec<(Vec<String>, Vec<String>)>,
+    synonyms: Vec<(Vec<Term>, Vec<Term>)>,
+    vocabulary: Vocabulary,
 }
+
+/// A term, and the one after it if this is about the two side by side.
+type Key = (Term, Option<Term>);
 
 struct Entry {
     name: String,
@@ -72,7 +76,7 @@ struct Match {
 
 impl Index {
     pub(crate) fn new(surface: &Surface) -> Self {
-        let mut analyzer = Analyzer::new();
+        let mut vocabulary = Vocabulary::new();
         let (mut entries, mut documents) = (Vec::new(), Vec::new());
         for offer in candidates(surface) {
             let (name, route) = match offer {
@@ -84,13 +88,13 @@ impl Index {
             };
             entries.push(Entry { name: name.to_string(), effect: route.and_then(fields::effect) });
             documents.push(
-                fields::texts(&surface.schemas, offer, route).map(|text| analyzer.terms(&text)),
+                fields::texts(&surface.schemas, offer, route).map(|text| vocabulary.learn(&text)),
             );
         }
         let runnable = entries.len();
         for tool in &surface.withheld {
             let name = tool.name.to_string();
-            let terms = analyzer.terms(&name);
+            let terms = vocabulary.learn(&name);
             documents
                 .push(std::array::from_fn(|at| if at < 2 { terms.clone() } else { Vec::new() }));
             entries.push(Entry { effect: fields::named_effect(&name), name });
@@ -102,8 +106,9 @@ impl Index {
             runnable,
             postings: postings(&documents),
             synonyms: rows
-                .map(|(terms, others)| (analyzer.terms(terms), analyzer.terms(others)))
+                .map(|(terms, others)| (vocabulary.learn(terms), vocabulary.learn(others)))
                 .collect(),
+            vocabulary,
         }
     }
 
@@ -127,12 +132,11 @@ impl Index {
 
     /// The best tool for each step rises, or the wordiest step would fill every place.
     fn task_scores(&self, task: &str) -> Vec<f32> {
-        let mut analyzer = Analyzer::new();
-        let whole = self.scores(&mut analyzer, task);
+        let whole = self.scores(task);
         let top = |scores: &[f32]| scores.iter().copied().fold(f32::MIN_POSITIVE, f32::max);
         let mut for_a_step = vec![0.0_f32; whole.len()];
         for step in steps::of(task) {
-            let scores = self.scores(&mut analyzer, step);
+            let scores = self.scores(step);
             let best = top(&scores);
             for (kept, score) in for_a_step.iter_mut().zip(scores) {
                 *kept = kept.max((score / best).powi(2));
@@ -142,8 +146,8 @@ impl Index {
         whole.iter().zip(for_a_step).map(|(whole, step)| whole / best + STEP * step).collect()
     }
 
-    fn scores(&self, analyzer: &mut Analyzer, query: &str) -> Vec<f32> {
-        let terms = analyzer.terms(query);
+    fn scores(&self, query: &str) -> Vec<f32> {
+        let terms = self.vocabulary.terms(query);
         let mut matches = vec![Match::default(); self.entries.len()];
         let mut distinct: Vec<_> = terms.iter().collect();
         distinct.sort_unstable();
@@ -151,10 +155,13 @@ impl Index {
         for term in distinct {
             let rows = self.synonyms.iter().filter(|(row, _)| row.contains(term));
             let others = rows.flat_map(|(_, others)| others).filter(|other| !terms.contains(other));
-            self.add(&mut matches, others.map(|other| (other, SYNONYM)).chain([(term, 1.0)]));
+            self.add(
+                &mut matches,
+                others.map(|other| ((*other, None), SYNONYM)).chain([((*term, None), 1.0)]),
+            );
         }
         for pair in pairs(&terms) {
-            self.add(&mut matches, [(&pair, PAIR)]);
+            self.add(&mut matches, [(pair, PAIR)]);
         }
         let words = words::lower(query);
         let effect = words.iter().find_map(|word| lexicon::effect(word));
@@ -174,14 +181,10 @@ impl Index {
     }
 
     /// Adds, for each entry, the best of the weighted `spellings` of one term.
-    fn add<'a>(
-        &self,
-        matches: &mut [Match],
-        spellings: impl IntoIterator<Item = (&'a String, f32)>,
-    ) {
+    fn add(&self, matches: &mut [Match], spellings: impl IntoIterator<Item = (Key, f32)>) {
         let mut best = HashMap::<usize, Match>::default();
         for (term, weight) in spellings {
-            for posting in self.postings.get(term).into_iter().flatten() {
+            for posting in self.postings.get(&term).into_iter().flatten() {
                 let best = best.entry(posting.entry).or_default();
                 best.score = best.score.max(posting.score * weight);
                 best.of_name = best.of_name.max(posting.of_name * weight);
@@ -194,16 +197,16 @@ impl Index {
     }
 }
 
-fn pairs(terms: &[String]) -> impl Iterator<Item = String> {
-    terms.windows(2).map(|pair| pair.join(" "))
+fn pairs(terms: &[Term]) -> impl Iterator<Item = Key> {
+    terms.windows(2).map(|pair| (pair[0], Some(pair[1])))
 }
 
-fn postings(documents: &[[Vec<String>; FIELDS]]) -> HashMap<String, Vec<Posting>> {
+fn postings(documents: &[[Vec<Term>; FIELDS]]) -> HashMap<Key, Vec<Posting>> {
     let usual: [f32; FIELDS] = std::array::from_fn(|field| {
         let lengths = documents.iter().map(|document| document[field].len());
         lengths.clone().sum::<usize>() as f32 / lengths.filter(|n| *n > 0).count().max(1) as f32
     });
-    let mut postings = HashMap::<String, Vec<Posting>>::default();
+    let mut postings = HashMap::<Key, Vec<Posting>>::default();
     for (entry, document) in documents.iter().enumerate() {
         for (field, terms) in document.iter().enumerate() {
             let length = terms.len() as f32;
@@ -211,7 +214,7 @@ fn postings(documents: &[[Vec<String>; FIELDS]]) -> HashMap<String, Vec<Posting>
                 WEIGHTS[field] / (1.0 - LENGTH_DISCOUNT + LENGTH_DISCOUNT * length / usual[field]);
             let share = if field == 0 { 1.0 / length } else { 0.0 };
             let paired = pairs(if field < TITLES { terms } else { &[] }).map(|pair| (pair, 0.0));
-            for (term, of_name) in terms.iter().map(|term| (term.clone(), share)).chain(paired) {
+            for (term, of_name) in terms.iter().map(|term| ((*term, None), share)).chain(paired) {
                 let list = postings.entry(term).or_default();
                 match list.last_mut().filter(|last| last.entry == entry) {
                     Some(last) => {
