@@ -6,7 +6,8 @@ use toolkiln_base::wire::soap::SOAP_ENCODING;
 
 use super::read::{Element, children};
 
-const ENCODING_12: &str = "http://www.w3.org/2003/05/soap-encoding";
+pub(super) const ENCODING_12: &str = "http://www.w3.org/2003/05/soap-encoding";
+const RPC_12: &str = "http://www.w3.org/2003/05/soap-rpc";
 /// How long an array may be that leaves places empty.
 const MAX_SPARSE_ITEMS: usize = 100_000;
 
@@ -59,6 +60,11 @@ pub(super) fn is_marked_aside(element: Element<'_>) -> bool {
     }
 }
 
+/// Whether it only says which of its siblings is the return value, as in SOAP 1.2.
+pub(super) fn is_result_label(element: Element<'_>) -> bool {
+    element.has_tag_name((RPC_12, "result"))
+}
+
 pub(super) fn is_in_body(element: Element<'_>) -> bool {
     element.ancestors().nth(3).is_some_and(|node| node.is_root())
 }
@@ -83,6 +89,14 @@ pub(super) fn is_array(element: Element<'_>) -> bool {
     [(SOAP_ENCODING, "arrayType"), (ENCODING_12, "arraySize"), (ENCODING_12, "itemType")]
         .into_iter()
         .any(|name| element.has_attribute(name))
+}
+
+/// The type of those items of an array that name none, as it is written.
+pub(super) fn item_type(array: Element<'_>) -> Option<&str> {
+    let older = array.attribute((SOAP_ENCODING, "arrayType"));
+    older
+        .and_then(|written| Some(written.rsplit_once('[')?.0))
+        .or_else(|| array.attribute((ENCODING_12, "itemType")))
 }
 
 /// The numbers of `int[2,3]`, `[2,3]` or `2 3`.

@@ -32,6 +32,7 @@ const FORMS: &[(&str, &[&str], &str)] = &[
     ("gMonth", &["--[0-9]{2}", ZONE], "--01"),
     ("gMonthDay", &["--[0-9]{2}-[0-9]{2}", ZONE], "--01-31"),
     ("gDay", &["---[0-9]{2}", ZONE], "---31"),
+    ("boolean", &["true|false|1|0"], "true"),
     ("decimal", &[DECIMAL], "12.50"),
     ("float", FLOAT, "1.5"),
     ("double", FLOAT, "1.5"),
@@ -85,8 +86,18 @@ pub(super) fn write(scalar: &Scalar, value: &Value) -> Result<String, String> {
     }
 }
 
-/// Holds a number that is `written` as text to the bounds of `schema`.
-pub(super) fn check_bounds(written: &str, schema: &Schema) -> Result<(), String> {
+/// Holds what is `written` to the enumeration and the bounds of `schema`.
+pub(super) fn check_facets(written: &str, schema: &Schema) -> Result<(), String> {
+    let is_written = |listed: &Value| match listed {
+        Value::String(text) => text == written,
+        Value::Bool(flag) => *flag == matches!(written, "true" | "1"),
+        number => compare(written, &crate::http::scalar(number)).is_some_and(Ordering::is_eq),
+    };
+    if let Some(listed) = schema.value(Keyword::Enum)
+        && listed.as_array().is_some_and(|all| !all.iter().any(is_written))
+    {
+        return Err(format!("must be one of {}", text::shorten(&listed.to_string(), 200)));
+    }
     let bounds: [(Keyword, &str, &[Ordering]); 4] = [
         (Keyword::Minimum, "at least", &[Ordering::Greater, Ordering::Equal]),
         (Keyword::Maximum, "at most", &[Ordering::Less, Ordering::Equal]),
@@ -122,7 +133,7 @@ fn compare(left: &str, right: &str) -> Option<Ordering> {
 pub(super) fn read(builtin: &str, written: &str) -> String {
     let is_number =
         integer_range(builtin).is_some() || matches!(builtin, "decimal" | "float" | "double");
-    match (builtin, written.trim()) {
+    match (builtin, written.trim_ascii()) {
         ("boolean", "true" | "1") => "true".to_owned(),
         ("boolean", "false" | "0") => "false".to_owned(),
         ("base64Binary", digits) => binary(digits, None),

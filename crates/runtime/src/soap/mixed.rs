@@ -20,7 +20,7 @@ pub(super) fn read(parent: Element<'_>, children: &[Element<'_>], is_mixed: bool
     }
     pieces.push(piece);
     let is_text = |piece: &String| {
-        !piece.trim().is_empty() || (is_mixed && !piece.is_empty() && !piece.contains('\n'))
+        !piece.trim_ascii().is_empty() || (is_mixed && !piece.is_empty() && !piece.contains('\n'))
     };
     if !pieces.iter().any(is_text) {
         return None;

@@ -1,6 +1,6 @@
 //! Reads XML as JSON text, typed by its schema. What the schema does not foresee is kept as it comes.
 
-use std::cell::Cell;
+use std::cell::{Cell, LazyCell};
 
 use base64::Engine as _;
 use base64::engine::general_purpose::STANDARD;
@@ -14,7 +14,7 @@ use toolkiln_base::wire::soap::{
 use toolkiln_schema::{Graph, Keyword, SchemaId, View};
 
 use super::encoded::{self, References};
-use super::mtom::{Attachment, XOP};
+use super::mtom::{Attachment, Parts, XOP};
 use super::{lexical, mixed};
 
 /// How much JSON the references of an encoded reply may stand for, beyond the reply's own size.
@@ -23,12 +23,20 @@ const MAX_DEPTH: usize = 200;
 /// What each child costs, even a comment, since every reference to its parent walks past it.
 const NODE_BYTES: usize = 4;
 const CYCLE: &str = r#"{"_refers_to":"an enclosing value"}"#;
+/// Older toolkits still write the namespaces of XML Schema's drafts.
+const INSTANCE: [&str; 3] = [
+    XSI,
+    "http://www.w3.org/1999/XMLSchema-instance",
+    "http://www.w3.org/2000/10/XMLSchema-instance",
+];
+const BUILT_IN: [&str; 4] =
+    [XSD, SOAP_ENCODING, "http://www.w3.org/1999/XMLSchema", "http://www.w3.org/2000/10/XMLSchema"];
 
 pub(super) type Element<'d> = Node<'d, 'd>;
 
 pub(super) struct Reader<'a> {
     pub(super) graph: &'a Graph,
-    attachments: &'a [Attachment],
+    pub(super) attachments: Parts<'a>,
     pub(super) references: References<'a>,
     pub(super) room: Cell<usize>,
 }
@@ -39,6 +47,8 @@ pub(super) struct Way<'w> {
     node: roxmltree::NodeId,
     depth: usize,
     outer: Option<&'w Way<'w>>,
+    /// What an array says that its items are.
+    item_type: Option<&'w QName>,
 }
 
 impl Way<'_> {
@@ -113,7 +123,20 @@ fn alternate(elements: &[Element<'_>]) -> bool {
 }
 
 fn is_builtin(name: &QName) -> bool {
-    [XSD, SOAP_ENCODING].contains(&name.namespace.as_str())
+    BUILT_IN.contains(&name.namespace.as_str())
+}
+
+fn instance_attribute<'d>(element: Element<'d>, local: &str) -> Option<&'d str> {
+    INSTANCE.into_iter().find_map(|namespace| element.attribute((namespace, local)))
+}
+
+fn named_type(element: Element<'_>) -> Option<QName> {
+    instance_attribute(element, "type").map(|written| resolved(element, written))
+}
+
+fn is_nil(element: Element<'_>) -> bool {
+    let said = instance_attribute(element, "nil").or_else(|| instance_attribute(element, "null"));
+    matches!(said.map(str::trim), Some("true" | "1"))
 }
 
 fn declares(view: &View<'_>, attribute: &str) -> bool {
@@ -126,7 +149,7 @@ fn is_typed(view: &View<'_>) -> bool {
 }
 
 fn is_blank(element: Element<'_>) -> bool {
-    children(element).next().is_none() && own_text(element).trim().is_empty()
+    children(element).next().is_none() && own_text(element).trim_ascii().is_empty()
 }
 
 /// The attachment that an empty element names by an `href` which is no part of its type.
@@ -145,7 +168,7 @@ impl<'a> Reader<'a> {
             + attachments.iter().map(|part| part.bytes.len()).sum::<usize>();
         Self {
             graph,
-            attachments,
+            attachments: Parts::new(attachments),
             references: References::new(document),
             room: Cell::new(MAX_REFERENCED_BYTES + size * 4),
         }
@@ -179,18 +202,23 @@ impl<'a> Reader<'a> {
         if std::iter::successors(outer, |way| way.outer).any(|way| way.node == element.id()) {
             return self.spend(CYCLE.len()).map(|()| CYCLE.to_owned());
         }
-        let way =
-            Way { node: element.id(), depth: outer.map_or(0, |outer| outer.depth + 1), outer };
+        let way = Way {
+            node: element.id(),
+            depth: outer.map_or(0, |outer| outer.depth + 1),
+            outer,
+            item_type: None,
+        };
         if way.depth > MAX_DEPTH {
             return Err("it is nested too deeply");
         }
-        let named_type = element.attribute((XSI, "type")).map(|written| resolved(element, written));
+        let named_type = named_type(element);
+        let named_type = named_type.as_ref().or_else(|| outer?.item_type);
         let (view, tag) = self.typed(element, schemas);
         let mut object = Object::default();
         if let Some(tag) = tag {
             object.push(TYPE_KEY, Value::from(tag).to_string(), false);
         }
-        if matches!(element.attribute((XSI, "nil")), Some("true" | "1")) {
+        if is_nil(element) {
             return Ok(self.nil(element, &view, object));
         }
         let is_leaf = children(element).all(|child| child.has_tag_name((XOP, "Include")));
@@ -209,12 +237,14 @@ impl<'a> Reader<'a> {
                 object.push(TEXT_KEY, text, false);
                 Ok(object.json())
             }
-            _ if is_leaf && attributes.next().is_none() => match named_type.filter(is_builtin) {
-                Some(builtin) if !children(element).any(|_| true) => {
-                    Ok(lexical::read(&builtin.local, &own_text(element)))
+            _ if is_leaf && attributes.next().is_none() => {
+                match named_type.filter(|name| is_builtin(name)) {
+                    Some(builtin) if !children(element).any(|_| true) => {
+                        Ok(lexical::read(&builtin.local, &own_text(element)))
+                    }
+                    _ => self.content(element, &view, None),
                 }
-                _ => self.content(element, &view, None),
-            },
+            }
             _ => self.complex(element, &Complex::default(), &view, object, &way),
         }
     }
@@ -250,7 +280,7 @@ impl<'a> Reader<'a> {
 
     /// An element's schema, and the name of its type if that is not the declared one.
     fn typed(&self, element: Element<'a>, schemas: &[SchemaId]) -> (View<'a>, Option<String>) {
-        let named = element.attribute((XSI, "type")).map(|written| resolved(element, written));
+        let named = named_type(element);
         let (view, named) = (self.graph.certain(schemas), named.filter(|name| !is_builtin(name)));
         let tag = match view.layout() {
             Some(Layout::Derived { types, declared }) => {
@@ -291,7 +321,9 @@ impl<'a> Reader<'a> {
         element.attributes().filter(move |attribute| {
             match (attribute.namespace(), attribute.name()) {
                 (Some(uri), _) => {
-                    uri != XSI && !uri.contains("/soap/en") && !uri.contains("/soap-en")
+                    !INSTANCE.contains(&uri)
+                        && !uri.contains("/soap/en")
+                        && !uri.contains("/soap-en")
                 }
                 (None, "id") => !hides_id,
                 (None, "href") => !hides_href,
@@ -310,8 +342,10 @@ impl<'a> Reader<'a> {
     ) -> Result<String, &'static str> {
         let schemas = (0..dimensions)
             .fold(schema.ids().to_vec(), |ids, _| self.graph.certain(&ids).each(Keyword::Items));
+        let item_type = encoded::item_type(element).map(|written| resolved(element, written));
+        let way = Way { item_type: item_type.as_ref(), ..*way };
         let read = |place| match place {
-            Some(item) => self.within(item, &schemas, Some(way)),
+            Some(item) => self.within(item, &schemas, Some(&way)),
             None => self.spend("null,".len()).map(|()| "null".to_owned()),
         };
         let mut items =
@@ -361,12 +395,8 @@ impl<'a> Reader<'a> {
                 false => self.simple(element, &text, schema),
             });
         };
-        let id = percent_encoding::percent_decode_str(id).decode_utf8_lossy();
-        let part = self
-            .attachments
-            .iter()
-            .find(|part| part.id == id)
-            .ok_or("it refers to an attachment that is not there")?;
+        let part =
+            self.attachments.named(id).ok_or("it refers to an attachment that is not there")?;
         self.spend(part.bytes.len())?;
         // Many servers label every part as plain bytes, and say more on the element.
         Ok(lexical::binary(&STANDARD.encode(&part.bytes), media_type.or(Some(&part.content_type))))
@@ -411,20 +441,39 @@ impl<'a> Reader<'a> {
         view: &View<'_>,
         object: &mut Object,
     ) {
+        let names = LazyCell::new(|| {
+            children(element).map(|child| child.tag_name().name()).collect::<HashSet<_>>()
+        });
+        let is_exact = |at: &roxmltree::Attribute<'_, '_>, name: &QName| {
+            at.name() == name.local && at.namespace().unwrap_or_default() == name.namespace
+        };
         for attribute in self.data_attributes(element, view) {
+            // Services get namespaces wrong, but a namesake never displaces the declared attribute.
+            let mut namesakes =
+                complex.attributes.iter().filter(|known| known.name.local == attribute.name());
             let known =
-                complex.attributes.iter().find(|known| known.name.local == attribute.name());
+                namesakes.clone().find(|known| is_exact(&attribute, &known.name)).or_else(|| {
+                    namesakes
+                        .find(|known| !element.attributes().any(|at| is_exact(&at, &known.name)))
+                });
             // Binary text has its media type in it.
             let is_binary = || self.graph.certain(&view.member(TEXT_KEY)).has(Keyword::File);
             if known.is_none() && is_media_type(&attribute) && is_binary() {
                 continue;
             }
-            let key = known.map_or(attribute.name(), |known| &known.key);
-            object.push(
-                key,
-                self.simple(element, attribute.value(), &self.graph.certain(&view.member(key))),
-                false,
-            );
+            let name = attribute.name();
+            let is_taken = || {
+                object.has(name)
+                    || names.contains(name)
+                    || is_typed(&self.graph.certain(&view.member(name)))
+            };
+            let (key, schemas) = match known {
+                Some(known) => (known.key.clone(), view.member(&known.key)),
+                None if is_taken() => (format!("@{name}"), Vec::new()),
+                None => (name.to_owned(), Vec::new()),
+            };
+            let value = self.simple(element, attribute.value(), &self.graph.certain(&schemas));
+            object.push(&key, value, false);
         }
     }
 
@@ -449,6 +498,7 @@ impl<'a> Reader<'a> {
         // Encoded values that others refer to stand beside the result, and are not part of it.
         let is_aside = |child| {
             encoded::is_marked_aside(child)
+                || encoded::is_result_label(child)
                 || (self.references.is_encoded && self.references.is_aside(child))
         };
         let elements: Vec<_> = children(element).filter(|child| !is_aside(*child)).collect();

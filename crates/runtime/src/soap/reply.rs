@@ -2,6 +2,8 @@
 
 use std::borrow::Cow;
 
+use base64::Engine as _;
+use base64::engine::general_purpose::STANDARD;
 use roxmltree::Node;
 use serde_json::Value;
 use toolkiln_base::wire::MediaType;
@@ -11,11 +13,14 @@ use toolkiln_schema::Graph;
 use toolkiln_surface::SoapReply;
 
 use super::encoded::is_marked_aside;
+use super::lexical;
 use super::mtom::{self, Attachment};
 use super::read::{Reader, children, own_text};
 
 /// The member for what the body holds beside the declared reply.
 const BESIDE_KEY: &str = "_beside";
+/// The member for the parts of a package that no value took in, as with SOAP with Attachments.
+const ATTACHMENTS_KEY: &str = "_attachments";
 
 /// Each text is JSON.
 pub(crate) enum Decoded {
@@ -72,19 +77,39 @@ pub(crate) fn decode(
         if let Some(found) = child(body, "Fault")
             .filter(|fault| fault.tag_name().namespace() == envelope.tag_name().namespace())
         {
-            return fault(found, &reader, schemas);
+            return Ok(fault(found, &reader, schemas));
         }
         let headers = child(envelope, "Header").into_iter().flat_map(children);
         let headers: Vec<_> = headers.filter(|header| !is_machinery(*header)).collect();
-        Ok(Decoded::Result {
-            body: match schemas.is_wrapped {
-                true => wrapped(body, &reader, schemas, graph)?,
-                false => reader.value(body, schemas.result.as_slice())?,
-            },
-            headers: (!headers.is_empty()).then(|| reader.by_name(&headers)).transpose()?,
-        })
+        let body = match schemas.is_wrapped {
+            true => wrapped(body, &reader, schemas, graph)?,
+            false => reader.value(body, schemas.result.as_slice())?,
+        };
+        let headers = (!headers.is_empty()).then(|| reader.by_name(&headers)).transpose()?;
+        Ok(Decoded::Result { body: with_attachments(body, &reader), headers })
     };
-    read().unwrap_or_else(|why| Decoded::Refused(why.to_owned()))
+    read().unwrap_or_else(|why: &str| Decoded::Refused(why.to_owned()))
+}
+
+/// `json` with one more member. What is not an object becomes the text of one.
+fn with_member(json: &str, key: &str, value: &str) -> String {
+    match json.strip_suffix('}') {
+        Some("{") => format!("{{\"{key}\":{value}}}"),
+        Some(open) => format!("{open},\"{key}\":{value}}}"),
+        None => format!("{{\"{TEXT_KEY}\":{json},\"{key}\":{value}}}"),
+    }
+}
+
+fn with_attachments(json: String, reader: &Reader<'_>) -> String {
+    let file = |part: &Attachment| {
+        let content = lexical::binary(&STANDARD.encode(&part.bytes), Some(&part.content_type));
+        with_member(&content, "id", &Value::from(part.id.as_str()).to_string())
+    };
+    let files: Vec<_> = reader.attachments.unused().map(file).collect();
+    if files.is_empty() {
+        return json;
+    }
+    with_member(&json, ATTACHMENTS_KEY, &format!("[{}]", files.join(",")))
 }
 
 /// Whether a header only carries WS-Addressing or WS-Security, in any of their versions.
@@ -129,12 +154,7 @@ fn wrapped<'d>(
     if roots.is_empty() {
         return Ok(result);
     }
-    let beside = format!("\"{BESIDE_KEY}\":{}", reader.by_name(&roots)?);
-    Ok(match result.strip_suffix('}') {
-        Some("{") => format!("{{{beside}}}"),
-        Some(open) => format!("{open},{beside}}}"),
-        None => format!("{{\"{TEXT_KEY}\":{result},{beside}}}"),
-    })
+    Ok(with_member(&result, BESIDE_KEY, &reader.by_name(&roots)?))
 }
 
 /// Some servers write `xsi:nil` and never declare its prefix.
@@ -154,11 +174,7 @@ fn child<'d>(parent: Node<'d, 'd>, local: &str) -> Option<Node<'d, 'd>> {
 }
 
 /// SOAP 1.1 and 1.2 name the parts of a fault differently, and both come out the same.
-fn fault<'d>(
-    fault: Node<'d, 'd>,
-    reader: &Reader<'d>,
-    schemas: &SoapReply,
-) -> Result<Decoded, &'static str> {
+fn fault<'d>(fault: Node<'d, 'd>, reader: &Reader<'d>, schemas: &SoapReply) -> Decoded {
     let subcodes = std::iter::successors(child(fault, "Code"), |code| child(*code, "Subcode"))
         .filter_map(|code| child(code, "Value"));
     let codes = child(fault, "faultcode").into_iter().chain(subcodes).map(own_text);
@@ -172,15 +188,24 @@ fn fault<'d>(
         .unwrap_or_default()
         .trim()
         .to_owned();
-    let detail = child(fault, "detail")
-        .filter(Node::has_children)
-        .map(|detail| reader.value(detail, schemas.fault.as_slice()))
-        .transpose()?;
-    let detail = detail.map(|detail| format!(",\"detail\":{detail}")).unwrap_or_default();
-    let fault = format!(
-        "{{\"code\":{},\"reason\":{}{detail}}}",
-        Value::from(code),
-        Value::from(reason.as_str())
-    );
-    Ok(Decoded::Fault { reason, fault })
+    let mut json =
+        format!("{{\"code\":{},\"reason\":{}}}", Value::from(code), Value::from(reason.as_str()));
+    // The code and the reason matter most, so a part that cannot be read does not cost them.
+    let mut add = |key, part: Result<String, &str>| {
+        let unread = |why| Value::from(format!("it was not read: {why}")).to_string();
+        json = with_member(&json, key, &part.unwrap_or_else(unread));
+    };
+    if let Some(detail) = child(fault, "detail").filter(Node::has_children) {
+        add("detail", reader.value(detail, schemas.fault.as_slice()));
+    }
+    let is_other = |part: &Node<'_, '_>| {
+        let known = ["Code", "Reason", "detail", "faultcode", "faultstring"];
+        part.has_children()
+            && !known.iter().any(|name| part.tag_name().name().eq_ignore_ascii_case(name))
+    };
+    let others: Vec<_> = children(fault).filter(is_other).collect();
+    if !others.is_empty() {
+        add(BESIDE_KEY, reader.by_name(&others));
+    }
+    Decoded::Fault { reason, fault: with_attachments(json, reader) }
 }

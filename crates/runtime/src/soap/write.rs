@@ -8,12 +8,13 @@ use foldhash::HashMap;
 use quick_xml::escape::escape;
 use serde_json::Value;
 use toolkiln_base::wire::soap::{
-    ANY_KEY, Complex, Layout, Member, Particle, QName, SOAP_ENCODING, Soap, TEXT_KEY, TYPE_KEY,
-    XMIME, XML, XSD, XSI, map_words,
+    ANY_KEY, Complex, Layout, Member, Particle, QName, SOAP_ENCODING, Soap, SoapVersion, TEXT_KEY,
+    TYPE_KEY, XMIME, XML, XSD, XSI, map_words,
 };
 use toolkiln_document::xml::{self, Dtd};
 use toolkiln_schema::{Graph, Keyword, SchemaId, View};
 
+use super::encoded::ENCODING_12;
 use super::mtom::{self, Attachment};
 use super::{groups, lexical, mixed};
 use crate::credentials::MASK;
@@ -38,12 +39,14 @@ impl Fields<'_> {
     }
 
     fn given<'p>(&self, particle: &'p Particle) -> Vec<&'p str> {
-        let is_given = |key: &&str| {
-            self.values
-                .get(key)
-                .is_some_and(|(value, ..)| value.as_array().is_none_or(|items| !items.is_empty()))
+        let is_given = |leaf: &&Particle| {
+            // An empty `xs:list` or SOAP array is still one element, where no repeats are none.
+            let is_one = matches!(leaf, Particle::Element(member) if !member.repeats);
+            leaf.key().and_then(|key| self.values.get(key)).is_some_and(|(value, ..)| {
+                is_one || value.as_array().is_none_or(|items| !items.is_empty())
+            })
         };
-        particle.keys().into_iter().filter(is_given).collect()
+        particle.leaves().into_iter().filter(is_given).filter_map(Particle::key).collect()
     }
 }
 
@@ -66,6 +69,8 @@ pub(super) struct Writer<'a> {
     scope: Vec<String>,
     /// Whether the header or the body that is being written names every value's type.
     is_encoded: bool,
+    /// How many elements are open.
+    depth: usize,
     /// The mask of a secret may stand for a value of any type.
     takes_masks: bool,
     pub(super) attachments: Vec<Attachment>,
@@ -85,6 +90,7 @@ impl<'a> Writer<'a> {
             out: String::new(),
             scope: Vec::new(),
             is_encoded: false,
+            depth: 0,
             takes_masks: false,
             attachments: Vec::new(),
         }
@@ -114,12 +120,6 @@ impl<'a> Writer<'a> {
         self.is_encoded = soap.encoded;
         let Some(wrapper) = &soap.wrapper else { return self.children(&soap.body, fields) };
         let open = self.start(wrapper);
-        if soap.encoded {
-            self.attribute(
-                &QName::new(soap.version.envelope_namespace(), "encodingStyle"),
-                SOAP_ENCODING,
-            )?;
-        }
         self.complex(open, &soap.body, fields)
     }
 
@@ -127,12 +127,22 @@ impl<'a> Writer<'a> {
         let outer_scope = self.scope.len();
         let (name, declaration) = self.prefixed(name);
         self.out.extend(["<", &name, &declaration]);
+        // SOAP 1.2 allows the style only from here inward, and its servers know only its own encoding.
+        if self.is_encoded && self.depth == 0 {
+            let style = match self.soap.version {
+                SoapVersion::V11 => SOAP_ENCODING,
+                SoapVersion::V12 => ENCODING_12,
+            };
+            self.out.extend([" soap:encodingStyle=\"", style, "\""]);
+        }
+        self.depth += 1;
         Open { name, outer_scope }
     }
 
     fn end(&mut self, open: Open) {
         self.out.extend(["</", &open.name, ">"]);
         self.scope.truncate(open.outer_scope);
+        self.depth -= 1;
     }
 
     /// The name with its prefix, and the declaration that the open tag needs for it.
@@ -238,9 +248,7 @@ impl<'a> Writer<'a> {
                     );
                 }
                 if is_encoded {
-                    let declared = format!("{}[{}]", self.mention(item_type), sizes.join(","));
-                    self.name_type(Some(&QName::new(SOAP_ENCODING, "Array")))?;
-                    self.attribute(&QName::new(SOAP_ENCODING, "arrayType"), &declared)?;
+                    self.declare_array(item_type, &sizes)?;
                 }
                 self.out.push('>');
                 (0..).zip(items).try_for_each(|(at, item)| {
@@ -261,9 +269,12 @@ impl<'a> Writer<'a> {
             (Some(Layout::Any), _) => {
                 let builtin = match value {
                     Value::Bool(_) => "boolean",
-                    Value::Number(number) => number.as_i64().map_or("double", |n| {
-                        if i32::try_from(n).is_ok() { "int" } else { "long" }
-                    }),
+                    Value::Number(number) => match number.as_i64().map(i32::try_from) {
+                        Some(Ok(_)) => "int",
+                        Some(Err(_)) => "long",
+                        None if number.is_u64() => "unsignedLong",
+                        None => "double",
+                    },
                     _ => "string",
                 };
                 self.name_type(Some(&QName::new(XSD, builtin)))?;
@@ -281,6 +292,17 @@ impl<'a> Writer<'a> {
                 Ok(())
             }
         }
+    }
+
+    fn declare_array(&mut self, item_type: &QName, sizes: &[String]) -> Result<(), String> {
+        let item_type = self.mention(item_type);
+        if self.soap.version == SoapVersion::V12 {
+            self.attribute(&QName::new(ENCODING_12, "itemType"), &item_type)?;
+            return self.attribute(&QName::new(ENCODING_12, "arraySize"), &sizes.join(" "));
+        }
+        self.name_type(Some(&QName::new(SOAP_ENCODING, "Array")))?;
+        let declared = format!("{item_type}[{}]", sizes.join(","));
+        self.attribute(&QName::new(SOAP_ENCODING, "arrayType"), &declared)
     }
 
     /// A nil element has no content, but still needs the attributes that its type requires.
@@ -392,9 +414,9 @@ impl<'a> Writer<'a> {
             }
             (Some(Layout::Scalar(scalar)), _) => {
                 let written = lexical::write(scalar, value)?;
-                // The validator has checked a number, but passes over one that is given as text.
+                // The validator passes over a number that is given as text, and never sees the config's values.
                 if value.is_string() {
-                    view.parts().try_for_each(|part| lexical::check_bounds(&written, part))?;
+                    view.parts().try_for_each(|part| lexical::check_facets(&written, part))?;
                 }
                 Ok(written)
             }

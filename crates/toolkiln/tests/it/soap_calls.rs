@@ -113,7 +113,7 @@ fn each_header_is_encoded_or_literal_whatever_the_body_is() {
         let mut served = Served::soap(&document, vec![Reply::Echo]);
         let sent = served.sent(json!({"a": 1, "b": 2, "c": 3})).text();
         assert!(
-            sent.contains(r#"<a>1</a><b xsi:type="xsd:int">2<"#) && sent.contains(body),
+            sent.contains(r#"<a>1</a><b soap:encodingStyle="http://schemas.xmlsoap.org/soap/encoding/" xsi:type="xsd:int">2<"#) && sent.contains(body),
             "{sent}"
         );
     }
@@ -155,4 +155,86 @@ fn a_write_is_confirmed_budgeted_redacted_and_audited() {
     let outcome = |line| serde_json::from_str::<Value>(line).unwrap()["outcome"].clone();
     let outcomes: Vec<_> = project.read("audit.jsonl").lines().map(outcome).collect();
     assert_eq!(outcomes, ["confirmation_declined", "ok", "rate_limited"]);
+}
+
+/// A reply in a package, whose lines end in `newline`.
+fn package(content: &str, parts: &str, newline: &str) -> Reply {
+    let root = envelope(&format!("<t:it>{content}</t:it>"));
+    let body = format!("--b\nContent-Type: text/xml\n\n{root}\n{parts}--b--");
+    Reply::of(200, "multipart/related; boundary=b", body.replace('\n', newline))
+}
+
+#[test]
+fn a_part_is_found_and_decoded_however_mime_spells_it() {
+    let pointer =
+        r#"<v><Include xmlns="http://www.w3.org/2004/08/xop/include" href="cid:a%3Ab"/></v>"#;
+    let cases = [
+        ("Content-ID:\n\t<a:b>\n\na=b", "\r\n"),
+        ("Content-ID: <a%3Ab>\n\na=b", "\r\n"),
+        ("Content-ID: <a:b>\n\na=b", "\n"),
+        ("Content-ID: <a:b>\nContent-Transfer-Encoding: quoted-printable\n\na=3D=\nb", "\r\n"),
+    ];
+    let replies = cases.map(|(part, newline)| package(pointer, &format!("--b\n{part}\n"), newline));
+    let document = wsdl(&VALUE.replace("t:V", "xs:base64Binary"), "");
+    let mut served = Served::soap(&document, replies.into());
+    for case in cases {
+        let result = served.client.call("it", json!({"v": {"base64": ""}}));
+        assert_eq!(result["body"], json!({"v": {"base64": "YT1i"}}), "{case:?} {result}");
+    }
+}
+
+#[test]
+fn a_part_that_no_value_takes_in_is_returned() {
+    let part = "--b\nContent-ID: <a@b>\nContent-Type: text/plain\n\nhi\n";
+    let mut served = Served::soap(&plain(), vec![package("<v>cid:a@b</v>", part, "\r\n")]);
+    let file = json!({"id": "a@b", "base64": "aGk=", "content_type": "text/plain"});
+    let result = served.client.call("it", json!({"v": "x"}));
+    assert_eq!(result["body"], json!({"v": "cid:a@b", "_attachments": [file]}));
+}
+
+#[test]
+fn a_fault_keeps_every_part_that_can_be_read() {
+    let fault = r##"<s:Fault s:encodingStyle="http://schemas.xmlsoap.org/soap/encoding/"><faultcode>s:Server</faultcode>
+      <faultstring>Not lit</faultstring><faultactor>urn:gate</faultactor><detail><e href="#gone"/></detail></s:Fault>"##;
+    let answer = Reply::of(200, "text/xml", envelope(fault));
+    let result = Served::soap(&plain(), vec![answer]).client.call("it", json!({"v": "x"}));
+    let expected = json!({
+        "code": "Server",
+        "reason": "Not lit",
+        "detail": "it was not read: it refers to a value that is not there",
+        "_beside": {"faultactor": "urn:gate"},
+    });
+    assert_eq!(result["body"], expected);
+}
+
+const NUMBERS: &str = r#"<xs:complexType name="V" xmlns:e="http://schemas.xmlsoap.org/soap/encoding/"><xs:complexContent><xs:restriction base="e:Array">
+  <xs:sequence><xs:element name="n" type="xs:int" maxOccurs="unbounded"/></xs:sequence></xs:restriction></xs:complexContent></xs:complexType>"#;
+
+#[test]
+fn soap_1_2_has_an_encoding_of_its_own() {
+    let document = wsdl("", NUMBERS)
+        .replace(r#"name="p" element="t:it""#, r#"name="result" type="t:V""#)
+        .replace("wsdl/soap/", "wsdl/soap12/")
+        .replace("<soap:binding/>", r#"<soap:binding style="rpc"/>"#)
+        .replace("<soap:body/>", r#"<soap:body use="encoded"/>"#);
+    let answer = reply(
+        r#"<r:result xmlns:r="http://www.w3.org/2003/05/soap-rpc">result</r:result><result><i>1</i></result>
+        <more xmlns:e="http://www.w3.org/2003/05/soap-encoding" xmlns:d="http://www.w3.org/2001/XMLSchema" e:itemType="d:int"><i>2</i></more>"#,
+    );
+    let mut served = Served::soap(&document, vec![answer]);
+    let result = served.client.call("it", json!({"result": [1, 2]}));
+    assert_eq!(result["body"], json!({"result": [1], "more": [2]}));
+    let sent = served.api.take()[0].text();
+    for xml in [
+        r#"soap:encodingStyle="http://www.w3.org/2003/05/soap-encoding""#,
+        r#"n1:itemType="xsd:int" n1:arraySize="2""#,
+    ] {
+        assert!(sent.contains(xml) && !sent.contains("schemas.xmlsoap.org"), "{sent}");
+    }
+}
+
+#[test]
+fn a_literal_array_has_the_items_that_it_declares() {
+    Served::soap(&wsdl(VALUE, NUMBERS), vec![Reply::Echo])
+        .round_trip(json!({"v": {"n": [1, 2]}}), "<v><n>1</n><n>2</n></v>");
 }

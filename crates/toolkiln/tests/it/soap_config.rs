@@ -2,7 +2,7 @@
 
 use serde_json::json;
 
-use crate::support::wsdl::{reply, wsdl};
+use crate::support::wsdl::{VALUE, reply, restriction, wsdl};
 use crate::support::{Project, Reply, Served, TOKEN};
 
 /// An operation with the header `Login`, and with a `pin` and a `home` in its body.
@@ -93,4 +93,21 @@ fn a_secret_that_is_no_string_is_still_sent_and_masked() {
     project.ok("call it --mock");
     let sent = Served::reading(project, "", vec![Reply::Echo]).sent(json!({})).text();
     assert!(sent.contains("<pin>90210</pin>"), "{sent}");
+}
+
+#[test]
+fn the_text_of_a_variable_is_held_to_its_type_unshown() {
+    let listed = restriction("V", "xs:int", r#"<xs:enumeration value="7"/>"#);
+    for (of, good, problem) in [("xs:boolean", "1", "of type boolean"), ("t:V", "07", "one of [7]")]
+    {
+        let mut project = Project::of_wsdl(&wsdl(&VALUE.replace("t:V", of), &listed));
+        project.write("config.yaml", "soap: {arguments: {v: {env: V}}}");
+        project.ok("approve --name it --as read --reason test");
+        let call = "call it --dry-run --base-url http://127.0.0.1:9";
+        project.env = vec![("V", good.into())];
+        project.ok(call);
+        project.env = vec![("V", "90210".into())];
+        let ran = project.run(call).exits(1).says(problem);
+        assert!(!(ran.out + &ran.err).contains("90210"));
+    }
 }

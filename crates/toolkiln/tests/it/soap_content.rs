@@ -2,8 +2,8 @@
 
 use serde_json::{Value, json};
 
-use crate::support::wsdl::{VALUE, reply, served, wsdl};
-use crate::support::{Project, Served};
+use crate::support::wsdl::{VALUE, envelope, reply, served, wsdl};
+use crate::support::{Project, Reply, Served};
 
 const INLINE: &str = r#"<xs:choice minOccurs="0" maxOccurs="unbounded">
   <xs:element name="b" type="xs:string"/><xs:element name="n" type="xs:int"/></xs:choice>"#;
@@ -199,4 +199,26 @@ fn forms_defaults_and_fixed_values_are_written_as_declared() {
     let sent = served.sent(json!({"a": 1})).text();
     assert!(sent.contains(r#" n0:d="2"><n0:a>1</n0:a><c>9</c></n0:it>"#), "{sent}");
     assert!(served.refusal(json!({"a": 1, "c": 8})).contains('9'));
+}
+
+#[test]
+fn an_undeclared_attribute_never_merges_with_a_namesake() {
+    let content = r#"<xs:sequence><xs:element name="id" type="xs:int" minOccurs="0"/></xs:sequence><xs:attribute name="n" type="xs:int"/>"#;
+    let body = r#"<t:it xmlns:z="urn:z" z:id="i1" z:n="x" n="3"><id>5</id><row z:id="r1" z:password="p-9"><id>4</id><password>p-8</password></row></t:it>"#;
+    let answer = Reply::of(200, "text/xml", envelope(body));
+    let result = Served::soap(&wsdl(content, ""), vec![answer]).client.call("it", json!({}));
+    let row = json!({"@id": "r1", "id": "4", "@password": "[redacted]", "password": "[redacted]"});
+    assert_eq!(result["body"], json!({"@id": "i1", "@n": "x", "n": 3, "id": 5, "row": row}));
+}
+
+#[test]
+fn a_space_that_does_not_break_is_text() {
+    let [result] = read("", "", ["<p><b>a</b>&#160;<i>c</i></p>"]);
+    assert_eq!(result["p"]["_text"], json!(["", "\u{a0}"]));
+}
+
+#[test]
+fn the_namespaces_of_the_schema_drafts_are_understood() {
+    let old = r#"<p xmlns:i="http://www.w3.org/1999/XMLSchema-instance" xmlns:d="http://www.w3.org/1999/XMLSchema"><a i:type="d:int">4</a><b i:null="1"/></p>"#;
+    assert_eq!(read("", "", [old]), [json!({"p": {"a": 4, "b": null}})]);
 }

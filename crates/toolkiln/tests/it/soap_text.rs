@@ -109,3 +109,34 @@ fn lengths_and_digits_are_held_to_their_facets() {
         assert!(served.refusal(json!({"v": beyond})).contains('2'), "{facet}");
     }
 }
+
+#[test]
+fn a_boolean_is_spelt_as_its_pattern_demands() {
+    let under = |pattern: &str| {
+        served(
+            VALUE,
+            &restriction("V", "xs:boolean", &format!(r#"<xs:pattern value="{pattern}"/>"#)),
+        )
+    };
+    let mut digits = under("0|1");
+    digits.round_trip(json!({"v": "1"}), "<v>1<");
+    digits.refusal(json!({"v": true}));
+    under("true|false").round_trip(json!({"v": true}), "<v>true<");
+}
+
+#[test]
+fn an_empty_list_is_still_an_element() {
+    let list = r#"<xs:simpleType name="V"><xs:list itemType="xs:int"/></xs:simpleType>"#;
+    for content in [
+        r#"<xs:sequence><xs:element name="v" type="t:V" minOccurs="0"/></xs:sequence>"#,
+        r#"<xs:choice><xs:element name="v" type="t:V"/><xs:element name="w" type="xs:int"/></xs:choice>"#,
+    ] {
+        served(content, list).round_trip(json!({"v": []}), "<v></v>");
+    }
+}
+
+#[test]
+fn a_long_integer_of_any_type_is_not_sent_as_a_float() {
+    served(&VALUE.replace("t:V", "xs:anyType"), "")
+        .round_trip(json!({"v": u64::MAX}), "xsd:unsignedLong");
+}

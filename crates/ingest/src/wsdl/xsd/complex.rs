@@ -106,7 +106,7 @@ impl<'a> Reader<'a> {
             Type::Defined(of)
                 if of.local() == "complexType"
                     && !of.is_true("abstract")
-                    && array_restriction(of).is_none() =>
+                    && array_restriction(of, self.types.is_encoded).is_none() =>
             {
                 self.members(of).map(Some)
             }
@@ -119,7 +119,7 @@ impl<'a> Reader<'a> {
     }
 
     pub(super) fn complex_schema(&mut self, definition: Element<'a>) -> Result<Schema, FindingId> {
-        let mut schema = match array_restriction(definition) {
+        let mut schema = match array_restriction(definition, self.types.is_encoded) {
             Some(restriction) => self.encoded_array(restriction)?,
             None => object_schema(self.members(definition)?),
         };
@@ -211,6 +211,9 @@ impl<'a> Reader<'a> {
             Type::Builtin(name) if matches!(name.local.as_str(), "anyType" | "Struct") => {
                 Content::default()
             }
+            Type::Builtin(name) if name.local == "Array" && step.local() == "restriction" => {
+                Content::default()
+            }
             simple => {
                 let mut content = Content::default();
                 content.declare(TEXT_KEY, self.schema_at(simple, step)?, true, step);
@@ -285,14 +288,16 @@ impl<'a> Reader<'a> {
     }
 }
 
-/// The restriction of `soapenc:Array` that a type is, if it is one.
-fn array_restriction(definition: Element<'_>) -> Option<Element<'_>> {
+/// The restriction of `soapenc:Array` that a type is, if it is one. In literal messages the elements
+/// that it declares count by name, so it is a type like any other.
+fn array_restriction(definition: Element<'_>, is_encoded: bool) -> Option<Element<'_>> {
     let restriction = definition
         .children()
         .flat_map(Element::children)
         .find(|step| step.local() == "restriction")?;
     (restriction.resolve(restriction.attribute("base")?)? == QName::new(SOAP_ENCODING, "Array"))
         .then_some(restriction)
+        .filter(|_| is_encoded || restriction.descendants().all(|at| at.local() != "element"))
 }
 
 pub(super) fn object_schema(content: Content<'_>) -> Schema {

@@ -244,6 +244,10 @@ impl<'a> Reader<'a> {
     /// a JSON number does not keep, so such a number becomes text.
     fn with_patterns(&mut self, mut schema: Schema, restriction: Element<'a>) -> Schema {
         let is_plain = schema.types.allows(Types::STRING) || schema.types.allows(Types::INTEGER);
+        // A boolean is written as a word, which a pattern such as `0|1` forbids.
+        let is_plain = is_plain
+            || (schema.types == Types::BOOLEAN
+                && !restriction.take_all("pattern").any(|facet| facet.value().contains("true")));
         // A name is given with its namespace, and its pattern is about the form with a prefix.
         if !is_plain || schema.has(Keyword::File) || holds_names(&schema) {
             return schema;
