@@ -121,3 +121,11 @@ fn operations_without_a_binding_are_reported() {
         wsdl("", "").replace("</w:portType>", r#"<w:operation name="more"/></w:portType>"#);
     Project::of_wsdl(&partial).run("validate --port B").says("--port B leaves out 1 operation");
 }
+
+#[test]
+fn the_attributes_of_the_envelope_need_no_schema() {
+    let import = r#"<xs:import namespace="http://schemas.xmlsoap.org/soap/envelope/"/>"#;
+    let attribute = r#"<xs:attribute xmlns:e="http://schemas.xmlsoap.org/soap/envelope/" ref="e:mustUnderstand"/>"#;
+    let sent = served(attribute, import).sent(json!({"mustUnderstand": "1"})).text();
+    assert!(sent.contains(r#"/soap/envelope/" n1:mustUnderstand="1""#), "{sent}");
+}

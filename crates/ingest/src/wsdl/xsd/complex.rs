@@ -2,7 +2,7 @@
 
 use foldhash::{HashMap, HashSet};
 use toolkiln_base::wire::soap::{
-    Complex, Layout, Member, QName, SOAP_ENCODING, TEXT_KEY, XML, XSD,
+    Complex, Layout, Member, QName, SOAP_ENCODING, SoapVersion, TEXT_KEY, XML, XSD,
 };
 use toolkiln_ir::FindingId;
 use toolkiln_schema::{Keyword, Operand, Schema, SchemaId, Types};
@@ -257,10 +257,15 @@ impl<'a> Reader<'a> {
     }
 
     fn attribute(&mut self, site: Element<'a>, content: &mut Content<'a>) -> Result<(), FindingId> {
-        let builtin = site
-            .attribute("ref")
-            .and_then(|name| site.resolve(name))
-            .filter(|name| [XML, XMIME, SOAP_ENCODING].contains(&name.namespace.as_str()));
+        let builtin = site.attribute("ref").and_then(|name| site.resolve(name)).filter(|name| {
+            // Headers refer to `mustUnderstand` and the like, seldom with the envelope's schema at hand.
+            let is_of_envelope = [SoapVersion::V11, SoapVersion::V12]
+                .iter()
+                .any(|version| version.envelope_namespace() == name.namespace);
+            let written = site.attribute("ref").unwrap_or_default();
+            [XML, XMIME, SOAP_ENCODING].contains(&name.namespace.as_str())
+                || (is_of_envelope && self.files.peek(Kind::Attribute, site, written).is_none())
+        });
         let declaration = if builtin.is_none() && site.attribute("ref").is_some() {
             self.component(Kind::Attribute, site, "ref")?
         } else {
