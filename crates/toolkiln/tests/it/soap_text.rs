@@ -2,8 +2,8 @@
 
 use serde_json::json;
 
-use crate::support::Served;
 use crate::support::wsdl::{VALUE, reply, restriction, served, wsdl};
+use crate::support::{Project, Served};
 
 fn union(members: &str) -> String {
     format!(r#"<xs:simpleType name="V"><xs:union memberTypes="{members}"/></xs:simpleType>"#)
@@ -139,4 +139,12 @@ fn an_empty_list_is_still_an_element() {
 fn a_long_integer_of_any_type_is_not_sent_as_a_float() {
     served(&VALUE.replace("t:V", "xs:anyType"), "")
         .round_trip(json!({"v": u64::MAX}), "xsd:unsignedLong");
+}
+
+#[test]
+fn a_long_enumeration_is_read_with_each_value_once() {
+    let facets = (0..30_000).map(|n| format!(r#"<xs:enumeration value="v{}"/>"#, n % 29_999));
+    let types = restriction("V", "xs:string", &facets.collect::<String>());
+    let ir = Project::of_wsdl(&wsdl(VALUE, &types)).ok("inspect --format ir").out;
+    assert_eq!([ir.matches("\"v0\"").count(), ir.matches("\"v29998\"").count()], [1, 1]);
 }

@@ -286,7 +286,7 @@ impl<'a> Reader<'a> {
         let is_text = types == Types::STRING
             && schema.text(Keyword::Format) != Some("hexBinary")
             && !holds_names(&schema);
-        let (mut values, mut spellings) = (Vec::new(), Vec::new());
+        let (mut values, mut spellings, mut seen) = (Vec::new(), Vec::new(), HashSet::default());
         for facet in restriction.children() {
             let (least, most) = if is_list {
                 (Keyword::MinItems, Keyword::MaxItems)
@@ -298,7 +298,7 @@ impl<'a> Reader<'a> {
             match (facet.local(), count) {
                 ("enumeration", _) if !is_list && !schema.has(Keyword::File) => {
                     let value = literal(facet.value(), &schema, facet);
-                    if !values.contains(&value) {
+                    if seen.insert(value.to_string()) {
                         values.push(value);
                         spellings.push(
                             if is_number { facet.value().trim() } else { facet.value() }.to_owned(),
