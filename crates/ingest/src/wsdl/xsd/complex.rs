@@ -4,7 +4,7 @@ use std::borrow::Cow;
 
 use foldhash::{HashMap, HashSet};
 use toolkiln_base::wire::soap::{
-    Complex, Layout, Member, QName, SOAP_ENCODING, TEXT_KEY, XML, XSD,
+    Complex, Layout, Member, QName, SOAP_ENCODING, SoapVersion, TEXT_KEY, XML, XSD,
 };
 use toolkiln_ir::FindingId;
 use toolkiln_schema::{Keyword, Operand, Schema, SchemaId, Types};
@@ -115,7 +115,7 @@ impl<'a> Reader<'a> {
             Type::Defined(of)
                 if of.local() == "complexType"
                     && !of.is_true("abstract")
-                    && array_restriction(of).is_none() =>
+                    && array_restriction(of, self.types.is_encoded).is_none() =>
             {
                 self.members(of).map(Some)
             }
@@ -128,7 +128,7 @@ impl<'a> Reader<'a> {
     }
 
     pub(super) fn complex_schema(&mut self, definition: Element<'a>) -> Result<Schema, FindingId> {
-        let mut schema = match array_restriction(definition) {
+        let mut schema = match array_restriction(definition, self.types.is_encoded) {
             Some(restriction) => self.encoded_array(restriction)?,
             None => object_schema(self.members(definition)?),
         };
@@ -218,6 +218,9 @@ impl<'a> Reader<'a> {
                 self.content(base, depth + 1)?
             }
             Type::Builtin(name) if matches!(name.local, "anyType" | "Struct") => Content::default(),
+            Type::Builtin(name) if name.local == "Array" && step.local() == "restriction" => {
+                Content::default()
+            }
             simple => {
                 let mut content = Content::default();
                 content.declare(TEXT_KEY, self.schema_at(simple, step)?, true, step);
@@ -261,10 +264,15 @@ impl<'a> Reader<'a> {
     }
 
     fn attribute(&mut self, site: Element<'a>, content: &mut Content<'a>) -> Result<(), FindingId> {
-        let builtin = site
-            .attribute("ref")
-            .and_then(|name| site.expand(name))
-            .filter(|name| [XML, XMIME, SOAP_ENCODING].contains(&name.namespace));
+        let builtin = site.attribute("ref").and_then(|name| site.expand(name)).filter(|name| {
+            // Headers refer to `mustUnderstand` and the like, seldom with the envelope's schema at hand.
+            let is_of_envelope = [SoapVersion::V11, SoapVersion::V12]
+                .iter()
+                .any(|version| version.envelope_namespace() == name.namespace);
+            let written = site.attribute("ref").unwrap_or_default();
+            [XML, XMIME, SOAP_ENCODING].contains(&name.namespace)
+                || (is_of_envelope && self.files.peek(Kind::Attribute, site, written).is_none())
+        });
         let declaration = if builtin.is_none() && site.attribute("ref").is_some() {
             self.component(Kind::Attribute, site, "ref")?
         } else {
@@ -294,14 +302,16 @@ impl<'a> Reader<'a> {
     }
 }
 
-/// The restriction of `soapenc:Array` that a type is, if it is one.
-fn array_restriction(definition: Element<'_>) -> Option<Element<'_>> {
+/// The restriction of `soapenc:Array` that a type is, if it is one. In literal messages the elements
+/// that it declares count by name, so it is a type like any other.
+fn array_restriction(definition: Element<'_>, is_encoded: bool) -> Option<Element<'_>> {
     let restriction = definition
         .children()
         .flat_map(Element::children)
         .find(|step| step.local() == "restriction")?;
     (restriction.resolve(restriction.attribute("base")?)? == QName::new(SOAP_ENCODING, "Array"))
         .then_some(restriction)
+        .filter(|_| is_encoded || restriction.descendants().all(|at| at.local() != "element"))
 }
 
 pub(super) fn object_schema(content: Content<'_>) -> Schema {

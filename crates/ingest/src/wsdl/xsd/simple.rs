@@ -244,6 +244,10 @@ impl<'a> Reader<'a> {
     /// a JSON number does not keep, so such a number becomes text.
     fn with_patterns(&mut self, mut schema: Schema, restriction: Element<'a>) -> Schema {
         let is_plain = schema.types.allows(Types::STRING) || schema.types.allows(Types::INTEGER);
+        // A boolean is written as a word, which a pattern such as `0|1` forbids.
+        let is_plain = is_plain
+            || (schema.types == Types::BOOLEAN
+                && !restriction.take_all("pattern").any(|facet| facet.value().contains("true")));
         // A name is given with its namespace, and its pattern is about the form with a prefix.
         if !is_plain || schema.has(Keyword::File) || holds_names(&schema) {
             return schema;
@@ -282,7 +286,7 @@ impl<'a> Reader<'a> {
         let is_text = types == Types::STRING
             && schema.text(Keyword::Format) != Some("hexBinary")
             && !holds_names(&schema);
-        let (mut values, mut spellings) = (Vec::new(), Vec::new());
+        let (mut values, mut spellings, mut seen) = (Vec::new(), Vec::new(), HashSet::default());
         for facet in restriction.children() {
             let (least, most) = if is_list {
                 (Keyword::MinItems, Keyword::MaxItems)
@@ -294,7 +298,7 @@ impl<'a> Reader<'a> {
             match (facet.local(), count) {
                 ("enumeration", _) if !is_list && !schema.has(Keyword::File) => {
                     let value = literal(facet.value(), &schema, facet);
-                    if !values.contains(&value) {
+                    if seen.insert(value.to_string()) {
                         values.push(value);
                         spellings.push(
                             if is_number { facet.value().trim() } else { facet.value() }.to_owned(),
