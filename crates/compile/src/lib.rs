@@ -57,10 +57,19 @@ pub fn compile<'a>(
     options: &'a Options,
 ) -> Result<Compilation<'a>, Diagnostic> {
     let decisions = toolkiln_plan::decisions(api, overlay, options.planner);
-    let plan = toolkiln_plan::plan(api, &decisions);
+    let digest = || {
+        let inputs = api.operations.iter().flat_map(|operation| &operation.inputs);
+        Digests::of_inputs(&api.schemas, inputs.map(|input| input.schema))
+    };
+    // Neither needs the other, and together they are most of the work.
+    let (plan, schema_digests) = std::thread::scope(|scope| {
+        let planning = std::thread::Builder::new()
+            .spawn_scoped(scope, || toolkiln_plan::plan(api, &decisions));
+        let digests = digest();
+        let plan = planning.ok().and_then(|thread| thread.join().ok());
+        (plan.unwrap_or_else(|| toolkiln_plan::plan(api, &decisions)), digests)
+    });
     options.filters.check(api, &plan)?;
-    let inputs = api.operations.iter().flat_map(|operation| &operation.inputs);
-    let schema_digests = Digests::of_inputs(&api.schemas, inputs.map(|input| input.schema));
     let credentials = Credentials::new(api, &options.deployment, overlay.service.as_deref())?;
     let gate = Gate::new(api, overlay, &decisions, options, &credentials, &schema_digests);
     let verdicts: Vec<_> = api

@@ -45,7 +45,7 @@ pub(super) struct Report {
 
 #[derive(Args)]
 pub(super) struct Diff {
-    /// Compare with this older description, and not with what was reviewed
+    /// Compare with this older description, a file or a URL, and not with what was reviewed
     #[arg(long, value_name = "OLD")]
     against: Option<PathBuf>,
     #[arg(long, value_enum, default_value_t)]

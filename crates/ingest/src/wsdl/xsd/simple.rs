@@ -9,7 +9,7 @@ use toolkiln_ir::FindingId;
 use toolkiln_schema::{Keyword, Operand, Schema, Types};
 
 use super::super::Reader;
-use super::super::files::Element;
+use super::super::files::{Element, Name};
 use super::{MAX_CHAIN, Type, pattern, with_layout};
 
 const TEXT_TYPES: &[&str] = &[
@@ -109,7 +109,7 @@ impl<'a> Reader<'a> {
         depth: usize,
     ) -> Result<Schema, FindingId> {
         let definition = match of {
-            Type::Builtin(name) => return self.builtin(&name, at),
+            Type::Builtin(name) => return self.builtin(name, at),
             Type::Defined(_) if depth > MAX_CHAIN => return Err(self.too_long(at)),
             Type::Defined(definition) => definition,
         };
@@ -148,8 +148,8 @@ impl<'a> Reader<'a> {
         }
     }
 
-    fn builtin(&mut self, name: &QName, at: Element<'a>) -> Result<Schema, FindingId> {
-        let local = if name.local == "base64" { "base64Binary" } else { name.local.as_str() };
+    fn builtin(&mut self, name: Name<'_>, at: Element<'a>) -> Result<Schema, FindingId> {
+        let local = if name.local == "base64" { "base64Binary" } else { name.local };
         let Some(types) = json_types(local) else {
             return Err(self.record.error(
                 "reference::dangling",
@@ -180,7 +180,7 @@ impl<'a> Reader<'a> {
             schema.set(keyword, Operand::value(bound as i64));
         }
         let type_name = self.types.is_encoded.then(|| {
-            if name.namespace == super::XMIME { QName::new(XSD, local) } else { name.clone() }
+            if name.namespace == super::XMIME { QName::new(XSD, local) } else { name.into() }
         });
         Ok(with_layout(
             schema,
@@ -224,7 +224,7 @@ impl<'a> Reader<'a> {
             );
         }
         let builtin = if are_names == Some(true) { "QName" } else { "anySimpleType" };
-        let mut schema = self.builtin(&QName::new(XSD, builtin), union)?;
+        let mut schema = self.builtin(Name::new(XSD, builtin), union)?;
         schema.types = types;
         let has_names = has_names && are_names != Some(true);
         if has_names {
@@ -244,6 +244,10 @@ impl<'a> Reader<'a> {
     /// a JSON number does not keep, so such a number becomes text.
     fn with_patterns(&mut self, mut schema: Schema, restriction: Element<'a>) -> Schema {
         let is_plain = schema.types.allows(Types::STRING) || schema.types.allows(Types::INTEGER);
+        // A boolean is written as a word, which a pattern such as `0|1` forbids.
+        let is_plain = is_plain
+            || (schema.types == Types::BOOLEAN
+                && !restriction.take_all("pattern").any(|facet| facet.value().contains("true")));
         // A name is given with its namespace, and its pattern is about the form with a prefix.
         if !is_plain || schema.has(Keyword::File) || holds_names(&schema) {
             return schema;
@@ -282,7 +286,7 @@ impl<'a> Reader<'a> {
         let is_text = types == Types::STRING
             && schema.text(Keyword::Format) != Some("hexBinary")
             && !holds_names(&schema);
-        let (mut values, mut spellings) = (Vec::new(), Vec::new());
+        let (mut values, mut spellings, mut seen) = (Vec::new(), Vec::new(), HashSet::default());
         for facet in restriction.children() {
             let (least, most) = if is_list {
                 (Keyword::MinItems, Keyword::MaxItems)
@@ -294,7 +298,7 @@ impl<'a> Reader<'a> {
             match (facet.local(), count) {
                 ("enumeration", _) if !is_list && !schema.has(Keyword::File) => {
                     let value = literal(facet.value(), &schema, facet);
-                    if !values.contains(&value) {
+                    if seen.insert(value.to_string()) {
                         values.push(value);
                         spellings.push(
                             if is_number { facet.value().trim() } else { facet.value() }.to_owned(),
