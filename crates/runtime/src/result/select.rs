@@ -12,11 +12,16 @@ use toolkiln_base::text;
 use crate::json_text::{Json, tokens, unquoted};
 
 const MAX_EXPRESSION_BYTES: usize = 1000;
-/// The library recurses once for each of these.
-const OPERATORS: [char; 8] = ['(', '[', '{', '!', '&', '*', '.', '|'];
+/// The library's parser recurses once for each of these.
+const OPERATORS: [&str; 11] = ["(", "[", "{", "!", "&", "*", ".", "|", "<", ">", "=="];
 const MAX_OPERATORS: usize = 128;
+/// Its interpreter takes far more stack for each level.
+const MAX_NESTING: usize = 48;
 /// How many times larger than the reply a result may get.
 const MAX_GROWTH: usize = 16;
+/// How much memory a selection may need, and about what each value that it makes takes.
+const MAX_WORK_BYTES: usize = 500_000_000;
+const VALUE_BYTES: usize = 80;
 /// The library adds positions in 32 bits.
 const MAX_POSITION: u32 = 1_000_000_000;
 const MAX_DEPTH: usize = 128;
@@ -37,7 +42,7 @@ impl Selection {
         if expression.len() > MAX_EXPRESSION_BYTES {
             return Err(format!("is longer than {MAX_EXPRESSION_BYTES} bytes"));
         }
-        if expression.matches(OPERATORS).count() > MAX_OPERATORS {
+        if OPERATORS.iter().flat_map(|it| expression.matches(it)).count() > MAX_OPERATORS {
             return Err(format!("has more than {MAX_OPERATORS} operators"));
         }
         let tree = jmespath::parse(expression).map_err(|error| {
@@ -46,7 +51,7 @@ impl Selection {
                 cause(&error)
             )
         })?;
-        growth(&tree).map(|_| Self(expression.to_owned()))
+        growth(&tree, 0).map(|_| Self(expression.to_owned()))
     }
 
     pub(crate) fn as_str(&self) -> &str {
@@ -59,13 +64,22 @@ impl Selection {
         if matches!(tree, Ast::Identity { .. }) {
             return Ok(json.0.to_owned());
         }
-        let mut data =
-            Data { json: json.0, at: 0, spellings: HashMap::default(), held: Vec::new() };
+        let mut data = Data { json: json.0, ..Data::default() };
         let root = data.read(0).ok_or("the reply is nested too deeply")?;
+        if self.work_bytes(&data) > MAX_WORK_BYTES {
+            return Err("the reply has too many values for so long an expression".to_owned());
+        }
         let found = jmespath::interpret(&root, &tree, &mut Context::new(&self.0, &FUNCTIONS));
         let mut out = String::new();
         data.write(&found.map_err(|error| cause(&error))?, &mut out);
         Ok(out)
+    }
+
+    /// Keys, nulls and fixed values are made for each element that is mapped, however small it is.
+    fn work_bytes(&self, data: &Data<'_>) -> usize {
+        let maps_members = self.0.replace("[*]", "").contains('*') || self.0.contains("values");
+        let elements = data.items + if maps_members { data.members } else { 0 };
+        elements.saturating_mul(self.0.len() + self.0.matches(',').count() * VALUE_BYTES)
     }
 }
 
@@ -80,7 +94,13 @@ fn cause(error: &JmespathError) -> String {
 }
 
 /// At most how many times larger than its input the value of `node` is.
-fn growth(node: &Ast) -> Result<usize, String> {
+fn growth(node: &Ast, depth: usize) -> Result<usize, String> {
+    if depth > MAX_NESTING {
+        return Err(format!("is nested more than {MAX_NESTING} deep"));
+    }
+    let growth = |node: &Ast| growth(node, depth + 1);
+    // A fixed value that is only compared never reaches the result.
+    let compared = |node: &Ast| if let Ast::Literal { .. } = node { Ok(1) } else { growth(node) };
     let within_range = |position: i32| match position.unsigned_abs() <= MAX_POSITION {
         true => Ok(1),
         false => Err(format!("has a position beyond {MAX_POSITION}")),
@@ -108,10 +128,10 @@ fn growth(node: &Ast) -> Result<usize, String> {
         Ast::Projection { lhs, rhs, .. } | Ast::Subexpr { lhs, rhs, .. } => {
             growth(lhs)? * growth(rhs)?
         }
-        Ast::MultiList { elements, .. } => side_by_side(elements.iter())?,
+        Ast::MultiList { elements, .. } => side_by_side(elements.iter(), depth)?,
         Ast::MultiHash { elements, .. } => {
             let keys: usize = elements.iter().map(|pair| pair.key.len()).sum();
-            side_by_side(elements.iter().map(|pair| &pair.value))? + keys / 128
+            side_by_side(elements.iter().map(|pair| &pair.value), depth)? + keys / 128
         }
         Ast::Function { name, args, .. } => match (name.as_str(), &args[..]) {
             _ if FUNCTIONS.get_function(name).is_none() => {
@@ -121,7 +141,7 @@ fn growth(node: &Ast) -> Result<usize, String> {
                 return Err("must give `join` a fixed separator, such as ', '".to_owned());
             }
             ("contains", [whole, part]) => compared(whole)?.max(compared(part)?),
-            ("merge", _) => side_by_side(args.iter())?,
+            ("merge", _) => side_by_side(args.iter(), depth)?,
             _ => args
                 .iter()
                 .try_fold(if name == "to_string" { 2 } else { 1 }, |all: usize, arg| {
@@ -135,36 +155,46 @@ fn growth(node: &Ast) -> Result<usize, String> {
     }
 }
 
-/// A fixed value that is only compared never reaches the result.
-fn compared(node: &Ast) -> Result<usize, String> {
-    if let Ast::Literal { .. } = node { Ok(1) } else { growth(node) }
+/// Values from different fields share nothing, so one adds up only with those from around it.
+fn side_by_side<'a>(nodes: impl Iterator<Item = &'a Ast>, depth: usize) -> Result<usize, String> {
+    let sized = nodes.map(|node| {
+        let mut path = Vec::new();
+        source(node, &mut path);
+        growth(node, depth + 1).map(|factor| (path, factor))
+    });
+    let all = sized.collect::<Result<Vec<_>, _>>()?;
+    let with_outer = |(path, _): &(Vec<&str>, usize)| {
+        all.iter().filter(|(outer, _)| path.starts_with(outer)).map(|(_, factor)| factor).sum()
+    };
+    Ok(all.iter().map(with_outer).max().unwrap_or(1))
 }
 
-/// Values that start from different fields share nothing, so only those from one field add up.
-fn side_by_side<'a>(nodes: impl Iterator<Item = &'a Ast>) -> Result<usize, String> {
-    let mut by_field = BTreeMap::<Option<&str>, usize>::new();
-    for node in nodes {
-        *by_field.entry(first_field(node)).or_default() += growth(node)?;
-    }
-    let from_all = by_field.remove(&None).unwrap_or(0);
-    Ok((from_all + by_field.into_values().max().unwrap_or(0)).max(1))
-}
-
-fn first_field(node: &Ast) -> Option<&str> {
-    match node {
-        Ast::Field { name, .. } => Some(name),
-        Ast::Subexpr { lhs: node, .. }
-        | Ast::Projection { lhs: node, .. }
-        | Ast::Flatten { node, .. } => first_field(node),
-        Ast::Function { args, .. } if args.len() == 1 => first_field(args.first()?),
+/// Adds the fields under which all that `node` reads lies, and says whether it does no more than that.
+fn source<'a>(node: &'a Ast, path: &mut Vec<&'a str>) -> bool {
+    let inner = match node {
+        Ast::Field { name, .. } => {
+            path.push(name);
+            return true;
+        }
+        Ast::Subexpr { lhs, rhs, .. } => return source(lhs, path) && source(rhs, path),
+        Ast::Projection { lhs: node, .. } | Ast::Flatten { node, .. } => Some(&**node),
+        Ast::Function { args, .. } if args.len() == 1 => args.first(),
         _ => None,
+    };
+    if let Some(inner) = inner {
+        source(inner, path);
     }
+    false
 }
 
 /// The library's values sort members and round numbers, so each remembers its text.
+#[derive(Default)]
 struct Data<'j> {
     json: &'j str,
     at: usize,
+    /// How many there are, in all of its lists and in all of its objects.
+    items: usize,
+    members: usize,
     spellings: HashMap<*const Variable, &'j str>,
     /// Values under a repeated key. Were they freed, a new value could get the address of one.
     held: Vec<Rcvar>,
@@ -192,6 +222,7 @@ impl<'j> Data<'j> {
                 while self.has_more() {
                     items.push(self.read(depth + 1)?);
                 }
+                self.items += items.len();
                 Variable::Array(items)
             }
             "{" => {
@@ -201,6 +232,7 @@ impl<'j> Data<'j> {
                     let value = self.read(depth + 1)?;
                     self.held.extend(members.insert(unquoted(key).into_owned(), value));
                 }
+                self.members += members.len();
                 Variable::Object(members)
             }
             "null" => return Some(Variable::Null.into()),
@@ -263,6 +295,38 @@ mod tests {
         }
         let deep = format!("{}{}", "[".repeat(9000), "]".repeat(9000));
         assert!(Selection::new("[0]").unwrap().apply(Json(&deep)).is_err());
+    }
+
+    #[test]
+    fn the_deepest_expressions_fit_the_stack() {
+        let deep = format!("{}1{}", "[".repeat(MAX_DEPTH), "]".repeat(MAX_DEPTH));
+        let chains = [
+            "<a", ">=a", "==a", "!=a", "||a", "&&a", ".a", "|a", "[]", "[*]", "[0]", "[:]", "[?@]",
+            ".*",
+        ];
+        let nests = [("!", ""), ("(", ")"), ("[", "]"), ("{a:", "}"), ("abs(", ")"), ("@<(", ")")];
+        for (before, after) in chains.map(|link| ("", link)).into_iter().chain(nests) {
+            let of_depth = |n| Selection::new(&format!("{}@{}", before.repeat(n), after.repeat(n)));
+            let deepest = (1..=MAX_EXPRESSION_BYTES).rev().find_map(|n| of_depth(n).ok()).unwrap();
+            let picked = deepest.apply(Json(&deep));
+            assert_eq!(picked.is_err(), before == "abs(", "{before}{after}: {picked:?}");
+        }
+    }
+
+    #[test]
+    fn a_wide_expression_is_not_run_over_very_many_small_values() {
+        let fields: Vec<_> = (0..200).map(|n| format!("a{n}")).collect();
+        let list = format!("[{}]", ["{}"; 40_000].join(","));
+        let wide = Selection::new(&format!("[].[{}]", fields.join(","))).unwrap();
+        assert!(wide.apply(Json(&list)).is_err() && wide.apply(Json("[{}]")).is_ok());
+        assert!(Selection::new("[].{a: a, b: b}").unwrap().apply(Json(&list)).is_ok());
+    }
+
+    #[test]
+    fn fields_under_one_parent_do_not_count_as_repeats() {
+        let fields: Vec<_> = (0..30).map(|n| format!("a{n}: fields.a{n}")).collect();
+        assert!(Selection::new(&format!("[].{{{}}}", fields.join(","))).is_ok());
+        assert!(Selection::new(&["{a:{b:[a.b,a],c:a.c}}"; 9].join("|")).is_err());
     }
 
     #[test]
