@@ -182,8 +182,13 @@ impl<'a, 'c> Fitter<'a, 'c> {
                 self.edit(&change.action).is_some_and(|edit| edit.pin.contains_key(name));
             require(!is_pinned, || format!("`{name}` is pinned"))?;
         }
+        let paging = self.api.operations[lookup].paging.as_ref();
+        let position = paging.map(|it| it.value.position.path(&self.plan.tools[lookup].arguments));
         for (name, source) in lookup_arguments {
             self.argument(lookup, name)?;
+            require(position.as_ref().is_none_or(|path| *path != [name.as_str()]), || {
+                format!("it fills `{name}`, and a lookup must start at its first page")
+            })?;
             if source != key {
                 self.argument(action, source)?;
                 require(!bind.contains_key(source), || {

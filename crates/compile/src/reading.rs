@@ -61,7 +61,9 @@ fn argument<'a>(
 ) -> Option<&'a ArgumentName> {
     let at = operation.inputs.iter().position(|input| {
         let (own, part) = input.placement.name_and_part();
-        own == name || name.split_once('.') == Some((part, own))
+        let is_own =
+            |name: &str| own == name || (part == "header" && own.eq_ignore_ascii_case(name));
+        is_own(name) || name.split_once('.').is_some_and(|(it, name)| it == part && is_own(name))
     })?;
     tool.arguments.get(at)
 }

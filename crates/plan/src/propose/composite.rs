@@ -46,6 +46,11 @@ pub(super) fn propose(
         };
         let (lookup, lookup_segments) =
             lists.get(&route::shape(&segments[..at])).filter(|_| is_about_record)?;
+        let [theirs, ours] =
+            [*lookup, action].map(|it| it.operation.server.as_ref().map(|url| &url.value));
+        if theirs != ours {
+            return None;
+        }
         let records = records::of(api, lookup.operation)?;
         let placeholder = route::placeholders(&segments[at..]).next()?;
         let field = KEYS.iter().find_map(|key| {
@@ -76,6 +81,7 @@ pub(super) fn propose(
                 Some((lookup.filling(theirs)?.to_string(), action.filling(ours)?.to_string()))
             })
             .collect::<Option<_>>()?;
+        lookup_arguments.extend(shared(lookup, action));
         let filter = lookup.arguments().find(|(_, input)| {
             input.placement.parameter().is_some_and(|it| it.is(Location::Query, field.name))
                 && api.schemas.meant_types(input.schema).allows(Types::STRING)
@@ -120,6 +126,22 @@ pub(super) fn propose(
     };
     let is_change = |it: &&Subject<'_>| it.risk != Risk::Read && it.tool.assessment.changes_state;
     current().filter(is_change).filter_map(compose).collect()
+}
+
+/// The parameters that both have outside their paths. One may pick a region or a tenant, and an id
+/// that was found in one would mean another record in the next.
+fn shared(lookup: &Subject<'_>, action: &Subject<'_>) -> Vec<(String, String)> {
+    let paging = lookup.operation.paging.iter().map(|it| &it.value);
+    let paging: Vec<_> =
+        paging.flat_map(|it| it.size.iter().chain([&it.position])).map(|it| it.input).collect();
+    let pairs = lookup.arguments().enumerate().filter_map(|(at, (theirs, input))| {
+        let wanted = input.placement.parameter().filter(|it| it.location != Location::Path)?;
+        let (ours, _) = action.arguments().find(|(_, input)| {
+            input.placement.parameter().is_some_and(|it| it.is(wanted.location, &wanted.name))
+        })?;
+        (!paging.contains(&at)).then(|| (theirs.to_string(), ours.to_string()))
+    });
+    pairs.collect()
 }
 
 /// The field that `placeholder` stands for. A wrong guess would change another record, so the

@@ -13,6 +13,8 @@ use crate::redact::REDACTED;
 use crate::{CallError, Code, Runtime, follow};
 
 const MAX_PAGES: usize = 10;
+/// How many of several matches the caller is shown.
+const MAX_MATCHES: usize = 10;
 
 type Arguments = Map<String, Value>;
 
@@ -95,8 +97,8 @@ impl Runtime {
     ) -> Result<Order<'a>, CallError> {
         let wanted = key(steps, &given)?.to_owned();
         let about = format!("`{}` {}", steps.field, Value::from(text::shorten(&wanted, 200)));
-        let (mut matches, mut pages) = (Vec::new(), Vec::new());
-        loop {
+        let (mut matches, mut pages, mut seen) = (Vec::new(), Vec::new(), 0);
+        for turn in 1.. {
             let answer = match self.perform(lookup, Consent::Unavailable, cancelled.as_mut()).await
             {
                 Ok(answer) => answer,
@@ -117,28 +119,30 @@ impl Runtime {
                 let bound = self.bound(steps, record)?;
                 // Pages overlap when a record is added between them.
                 matches.extend(Some(bound).filter(|bound| !matches.contains(bound)));
-            }
-            let (page, following) =
-                (Digest::of(records.0), follow::next_page(&answer, &self.surface.schemas));
-            let arguments = match following {
-                _ if matches.len() > 1 => break,
-                NextPage::None
-                    if !pages.is_empty() || !follow::says_there_is_more(&answer.reply) =>
-                {
+                if matches.len() == MAX_MATCHES {
                     break;
                 }
-                NextPage::With(arguments) if !pages.contains(&page) => arguments,
-                // An API that ignores the position gives its one page again.
-                NextPage::With(_) if !follow::says_there_is_more(&answer.reply) => break,
+            }
+            let (page, count) = (Digest::of(records.0), records.items().count());
+            // A filtered scan may give several empty pages before a full one.
+            let is_repeat = count > 0 && pages.contains(&page);
+            if !is_repeat {
+                pages.push(page);
+                seen += count;
+            }
+            let is_all = || !follow::says_there_is_more(&answer.reply, seen, pages.len());
+            let arguments = match follow::next_page(&answer, &self.surface.schemas) {
+                _ if matches.len() > 1 => break,
+                // The first page comes twice from an API that takes page 0 for page 1.
+                NextPage::With(arguments) if !is_repeat || turn == 2 => arguments,
+                // An API that ignores the position gives its one page again and again.
+                NextPage::With(_) | NextPage::None if is_all() => break,
                 _ => {
-                    return Err(no_one_match(
-                        steps,
-                        "has more pages, which cannot be reached".to_owned(),
-                    ));
+                    let why = "has more pages, which cannot be reached";
+                    return Err(no_one_match(steps, why.to_owned()));
                 }
             };
-            pages.push(page);
-            if pages.len() == MAX_PAGES {
+            if turn == MAX_PAGES {
                 let why = format!(
                     "has more than {MAX_PAGES} pages, so not every record was compared with {about}"
                 );
@@ -153,9 +157,13 @@ impl Runtime {
         }
         let [bound] = <[Arguments; 1]>::try_from(matches).map_err(|matches| {
             let how_many = if matches.is_empty() { "no record" } else { "several records" };
-            no_one_match(steps, format!("found {how_many} with {about}"))
-                .with("matches", matches.into_iter().take(10).collect::<Value>())
+            no_one_match(steps, format!("found {how_many} with {about}")).with("matches", matches)
         })?;
+        // The id means this record only where it was found, which a pin on the lookup may decide.
+        let (list, _) = self.runnable(&steps.lookup)?;
+        for (name, source) in &steps.lookup_arguments {
+            given.extend(list.pinned(name.as_str()).map(|pin| (source.to_string(), pin.clone())));
+        }
         given.shift_remove(steps.key.as_str());
         given.extend(bound);
         let resolved =
@@ -172,11 +180,20 @@ impl Runtime {
     fn bound(&self, steps: &Composite, record: Json<'_>) -> Result<Arguments, CallError> {
         let (action, _) = self.runnable(&steps.action)?;
         let fill = |(name, field): (&ArgumentName, &String)| {
-            let text = record.member(field).and_then(Json::scalar).filter(|text| text != REDACTED);
+            let text =
+                record.member(field).and_then(Json::scalar).filter(|text| !text.contains(REDACTED));
             let (text, argument) = text.zip(action.argument(name.as_str())).ok_or_else(|| {
                 no_one_match(steps, format!("gave a matching record without `{field}`"))
             })?;
-            Ok((name.to_string(), self.surface.schemas.meant_types(argument.schema).read(&text)))
+            let value = self.surface.schemas.meant_types(argument.schema).read(&text);
+            // An id that was rounded, or read as JSON, would be another record's.
+            if value.as_str().map_or_else(|| value.to_string(), str::to_owned) != text {
+                return Err(no_one_match(
+                    steps,
+                    format!("gave a `{field}` that `{name}` cannot hold exactly"),
+                ));
+            }
+            Ok((name.to_string(), value))
         };
         steps.bind.iter().map(fill).collect()
     }
@@ -185,7 +202,7 @@ impl Runtime {
 /// Redacted fields all read the same, and must not match.
 fn key<'a>(steps: &Composite, given: &'a Arguments) -> Result<&'a str, CallError> {
     let text = given.get(steps.key.as_str()).and_then(Value::as_str);
-    text.filter(|text| !text.is_empty() && *text != REDACTED)
+    text.filter(|text| !text.is_empty() && !text.contains(REDACTED))
         .ok_or_else(|| invalid(format!("`{}` is required, and must be text", steps.key)))
 }
 

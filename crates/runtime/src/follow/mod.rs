@@ -12,7 +12,7 @@ use serde_json::{Map, Value};
 use toolkiln_base::ToolName;
 use toolkiln_surface::Tool;
 
-pub(crate) use self::page::{NextPage, next_page, says_there_is_more};
+pub(crate) use self::page::{NextPage, may_be_a_page, next_page, says_there_is_more};
 pub(crate) use self::poll::poll;
 use crate::Runtime;
 

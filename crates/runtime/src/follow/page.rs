@@ -2,7 +2,7 @@
 
 use serde_json::{Map, Value};
 use toolkiln_base::wire::{Location, PagingKind};
-use toolkiln_base::{Risk, words};
+use toolkiln_base::{Risk, secret, words};
 use toolkiln_schema::{Graph, Keyword, SchemaId, Types};
 use toolkiln_surface::Paging;
 use url::Url;
@@ -58,6 +58,8 @@ const TOTALS: &[&str] = &[
     "total",
 ];
 const PAGE_COUNTS: &[&str] = &["totalpages", "pagecount", "pages"];
+/// How the name of a position in a URL ends.
+const POSITION_ENDINGS: &[&str] = &["after", "cursor", "marker", "offset", "skip", "token"];
 /// These positions are the id of the last record.
 const AFTER_AN_ID: &[&str] = &["startingafter", "marker"];
 
@@ -69,63 +71,74 @@ pub(crate) enum NextPage {
     With(Map<String, Value>),
 }
 
-pub(crate) fn next_page(answer: &Answer<'_>, graph: &Graph) -> NextPage {
-    let Answer { tool, reply, .. } = answer;
-    let paging = tool.reading.paging.as_ref();
-    let links = reply.header("link").map(link::relations).unwrap_or_default();
-    // A cheap look for `next` and `more` in either case, since most replies are no page.
+/// A cheap look, since most replies are no page. It seeks `next` and `more` in either case.
+pub(crate) fn may_be_a_page(Answer { tool, reply, .. }: &Answer<'_>) -> bool {
     let mentions_next = || {
-        reply.json().is_some_and(|body| {
-            body.is_object()
-                && ["ext", "ore\""]
-                    .iter()
-                    .any(|end| memchr::memmem::find(body.0.as_bytes(), end.as_bytes()).is_some())
+        reply.json().filter(|body| body.is_object()).is_some_and(|body| {
+            ["ext", "ore\""]
+                .iter()
+                .any(|end| memchr::memmem::find(body.0.as_bytes(), end.as_bytes()).is_some())
         })
     };
-    if paging.is_none() && (tool.risk != Risk::Read || (links.is_empty() && !mentions_next())) {
-        return NextPage::None;
-    }
-    let pager = Pager { answer, graph, signs: Signs::of(reply) };
+    tool.reading.paging.is_some()
+        || (tool.risk == Risk::Read && (reply.header("link").is_some() || mentions_next()))
+}
+
+pub(crate) fn next_page(answer: &Answer<'_>, graph: &Graph) -> NextPage {
+    let signs = Signs::of(&answer.reply);
+    let links = answer.reply.header("link").map(link::relations).unwrap_or_default();
     let related = |wanted: &[&str]| links.iter().find(|(rel, _)| wanted.contains(&rel.as_str()));
     let linked = related(&["next"]).map(|(_, target)| *target);
-    let said =
-        || pager.signs.flag(HAS_MORE).or_else(|| pager.signs.flag(IS_LAST).map(|last| !last));
-    let more = match (linked, related(&["prev", "previous", "first", "last"])) {
-        (Some(_), _) => Some(true),
-        (None, Some(_)) => Some(false),
-        (None, None) => said(),
-    };
+    let only_earlier = || related(&["prev", "previous", "first", "last"]).map(|_| false);
+    let more = linked.map(|_| true).or_else(|| flagged(&signs)).or_else(only_earlier);
     if more == Some(false) {
         return NextPage::None;
     }
-    let in_body = || {
-        NEXT_URLS.iter().find_map(|name| pager.signs.find(&[name])?.filter(|url| url.contains('?')))
-    };
+    let in_body = || NEXT_URLS.iter().find_map(|name| signs.find(&[name])?.filter(|it| is_url(it)));
     let url = linked.or_else(in_body);
-    let by_position = || pager.by_position(paging?, more.is_some() || url.is_some());
+    let has_more = more.is_some() || url.is_some();
+    let pager = Pager { answer, graph, signs: &signs };
+    let by_position = || pager.by_position(answer.tool.reading.paging.as_ref()?, has_more);
+    let has_cursor = || signs.position(NEXT_CURSORS).flatten().is_some();
     match url.and_then(|url| pager.by_url(url)).or_else(by_position) {
         Some(next) if Some(&next) != answer.arguments.as_object() => NextPage::With(next),
-        _ if (more.is_some() || url.is_some()) && pager.signs.records.is_some() => {
-            NextPage::OutOfReach
-        }
+        _ if has_more && signs.records.is_some() => NextPage::OutOfReach,
+        None if has_cursor() && signs.count() > Some(0) => NextPage::OutOfReach,
         _ => NextPage::None,
     }
 }
 
-/// Whether the reply itself says so, rather than merely leaving it open.
-pub(crate) fn says_there_is_more(reply: &Reply) -> bool {
+/// Whether the reply itself says that there is more than these many records and pages.
+pub(crate) fn says_there_is_more(reply: &Reply, records: usize, pages: usize) -> bool {
     let signs = Signs::of(reply);
-    let count = signs.records.map_or(0, |records| records.items().count() as u64);
     let links = reply.header("link").map(link::relations).unwrap_or_default();
     links.iter().any(|(rel, _)| rel == "next")
-        || signs.flag(HAS_MORE) == Some(true)
-        || signs.number(TOTALS).is_some_and(|total| total > count)
+        || flagged(&signs) == Some(true)
+        || signs.number(TOTALS) > Some(records as u64)
+        || signs.number(PAGE_COUNTS) > Some(pages as u64)
+}
+
+/// Whether there is more, where a flag says.
+fn flagged(signs: &Signs<'_>) -> Option<bool> {
+    // `last: 1` would be a page's number, and `has_more: 1` is not.
+    let as_digit = || signs.number(HAS_MORE).map(|more| more > 0);
+    signs.flag(HAS_MORE).or_else(as_digit).or_else(|| signs.flag(IS_LAST).map(|last| !last))
+}
+
+fn is_url(text: &str) -> bool {
+    text.contains("://") || text.contains('?') || text.starts_with('/')
+}
+
+fn names_a_position(name: &str) -> bool {
+    let folded = words::folded(name);
+    (folded == "page" || POSITION_ENDINGS.iter().any(|end| folded.ends_with(end)))
+        && !secret::is_secret_name(name)
 }
 
 struct Pager<'a> {
     answer: &'a Answer<'a>,
     graph: &'a Graph,
-    signs: Signs<'a>,
+    signs: &'a Signs<'a>,
 }
 
 impl Pager<'_> {
@@ -162,11 +175,19 @@ impl Pager<'_> {
             tool.reading.paging.as_ref().and_then(|it| Some((it.kind, it.position.first()?)));
         let size = tool.reading.paging.as_ref().and_then(|it| it.size.as_ref()?.first());
         changed.retain(|name| size.is_none_or(|size| size != name));
+        let moved = position.filter(|(_, name)| changed.contains(&name.as_str()));
+        // Without the position that the URL holds, the rest of it would get the first page again.
+        let is_declared = |key: &str| {
+            let mut parameters = tool.arguments.iter().filter_map(|it| it.placement.parameter());
+            parameters.any(|it| it.location == Location::Query && key.starts_with(&it.name))
+        };
+        if moved.is_none()
+            && pairs.iter().any(|(key, _)| names_a_position(key) && !is_declared(key))
+        {
+            return None;
+        }
         // A cursor may stand for the filters, which must then be left out. A number never does.
-        let is_counted = position.is_some_and(|(kind, name)| {
-            kind != PagingKind::Cursor && changed.contains(&name.as_str())
-        });
-        if !is_counted {
+        if moved.is_none_or(|(kind, _)| kind == PagingKind::Cursor) {
             next.retain(|name, _| !absent.contains(&name.as_str()));
         }
         (!changed.is_empty()).then_some(next)
@@ -179,20 +200,11 @@ impl Pager<'_> {
             return None;
         }
         let own = words::folded(member.unwrap_or(name));
-        let told = match paging.kind {
+        let text = match paging.kind {
             PagingKind::Cursor => self.cursor(&own, has_more),
-            _ => self
-                .signs
-                .find(&[&format!("next{own}"), "nextpage"])
-                .map(|it| it.map(str::to_owned)),
+            _ => self.number(paging, &own, has_more),
         };
-        let is_url = |text: &String| text.contains("://") || text.starts_with('/');
-        let text = match told
-            .filter(|told| paging.kind == PagingKind::Cursor || !told.as_ref().is_some_and(is_url))
-        {
-            Some(told) => told?,
-            None => self.counted(paging, has_more)?.to_string(),
-        };
+        let text = text.filter(|text| !text.contains(REDACTED))?;
         let value = self.graph.either_type(&self.schemas(&paging.position)).read(&text);
         let mut next = self.answer.arguments.as_object()?.clone();
         match member {
@@ -206,53 +218,79 @@ impl Pager<'_> {
         Some(next)
     }
 
-    fn cursor(&self, own: &str, has_more: bool) -> Option<Option<String>> {
+    fn cursor(&self, own: &str, has_more: bool) -> Option<String> {
         let next_own = format!("next{own}");
         let names =
             [&[next_own.as_str()], NEXT_CURSORS, &[own, "next", "nextpage", "cursor"]].concat();
-        let told = self.signs.find(&names).map(|it| it.filter(|text| !text.contains("://")));
-        let last_id = || {
-            let is_backward = self.answer.arguments.get("ending_before").is_some();
-            let is_an_id = AFTER_AN_ID.contains(&own) || (has_more && own == "after");
-            let last = self.signs.records?.items().last().filter(|_| is_an_id && !is_backward)?;
-            last.member("id")?.scalar().map(Into::into)
-        };
-        Some(told.map_or_else(last_id, |told| told.map(str::to_owned)))
+        match self.signs.position(&names) {
+            Some(Some("true")) | None => {
+                let is_backward = self.answer.arguments.get("ending_before").is_some();
+                let is_an_id = AFTER_AN_ID.contains(&own) || (has_more && own == "after");
+                let is_wanted = is_an_id && !is_backward && (has_more || self.may_guess());
+                let last = self.signs.records.filter(|_| is_wanted)?.items().last()?;
+                last.member("id")?.scalar().map(Into::into)
+            }
+            Some(told) => told.filter(|text| !text.contains("://")).map(str::to_owned),
+        }
+    }
+
+    /// A page number or an offset, or the token that some APIs have under those names.
+    fn number(&self, paging: &Paging, own: &str, has_more: bool) -> Option<String> {
+        let is_token = |text: &&str| text.parse::<f64>().is_err() && !is_url(text);
+        let counted = |has_more| Some(self.counted(paging, own, has_more)?.to_string());
+        match self.signs.position(&[&format!("next{own}"), "nextpage"]) {
+            Some(Some(told)) if told == "true" || is_url(told) => counted(true),
+            Some(told) => told.map(str::to_owned),
+            None => {
+                let token = self.signs.position(&[own]).flatten().filter(is_token);
+                token.map(str::to_owned).or_else(|| counted(has_more))
+            }
+        }
     }
 
     /// The next page number or offset, unless the counts show that this page is the last.
-    fn counted(&self, paging: &Paging, has_more: bool) -> Option<u64> {
-        let count = self.signs.records?.items().count() as u64;
+    fn counted(&self, paging: &Paging, own: &str, has_more: bool) -> Option<u64> {
+        let count = self.signs.count().filter(|count| *count > 0)?;
         let size = paging
             .size
             .as_ref()
             .and_then(|path| self.given(path).or(self.stated(path, Keyword::Default)));
-        let stated = |keyword| self.stated(&paging.position, keyword).filter(|first| *first <= 1);
-        let first = stated(Keyword::Default).or(stated(Keyword::Minimum));
-        let given = self.given(&paging.position);
-        let total = self.signs.number(TOTALS);
-        let (next, is_last) = if paging.kind == PagingKind::Offset {
-            let first = first.unwrap_or(0);
-            let next = given.unwrap_or(first).checked_add(count)?;
-            (next, total.map(|total| next.saturating_sub(first) >= total))
-        } else {
-            let page =
-                given.or(self.signs.number(&["currentpage", "pagenumber", "page"])).or(first);
-            let page = page.unwrap_or(1);
-            let before = page.saturating_sub(first.unwrap_or(1));
-
-            let by_total = total.map(|total| {
-                let if_full = before.saturating_mul(size.unwrap_or(count)).saturating_add(count);
-                if_full == total || count.saturating_mul(before.saturating_add(1)) >= total
-            });
-            let by_pages =
-                self.signs.number(PAGE_COUNTS).map(|pages| before.saturating_add(1) >= pages);
-            (page.checked_add(1)?, by_pages.or(by_total))
-        };
         // A server that gives fewer than were asked for may have a round limit of its own.
         let is_short =
             size.is_some_and(|size| count < size) && (count < 10 || !count.is_multiple_of(5));
-        (count > 0 && (has_more || !is_last.unwrap_or(is_short))).then_some(next)
+        let stated = |keyword| self.stated(&paging.position, keyword).filter(|first| *first <= 1);
+        let first = stated(Keyword::Default).or(stated(Keyword::Minimum));
+        // There is no counting on from a token.
+        let given = match self.answer.argument(&paging.position).filter(|it| !it.is_null()) {
+            Some(given) => Some(whole_number(given)?),
+            None => None,
+        };
+        // A smaller total is about something else, or was not counted.
+        let total = self.signs.number(TOTALS).filter(|total| *total >= count);
+        let (next, is_last) = if paging.kind == PagingKind::Offset {
+            let echoed = self.signs.number(&[own]).filter(|start| *start <= 1 && count > 1);
+            let next = given.or(first).or(echoed).unwrap_or(0).checked_add(count)?;
+            // An index may count from 1, and an empty page costs less than a lost record.
+            let first = first.unwrap_or(u64::from(own == "startindex"));
+            (next, total.map(|total| next.saturating_sub(first) >= total))
+        } else {
+            let echoed = || self.signs.number(&[own, "currentpage", "pagenumber", "page"]);
+            let page = given.or_else(echoed).or(first).unwrap_or(1);
+            let before = page.saturating_sub(first.unwrap_or(1));
+            let each = size.filter(|_| is_short).unwrap_or(count);
+            let by_total = total.map(|total| {
+                let through = |each: u64| before.saturating_mul(each).saturating_add(count);
+                through(each) == total || through(count) >= total
+            });
+            let pages = self.signs.number(PAGE_COUNTS).filter(|pages| *pages > 0);
+            (page.checked_add(1)?, pages.map(|all| before.saturating_add(1) >= all).or(by_total))
+        };
+        (has_more || !is_last.unwrap_or(is_short || !self.may_guess())).then_some(next)
+    }
+
+    /// A change is offered again only if its reply shows that there is more.
+    fn may_guess(&self) -> bool {
+        self.answer.tool.risk == Risk::Read
     }
 
     fn given(&self, path: &[String]) -> Option<u64> {

@@ -16,7 +16,8 @@ const STATUS_HEADERS: [&str; 3] = ["operation-location", "location", "content-lo
 
 type Arguments = Map<String, Value>;
 
-/// The document's own link comes first, and then a header whose URL is the route of a read.
+/// The document's own link comes first, unless it leaves out a required argument and a header's URL
+/// is the route of a read.
 pub(crate) fn poll<'a>(answer: &Answer<'_>, runtime: &'a Runtime) -> Option<(&'a Tool, Arguments)> {
     if answer.reply.status != 202 {
         return None;
@@ -26,18 +27,23 @@ pub(crate) fn poll<'a>(answer: &Answer<'_>, runtime: &'a Runtime) -> Option<(&'a
         let read = runtime.tool(poll.tool.as_str())?;
         Some((read, linked(answer, poll, read, graph)))
     });
-    declared.or_else(|| {
+    let by_header = || {
         let target = STATUS_HEADERS.iter().find_map(|name| answer.reply.header(name))?;
         let url = Url::parse(&answer.address).ok()?.join(target).ok()?;
         let reads = runtime.surface.tools.iter().filter(|tool| tool.risk == Risk::Read);
         let matches = reads.filter_map(|read| Some((read, addressed(read, &url, graph)?)));
         // A router prefers the route with fewer placeholders.
         matches.min_by_key(|(read, _)| read.operation.as_str().matches('{').count())
-    })
+    };
+    let is_whole = |(read, arguments): &(&Tool, Arguments)| {
+        read.open_slots().iter().all(|slot| !slot.required || arguments.contains_key(slot.name))
+    };
+    if declared.as_ref().is_some_and(is_whole) { declared } else { by_header().or(declared) }
 }
 
 fn linked(answer: &Answer<'_>, poll: &Poll, read: &Tool, graph: &Graph) -> Arguments {
     let values = poll.arguments.iter().filter_map(|(name, source)| {
+        let argument = read.argument(name.as_str()).filter(|it| read.is_open(it))?;
         let text = match source {
             PollValue::Constant(value) => return Some((name.to_string(), value.clone())),
             PollValue::Body(pointer) => answer.reply.json()?.pointer(pointer)?.scalar()?,
@@ -49,7 +55,7 @@ fn linked(answer: &Answer<'_>, poll: &Poll, read: &Tool, graph: &Graph) -> Argum
                 other => other.to_string().into(),
             },
         };
-        typed(read.argument(name.as_str())?, &text, graph)
+        typed(argument, &text, graph)
     });
     values.collect()
 }
@@ -79,16 +85,20 @@ fn addressed(read: &Tool, url: &Url, graph: &Graph) -> Option<Arguments> {
             continue;
         };
         let text = given.strip_prefix(before)?.strip_suffix(after)?;
-        arguments.extend([typed(argument(Location::Path, name)?, text, graph)?]);
+        let (name, value) = typed(argument(Location::Path, name)?, text, graph)?;
+        // The read would send its pin, and so get another record.
+        if read.pinned(&name).is_some_and(|pin| *pin != value && *pin != text) {
+            return None;
+        }
+        arguments.insert(name, value);
     }
-    let query = url.query_pairs();
-    arguments.extend(
-        query.filter_map(|(name, text)| typed(argument(Location::Query, &name)?, &text, graph)),
-    );
+    arguments.extend(url.query_pairs().filter_map(|(name, text)| {
+        typed(argument(Location::Query, &name).filter(|it| read.is_open(it))?, &text, graph)
+    }));
     Some(arguments)
 }
 
 fn typed(argument: &Argument, text: &str, graph: &Graph) -> Option<(String, Value)> {
     let value = graph.meant_types(argument.schema).read(text);
-    (!argument.hidden && text != REDACTED).then(|| (argument.name.to_string(), value))
+    (!text.contains(REDACTED)).then(|| (argument.name.to_string(), value))
 }

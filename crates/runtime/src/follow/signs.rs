@@ -5,11 +5,14 @@ use std::borrow::Cow;
 use toolkiln_base::words;
 
 use crate::json_text::Json;
-use crate::redact::REDACTED;
 use crate::reply::Reply;
 
 const MAX_DEPTH: usize = 3;
 const MAX_MEMBERS: usize = 200;
+/// Such a list can be longer than an empty page of records.
+const ASIDES: &[&str] = &["errors", "included", "links", "sort", "warnings"];
+const RECORDS: &[&str] =
+    &["content", "data", "entries", "items", "records", "results", "rows", "value", "values"];
 
 /// A value in a header, or in the body outside its records.
 struct Sign<'r> {
@@ -24,7 +27,7 @@ struct Sign<'r> {
 pub(super) struct Signs<'r> {
     /// The shallowest are first.
     signs: Vec<Sign<'r>>,
-    /// The body if it is a list, or else the largest list in it.
+    /// The body if it is a list, or else its list with a usual name, or else its largest.
     pub(super) records: Option<Json<'r>>,
 }
 
@@ -40,17 +43,19 @@ impl<'r> Signs<'r> {
         }
         let mut level: Vec<_> =
             reply.json().map(|body| (Cow::Borrowed(""), body)).into_iter().collect();
-        for _ in 0..MAX_DEPTH {
+        let mut best = None;
+        for depth in 0..MAX_DEPTH {
             for (parent, object) in std::mem::take(&mut level).into_iter().take(MAX_MEMBERS) {
                 for (name, value) in object.members().take(MAX_MEMBERS) {
                     if value.is_object() {
                         level.push((name, value));
                     } else if !value.is_list() {
                         found.add(&parent, &name, value.scalar());
-                    } else if !is_about_the_reply(&name)
-                        && found.records.is_none_or(|known| known.0.len() < value.0.len())
-                    {
-                        found.records = Some(value);
+                    } else if !is_among(ASIDES, &name) {
+                        let rank = Some((depth == 0 && is_among(RECORDS, &name), value.0.len()));
+                        if rank > best {
+                            (best, found.records) = (rank, Some(value));
+                        }
                     }
                 }
             }
@@ -66,12 +71,19 @@ impl<'r> Signs<'r> {
 
     /// The value of the first of `names` that is there. The inner `None` is a value that says "none".
     pub(super) fn find(&self, names: &[&str]) -> Option<Option<&str>> {
-        let is_usable = |sign: &&Sign<'_>| sign.text.as_deref() != Some(REDACTED);
         let mut found = names.iter().filter_map(|name| {
-            let named = |sign: &&Sign<'_>| sign.name == *name || sign.long_name == *name;
-            self.signs.iter().filter(is_usable).find(named)
+            self.signs.iter().find(|sign| sign.name == *name || sign.long_name == *name)
         });
         found.next().map(|sign| sign.text.as_deref())
+    }
+
+    /// Like [`find`](Self::find), for where the next page starts. Some APIs end with `false`, 0 or -1.
+    pub(super) fn position(&self, names: &[&str]) -> Option<Option<&str>> {
+        Some(self.find(names)?.filter(|text| !["false", "0", "-1"].contains(text)))
+    }
+
+    pub(super) fn count(&self) -> Option<u64> {
+        Some(self.records?.items().count() as u64)
     }
 
     pub(super) fn number(&self, names: &[&str]) -> Option<u64> {
@@ -83,7 +95,6 @@ impl<'r> Signs<'r> {
     }
 }
 
-/// Such a list can be longer than an empty page of records.
-fn is_about_the_reply(name: &str) -> bool {
-    ["errors", "included", "links", "sort", "warnings"].contains(&words::folded(name).as_str())
+fn is_among(names: &[&str], name: &str) -> bool {
+    names.contains(&words::folded(name).as_str())
 }

@@ -88,7 +88,10 @@ impl Runtime {
         selection: Option<Selection>,
     ) -> Output {
         let (tool, graph) = (answer.tool, &self.surface.schemas);
-        let following = follow::next_page(&answer, graph);
+        let following = match follow::may_be_a_page(&answer) {
+            true => follow::next_page(&answer, graph),
+            false => NextPage::None,
+        };
         let out_of_reach = matches!(following, NextPage::OutOfReach)
             .then_some("There are more pages, and this tool has no argument that gets them.");
         let next_page = if let NextPage::With(arguments) = following {

@@ -161,6 +161,76 @@ fn a_composite_stops_unless_exactly_one_record_matches() {
     assert!(error["error"] == "invalid_arguments" && api.take().is_empty(), "{error}");
 }
 
+/// What became of deleting by email, with a lookup that has these parameters after `team`.
+fn outcome(parameters: &[Value], bodies: &[Value]) -> String {
+    let mut document = crm();
+    let list = &mut document["paths"]["/teams/{team}/contacts"]["get"]["parameters"];
+    *list = [&[list[0].clone()], parameters].concat().into();
+    let project = Project::new(&document);
+    project.ok("accept --kind composite");
+    project.ok("approve --name delete_contact");
+    let api = Upstream::new(bodies.iter().map(|body| Reply::json(200, body)).collect());
+    let result = project.serve_with(&api, "", Era::Legacy, Person::Absent).call(DELETE, who());
+    result["message"].as_str().unwrap().to_owned()
+}
+
+#[test]
+fn a_composite_never_acts_on_part_of_a_list() {
+    let one = |id: Value| json!([{"id": id, "email": "b@example.com"}]);
+    let with = |name: &str, value: Value| json!({"data": one(json!(1)), name: value});
+    let (first, second) = (json!({"data": one(json!(1))}), json!({"data": one(json!(2))}));
+    let page =
+        [json!({"name": "page", "in": "query", "schema": {"type": "integer", "minimum": 0}})];
+    let cursor = [json!({"name": "cursor", "in": "query"})];
+    let empty = |cursor: &str| json!({"data": [], "next_cursor": cursor});
+    let many: Value = (0..30_000).map(|id| json!({"id": id, "email": "b@example.com"})).collect();
+    let cases = [
+        (outcome(&[], &[with("next_cursor", json!("a"))]), "more pages"),
+        (outcome(&[], &[with("is_last", json!(false))]), "more pages"),
+        (outcome(&[], &[with("total_pages", json!(2))]), "more pages"),
+        (outcome(&page, &[with("total", json!(9)), json!({"data": [], "total": 9})]), "more pages"),
+        // Page 0 and page 1 are the same.
+        (outcome(&page, &[first.clone(), first.clone(), second.clone()]), "several"),
+        (
+            outcome(&cursor, &[with("next_cursor", json!("a")), empty("b"), empty("c"), second]),
+            "several",
+        ),
+        (outcome(&[], &[json!({"data": many})]), "several"),
+        (outcome(&[], &[json!({"data": one(json!(" 7"))})]), "exactly"),
+        (outcome(&page, &[first]), "waits for a person"),
+    ];
+    assert!(cases.iter().all(|(message, why)| message.contains(why)), "{cases:#?}");
+}
+
+#[test]
+fn a_composite_looks_where_its_action_will_act() {
+    let mut document = crm();
+    let scope = json!([{"name": "region", "in": "query"}, {"name": "page", "in": "query"}]);
+    let paths = &mut document["paths"];
+    paths["/teams/{team}/contacts"]["parameters"] = scope.clone();
+    paths["/teams/{team}/contacts/{contact_id}"]["delete"]["parameters"] = scope;
+    paths["/teams/{team}/contacts/{contact_id}"]["patch"]["servers"] =
+        json!([{"url": "https://other.example"}]);
+    let (project, api) = (Project::new(&document), Upstream::new(vec![page(&[], 0)]));
+    project.ok("accept --kind composite");
+    project.ok("approve --name delete_contact");
+    let arguments = json!({"team": "t", "email": "b", "region": "eu", "page": 2});
+    assert_eq!(project.serve(&api).call(DELETE, arguments)["error"], "not_one_match");
+    assert_eq!(lines(api.take()), ["GET /teams/t/contacts?region=eu"]);
+    assert!(!project.read("overlay.json").contains("update_contact_by_email"));
+
+    project.ok("edit --name list_contacts --pin region=us");
+    let api = Upstream::new(vec![page(&[(7, "b@example.com")], 1)]);
+    project.serve(&api).call(DELETE, who());
+    assert_eq!(lines(api.take()).last().unwrap(), "DELETE /teams/t/contacts/7?region=us");
+
+    project.edit_overlay(|overlay| {
+        overlay["accepted"]["composite:delete_contact"]["change"]["lookup_arguments"]["page"] =
+            "page".into();
+    });
+    project.ok("validate").says("must start at its first page");
+}
+
 #[test]
 fn a_yes_for_one_record_is_no_yes_for_another() {
     let api =

@@ -4,6 +4,8 @@ use serde_json::{Value, json};
 
 use crate::support::{Project, Reply, Served, Upstream, body, document, single};
 
+const OUT_OF_REACH: &str = "a note that there is more";
+
 /// A read with these query parameters. Those that end in `#` are integers.
 fn listing(parameters: &str) -> Value {
     let parameter = |name: &str| {
@@ -29,13 +31,16 @@ fn ok(body: Value) -> Reply {
 fn check(document: &Value, cases: Vec<(Value, Reply, Value)>) {
     let mut served =
         Served::replying(document, cases.iter().map(|(_, reply, _)| reply.clone()).collect());
+    let mut wrong = Vec::new();
     for (at, (arguments, _, wanted)) in cases.into_iter().enumerate() {
         let result = served.client.call("it", arguments);
-        assert_eq!(
-            (at, &result["status"], &result["next_page"]["arguments"]),
-            (at, &json!(200), &wanted)
-        );
+        assert_eq!(result["status"], 200, "{result}");
+        let is_noted = result["note"].as_str().is_some_and(|note| note.contains("more pages"));
+        let found =
+            if is_noted { OUT_OF_REACH.into() } else { result["next_page"]["arguments"].clone() };
+        wrong.extend((found != wanted).then(|| format!("case {at}: {found}, not {wanted}")));
     }
+    assert!(wrong.is_empty(), "{wrong:#?}");
 }
 
 #[test]
@@ -116,7 +121,7 @@ fn pages_and_offsets_are_counted_until_the_reply_shows_the_end() {
             (json!({"limit": 3, "page": 2}), ok(records(2)), Value::Null),
             (json!({"limit": 100}), ok(records(50)), json!({"limit": 100, "page": 2})),
             (json!({"limit": 100, "page": 2}), of(50, 120), json!({"limit": 100, "page": 3})),
-            (json!({"limit": 50, "page": 3}), of(20, 120), Value::Null),
+            (json!({"limit": 50, "page": 3}), of(21, 121), Value::Null),
             (
                 json!({}),
                 ok(json!({"content": records(2), "pageable": {"pageNumber": 0}})),
@@ -136,6 +141,97 @@ fn pages_and_offsets_are_counted_until_the_reply_shows_the_end() {
         vec![
             (json!({"offset": 4}), of(4, 9), json!({"offset": 8})),
             (json!({"offset": 8}), of(1, 9), Value::Null),
+        ],
+    );
+}
+
+#[test]
+fn counting_skips_no_record() {
+    let of = |count, total: u64| ok(json!({"items": records(count), "total": total}));
+    check(
+        &listing("page# limit#"),
+        vec![
+            // The server gives 50 at most.
+            (json!({"limit": 100, "page": 2}), of(50, 150), json!({"limit": 100, "page": 3})),
+            // It did not count.
+            (json!({"limit": 3}), of(3, 0), json!({"limit": 3, "page": 2})),
+            (
+                json!({}),
+                ok(json!({"items": records(2), "has_more": true}))
+                    .with("link: <?page=1>; rel=first"),
+                json!({"page": 2}),
+            ),
+        ],
+    );
+    check(
+        &listing("offset# limit#"),
+        vec![(
+            json!({}),
+            ok(json!({"data": records(2), "facets": records(9)})),
+            json!({"offset": 2}),
+        )],
+    );
+    let from_one = || ok(json!({"Resources": records(10), "totalResults": 11, "startIndex": 1}));
+    check(
+        &listing("startIndex# count#"),
+        vec![
+            (json!({"startIndex": 1}), from_one(), json!({"startIndex": 11})),
+            (json!({}), from_one(), json!({"startIndex": 11})),
+        ],
+    );
+}
+
+#[test]
+fn a_value_that_stands_for_yes_or_no_is_no_position() {
+    let with = |name: &str, value: Value| ok(json!({"data": records(2), name: value}));
+    check(
+        &listing("page#"),
+        vec![
+            (json!({"page": 3}), with("next_page", json!(0)), Value::Null),
+            (json!({"page": 3}), with("next_page", json!(false)), Value::Null),
+            (json!({"page": 3}), with("next_page", json!(true)), json!({"page": 4})),
+            (json!({"page": 0}), with("has_more", json!(0)), Value::Null),
+        ],
+    );
+    check(
+        &listing("cursor"),
+        vec![
+            (json!({"cursor": "7"}), with("next_cursor", json!(0)), Value::Null),
+            (json!({"cursor": "7"}), with("next", json!(false)), Value::Null),
+        ],
+    );
+    check(
+        &listing("offset"),
+        vec![
+            (json!({}), with("offset", json!("itr1/rec2")), json!({"offset": "itr1/rec2"})),
+            (json!({"offset": "itr1/rec2"}), with("other", json!(1)), Value::Null),
+            (json!({"offset": "4"}), with("next_offset", json!(-1)), Value::Null),
+        ],
+    );
+}
+
+#[test]
+fn pages_that_the_tool_cannot_get_are_noted() {
+    let with = |name: &str, value: &str| ok(json!({"data": records(2), name: value}));
+    check(
+        &listing("sort"),
+        vec![
+            (json!({}), with("next_cursor", "abc"), json!(OUT_OF_REACH)),
+            (json!({}), with("next", "https://else.example/things/page/2"), json!(OUT_OF_REACH)),
+            (json!({}), with("next", "/things?sort=id&cursor=abc"), json!(OUT_OF_REACH)),
+            (json!({}), with("next", "a word"), Value::Null),
+        ],
+    );
+}
+
+#[test]
+fn a_change_is_not_offered_again_on_a_guess() {
+    let operation = listing("offset#")["paths"]["/things"]["get"].clone();
+    check(
+        &single("POST /things", operation),
+        vec![
+            (json!({}), ok(records(2)), Value::Null),
+            (json!({}), ok(json!({"items": records(2), "total": 5})), json!({"offset": 2})),
         ],
     );
 }
@@ -185,10 +281,40 @@ fn a_202_names_the_read_to_poll() {
             &wanted,
         ),
         (json!({}), accepted().with("location: /base/jobs/7"), &wanted),
+        (
+            link(json!({"operationId": "getJob"}), "$response.body#/absent"),
+            accepted().with("location: /base/jobs/7"),
+            &wanted,
+        ),
         (json!({}), accepted().with("location: https://else.example/base/jobs/7"), &Value::Null),
     ] {
         let result = Served::replying(&jobs(declared), vec![reply]).client.call("it", json!({}));
         assert_eq!(&result["poll"], wanted, "{result}");
         assert!(result["note"].as_str().unwrap().contains("not done"));
     }
+}
+
+#[test]
+fn a_poll_takes_a_header_in_any_case_and_leaves_out_what_is_hidden() {
+    let path =
+        |name, schema| json!({"name": name, "in": "path", "required": true, "schema": schema});
+    let get = json!({"operationId": "getJob", "parameters": [path("v", json!({"enum": ["a"]})), path("id", json!({}))]});
+    let link =
+        json!({"operationId": "getJob", "parameters": {"v": "a", "id": "$request.header.x-job"}});
+    let post = json!({
+        "operationId": "it",
+        "parameters": [{"name": "X-Job", "in": "header"}],
+        "responses": {"202": {"links": {"status": link}}},
+    });
+    let paths = json!({"/jobs": {"post": post}, "/jobs/{v}/{id}": {"get": get}});
+    let project = Project::new(&document(paths, json!({})));
+    project.ok("accept --kind hide");
+    project.ok("approve --name it --anonymous");
+    let api = Upstream::new(vec![Reply::json(202, "{}").with("location: /base/jobs/a/k")]);
+    let mut client = project.serve(&api);
+    assert_eq!(
+        [json!({"X_Job": "j"}), json!({})]
+            .map(|it| client.call("it", it)["poll"]["arguments"].clone()),
+        [json!({"id": "j"}), json!({"id": "k"})]
+    );
 }
