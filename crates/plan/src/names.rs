@@ -172,10 +172,15 @@ fn fit(mut words: Vec<String>, source: &str) -> ToolName {
         !FILLERS.contains(&word.as_str()) && !is_boilerplate(word) && seen.insert(word.clone())
     });
     // Modifiers come before the nouns that they modify, so the earliest go first. A verb never does.
-    while length(&words) > ToolName::MAX_LEN - TAG_DIGITS - 1
-        && let Some(at) = (1..words.len().saturating_sub(1)).find(|at| !risk::is_verb(&words[*at]))
-    {
-        words.remove(at);
-    }
+    let mut excess = length(&words).saturating_sub(ToolName::MAX_LEN - TAG_DIGITS - 1);
+    let (mut at, count) = (0, words.len());
+    words.retain(|word| {
+        at += 1;
+        let stays = excess == 0 || at == 1 || at == count || risk::is_verb(word);
+        if !stays {
+            excess = excess.saturating_sub(word.len() + 1);
+        }
+        stays
+    });
     ToolName::nearest(&words.join("_")).with_suffix(&Digest::of(source).short(TAG_DIGITS))
 }

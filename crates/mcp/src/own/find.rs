@@ -56,7 +56,7 @@ impl Finder {
             hit["name"] = merged.as_str().into();
             hit["arguments"] = json!({selector.as_str(): view});
         }
-        let lookups = self.lookups.of(tool);
+        let lookups = self.lookups.of(surface, tool);
         if !lookups.is_empty() {
             hit["values_from"] = lookups.into_iter().collect();
         }

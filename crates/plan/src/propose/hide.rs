@@ -29,7 +29,6 @@ const HEADERS: &[&str] = &[
 ];
 /// The endings of headers that tag a request for logs, or are part of a signature.
 const HEADER_ENDINGS: &[&str] = &[
-    "algorithm",
     "contentsha256",
     "clientrequestid",
     "correlationid",
@@ -42,6 +41,11 @@ const QUERIES: &[&str] = &["jsonp", "jsonpcallback", "pretty", "prettyprint"];
 
 pub(super) fn propose(api: &Api, subject: &Subject<'_>) -> Option<Proposal> {
     let (mut transport, mut constant) = (Vec::new(), Vec::new());
+    let parameters = subject.arguments().filter_map(|(_, input)| input.placement.parameter());
+    // Any other algorithm, as for encryption, is the caller's choice.
+    let signing = parameters
+        .map(|it| words::folded(&it.name))
+        .find_map(|name| Some(format!("{}algorithm", name.strip_suffix("signedheaders")?)));
     for (name, input) in
         subject.arguments().filter(|(_, input)| input.placement.parameter().is_some())
     {
@@ -49,7 +53,7 @@ pub(super) fn propose(api: &Api, subject: &Subject<'_>) -> Option<Proposal> {
             true if api.schemas.only_value(input.schema).is_some() => {
                 constant.push(name.to_string())
             }
-            false if is_transport(input) => transport.push(name.to_string()),
+            false if is_transport(input, signing.as_deref()) => transport.push(name.to_string()),
             _ => {}
         }
     }
@@ -69,12 +73,15 @@ pub(super) fn propose(api: &Api, subject: &Subject<'_>) -> Option<Proposal> {
         .then(|| rule.proposes(subject.tool.stable_name(), change, reasons.join("; ")))
 }
 
-fn is_transport(input: &Input) -> bool {
+/// `signing` is the header that names the algorithm of a signature.
+fn is_transport(input: &Input, signing: Option<&str>) -> bool {
     let Some(parameter) = input.placement.parameter() else { return false };
     let name = words::folded(&parameter.name);
     match parameter.location {
         Location::Header => {
-            HEADERS.contains(&name.as_str()) || HEADER_ENDINGS.iter().any(|end| name.ends_with(end))
+            HEADERS.contains(&name.as_str())
+                || signing == Some(&name)
+                || HEADER_ENDINGS.iter().any(|end| name.ends_with(end))
         }
         // A `callback` is as often the URL of a webhook.
         Location::Query if name == "callback" => input

@@ -53,8 +53,9 @@ fn candidates(parent: &[Segment], group: &str) -> impl Iterator<Item = ToolName>
     let nouns = route::nouns(parent);
     let is_record = matches!(parent.last(), Some(Segment::Open(_)));
     let least = nouns.len().min(if is_record { 1 } else { 2 }).max(1);
-    let tails: Vec<_> =
-        (least..=nouns.len()).map(|depth| nouns[nouns.len() - depth..].concat()).collect();
+    // No name holds more words than this.
+    let most = nouns.len().min(ToolName::MAX_LEN / 2);
+    let tails: Vec<_> = (least..=most).map(|depth| nouns[nouns.len() - depth..].concat()).collect();
     let by_group: Vec<_> =
         tails.iter().map(|tail| [tail.clone(), words::lower(group)].concat()).collect();
     tails.into_iter().chain(by_group).filter_map(|tail| {

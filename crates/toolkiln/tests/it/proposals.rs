@@ -220,3 +220,30 @@ fn a_resource_is_read_through_the_same_gate() {
         assert!(project.read("audit.jsonl").contains("get_team_contact"));
     }
 }
+
+#[test]
+fn an_algorithm_is_hidden_only_as_part_of_a_signature() {
+    let with = |names: &[&str]| json!({"get": {"parameters": names.iter().map(|name| json!({"name": name, "in": "header"})).collect::<Value>()}});
+    let paths = json!({
+        "/a": with(&["X-Encryption-Algorithm"]),
+        "/b": with(&["X-Algorithm", "X-SignedHeaders", "X-Encryption-Algorithm"]),
+    });
+    let all = proposals(&Project::new(&document(paths, json!({}))));
+    let hidden = all.iter().filter(|it| it["change"]["kind"] == "hide");
+    assert_eq!(
+        hidden.map(|it| it["change"]["arguments"].clone()).collect::<Value>(),
+        json!([["X_Algorithm", "X_SignedHeaders"]])
+    );
+}
+
+#[test]
+fn a_very_long_id_or_path_still_gets_a_name() {
+    let id: String = (0..30_000).map(|n| format!("w{n}_")).collect();
+    let parent: String = (0..3000).map(|n| format!("/part{n}x")).collect();
+    let paths = json!({
+        format!("{parent}/a"): {"get": {"operationId": format!("get_{id}thing")}},
+        format!("{parent}/b"): {"get": {"operationId": "getOther"}},
+    });
+    let plan = Project::new(&document(paths, json!({}))).ok("plan").out;
+    assert!(plan.contains("w29999_thing_") && plan.contains("merge:get_part2998"));
+}
