@@ -58,8 +58,7 @@ async def observe(
         )
         issues, pages = page["body"], 1
         while following := page.get("next_page"):
-            request = {"name": following["tool"], "arguments": following["arguments"]}
-            page = await call(client, "call_read_tool", request)
+            page = await call(client, following["tool"], following["arguments"])
             issues, pages = issues + page["body"], pages + 1
         every = [{"number": n, "title": f"Task {n}"} for n in range(1, ISSUES + 1)]
         yield "issues", sorted(issues, key=lambda issue: issue["number"]), every

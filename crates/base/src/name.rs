@@ -62,6 +62,11 @@ pub mod own_tool {
     pub const CALL_WRITE: &str = "call_write_tool";
     pub const READ_RESULT: &str = "read_result";
     pub const ALL: [&str; 5] = [SEARCH, DESCRIBE, CALL_READ, CALL_WRITE, READ_RESULT];
+
+    /// The one tool of the search surface that runs calls of this risk.
+    pub fn caller(risk: crate::Risk) -> &'static str {
+        if risk == crate::Risk::Read { CALL_READ } else { CALL_WRITE }
+    }
 }
 
 /// A top-level key of a tool's arguments, in the form that every client accepts.

@@ -10,9 +10,10 @@ use toolkiln_base::{ArgumentName, OperationKey, Risk, Status, ToolName, own_tool
 use toolkiln_ir::{Api, Input};
 use toolkiln_overlay::{Change, Composite, Decisions, Edit};
 use toolkiln_plan::Plan;
+use toolkiln_surface::Projection;
 
 use crate::compounds::Planned;
-use crate::{Filters, Verdict};
+use crate::{Filters, Review, Verdict};
 
 /// An accepted change that does nothing.
 #[derive(Clone, Debug)]
@@ -26,7 +27,7 @@ pub struct Idle {
 pub(crate) struct Effects<'a> {
     /// Each with the value that is always sent for it, if it is required.
     pub(crate) hidden: Vec<(ArgumentName, Option<Value>)>,
-    pub(crate) projection: Option<&'a str>,
+    pub(crate) projection: Option<Projection>,
     pub(crate) is_resource: bool,
     pub(crate) merged_into: Option<&'a ToolName>,
 }
@@ -103,8 +104,9 @@ impl<'a, 'c> Fitter<'a, 'c> {
             }
             Change::Omit { operation, .. } => _ = self.place(operation)?,
             Change::Hide { operation, arguments } => self.hide(operation, arguments)?,
-            Change::Projection { operation, select } => {
-                self.effects(self.place(operation)?).projection = Some(select);
+            Change::Projection { operation, member, fields } => {
+                let projection = Projection { member: member.clone(), fields: fields.clone() };
+                self.effects(self.read(operation)?).projection = Some(projection);
             }
             Change::Resource { operation } => {
                 let at = self.read(operation)?;
@@ -157,8 +159,15 @@ impl<'a, 'c> Fitter<'a, 'c> {
             }
         }
         if members.len() < 2 {
-            // Filters and rejections are meant; a description that has changed is worth a word.
-            return views.values().try_for_each(|operation| self.read(operation).map(drop));
+            // A filter is about one run, and is not worth a word.
+            let is_filtered = |it: &Verdict| {
+                it.status == Status::Excluded && !it.is_omitted && it.review != Review::Rejected
+            };
+            let places =
+                views.values().map(|operation| self.read(operation)).collect::<Fit<Vec<_>>>()?;
+            return require(places.iter().any(|at| is_filtered(&self.verdicts[*at])), || {
+                "fewer than two of its views are left to merge".to_owned()
+            });
         }
         self.claim(name)?;
         members.iter().for_each(|(_, at)| self.effects(*at).merged_into = Some(name));

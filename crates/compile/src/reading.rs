@@ -14,7 +14,7 @@ pub(crate) fn of(compilation: &Compilation<'_>, at: usize) -> Reading {
         // Many documents leave out a body that the API does send, so only 204 is believed.
         no_body: operation.key.value.as_str().starts_with("HEAD ")
             || (successes.peek().is_some() && successes.all(|reply| reply.status == "204")),
-        projection: compilation.accepted.of(at).and_then(|it| it.projection).map(str::to_owned),
+        projection: compilation.accepted.of(at).and_then(|it| it.projection.clone()),
         paging: operation.paging.as_ref().map(|paging| Paging {
             kind: paging.value.kind,
             position: paging.value.position.path(&planned.arguments),

@@ -35,10 +35,13 @@ pub enum Change {
         operation: OperationKey,
         arguments: BTreeSet<String>,
     },
-    /// The JMESPath expression for a call that gives none.
+    /// A read that selects nothing shows only these fields of each record.
     Projection {
         operation: OperationKey,
-        select: String,
+        /// The member of the body that holds the list. None when the body is the list.
+        #[serde(default, skip_serializing_if = "Option::is_none")]
+        member: Option<String>,
+        fields: Vec<String>,
     },
     /// The read is also an MCP resource template.
     Resource {

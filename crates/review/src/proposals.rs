@@ -20,7 +20,7 @@ pub(crate) fn effect(change: &Change) -> String {
         Change::Name { name, .. } => format!("rename to `{name}`"),
         Change::Omit { operation, .. } => format!("leave out `{operation}`"),
         Change::Hide { arguments, .. } => format!("hide {}", listed(arguments.iter().collect())),
-        Change::Projection { select, .. } => format!("select `{select}`"),
+        Change::Projection { fields, .. } => format!("show {}", listed(fields.iter().collect())),
         Change::Resource { operation } => format!("offer `{operation}` as a resource"),
         Change::Merge { name, views } => {
             format!("`{name}` with the views {}", listed(views.keys().collect()))
@@ -86,7 +86,7 @@ pub(crate) fn section(all: &[Proposal], commands: &Commands) -> Vec<String> {
 }
 
 fn how(commands: &Commands) -> String {
-    format!("{0} --kind KIND --min-confidence 70\n{0} --id ID", commands.accept)
+    format!("{0} --kind KIND  # and perhaps --min-confidence PERCENT\n{0} --id ID", commands.accept)
 }
 
 fn by_kind(all: &[Proposal]) -> impl Iterator<Item = (Kind, Vec<&Proposal>)> {

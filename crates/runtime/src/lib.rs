@@ -24,6 +24,7 @@ mod state;
 mod transport;
 
 use std::path::PathBuf;
+use std::sync::atomic::AtomicBool;
 use std::sync::{Arc, OnceLock};
 use std::time::Duration;
 
@@ -35,7 +36,7 @@ pub use fake::{Fake, FakeRequest, Sample};
 use foldhash::HashMap;
 pub use follow::Suggestion;
 pub use hooks::Hooks;
-pub use result::{Attachment, Output, Selection};
+pub use result::{Attachment, Output};
 pub use state::{QueuedCall, State, StateError, Verdict};
 use toolkiln_base::ToolName;
 use toolkiln_base::template::Templates;
@@ -113,6 +114,7 @@ pub struct Runtime {
     audit: Arc<Audit>,
     /// The replies that `settings.caller` has seen only a part of.
     shelf: Shelf,
+    is_searched: AtomicBool,
     /// Shared by each non-read in flight, so that shutting down can wait for them.
     sending: tokio::sync::RwLock<()>,
 }
@@ -137,6 +139,7 @@ impl Runtime {
             transport: Transport::new(settings.timeout),
             state: Arc::new(State::new(settings.state_dir.clone())),
             audit: Arc::new(Audit::new(&settings)?),
+            is_searched: AtomicBool::new(false),
             shelf: Shelf::new(settings.max_response_bytes),
             sending: tokio::sync::RwLock::new(()),
             surface,

@@ -44,11 +44,12 @@ impl Types {
         }
     }
 
-    /// `text` as a value of these types: `42` is text where only text is wanted, and `1e3` keeps
-    /// its spelling where it may.
+    /// `text` from a URL or a reply as a value of these types. Where text is allowed, it becomes
+    /// another value only if that is sent exactly as it was spelt.
     pub fn read(self, text: &str) -> Value {
         let is_faithful = |value: &Value| {
-            !self.allows(Self::STRING) || !value.is_f64() || value.to_string().as_str() == text
+            !self.allows(Self::STRING)
+                || ((value.is_number() || value.is_boolean()) && value.to_string().as_str() == text)
         };
         let parsed = serde_json::from_str(text).ok();
         parsed

@@ -6,7 +6,7 @@ mod reading;
 
 pub use compound::{Composite, Compound, Input, Merge, Offer, Steps};
 pub use policy::{Access, Credential, Policy, Redaction, Retry};
-pub use reading::{Paging, Poll, PollValue, Reading};
+pub use reading::{Paging, Poll, PollValue, Projection, Reading};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use serde_json::Value;

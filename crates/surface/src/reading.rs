@@ -11,13 +11,22 @@ pub struct Reading {
     /// A success has no body, so there is nothing to select from.
     #[serde(default, skip_serializing_if = "is_default")]
     pub no_body: bool,
-    /// The JMESPath expression that is used when the caller gives none.
+    /// Applies when the caller selects nothing.
     #[serde(skip_serializing_if = "Option::is_none")]
-    pub projection: Option<String>,
+    pub projection: Option<Projection>,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub paging: Option<Paging>,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub poll: Option<Poll>,
+}
+
+/// The fields that are shown of each record in a list.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
+pub struct Projection {
+    /// The member of the body that holds the list. None when the body is the list.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub member: Option<String>,
+    pub fields: Vec<String>,
 }
 
 /// The arguments that pick a page. Each is a name, then a member of it if it is in a body.

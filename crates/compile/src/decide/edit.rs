@@ -88,5 +88,8 @@ pub fn value_for(compilation: &Compilation<'_>, position: usize, path: &str, tex
     let types =
         guards::types_at(api, &api.operations[position], &compilation.plan.tools[position], path)
             .unwrap_or(Types::ANY);
-    types.read(text)
+    serde_json::from_str(text)
+        .ok()
+        .filter(|value| types.allows(Types::of(value)))
+        .unwrap_or_else(|| text.into())
 }

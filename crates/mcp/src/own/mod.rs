@@ -11,8 +11,8 @@ use std::sync::{Arc, OnceLock};
 
 use rmcp::ErrorData;
 use rmcp::model::{CallToolResult, JsonObject};
-use toolkiln_base::own_tool::{CALL_READ, CALL_WRITE, DESCRIBE, READ_RESULT, SEARCH};
-use toolkiln_base::{Risk, text};
+use toolkiln_base::own_tool::{CALL_READ, CALL_WRITE, DESCRIBE, READ_RESULT, SEARCH, caller};
+use toolkiln_base::text;
 use toolkiln_runtime::{CallError, Code, Runtime};
 
 pub use self::describe::example_of;
@@ -42,6 +42,7 @@ impl Router {
     pub(crate) fn new(runtime: Arc<Runtime>, layout: Layout) -> Self {
         let finder = Arc::<OnceLock<Finder>>::default();
         if layout == Layout::Search {
+            runtime.suggest_through_search();
             // The index is built while the client opens the connection, or else by the first search.
             let (finder, runtime) = (finder.clone(), runtime.clone());
             let _ = std::thread::Builder::new()
@@ -123,11 +124,6 @@ impl Router {
         arguments.extend(select.map(|select| (offer.select_name(), select.into())));
         Ok(Routed::Call { name, arguments })
     }
-}
-
-/// The one tool that runs calls of this risk.
-fn caller(risk: Risk) -> &'static str {
-    if risk == Risk::Read { CALL_READ } else { CALL_WRITE }
 }
 
 /// A tool's name is an argument here, so a wrong one is a failed call and no protocol error.

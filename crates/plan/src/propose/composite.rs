@@ -38,7 +38,11 @@ pub(super) fn propose(
         let at = segments.iter().rposition(|segment| matches!(segment, Segment::Open(_)))?;
         // In `add_role_by_name` for a group's roles, the name would seem to be the role's.
         let is_about_record = match &segments[at + 1..] {
-            [] => true,
+            // A PUT or POST with no body adds the record to that list, so the list cannot find it.
+            [] => {
+                action.path()?.method == "DELETE"
+                    || action.arguments().any(|(_, it)| it.placement.parameter().is_none())
+            }
             [Segment::Literal(last)] => {
                 matches!(&words::lower(last)[..], [verb] if risk::opening_verb(verb).is_some_and(|(it, _)| it == verb))
             }

@@ -15,12 +15,13 @@ const SIBLINGS: Rule = Rule::new::<60>("merge.siblings");
 const MAX_VIEWS: usize = 8;
 const MAX_ARGUMENTS: usize = 14;
 
-pub(super) fn propose(subjects: &[Subject<'_>], taken: &mut HashSet<ToolName>) -> Vec<Proposal> {
+pub(super) fn propose<'a>(
+    subjects: impl Iterator<Item = &'a Subject<'a>>,
+    taken: &mut HashSet<ToolName>,
+) -> Vec<Proposal> {
     let mut families = BTreeMap::<_, BTreeMap<String, &Subject<'_>>>::new();
-    let is_candidate = |it: &&Subject<'_>| {
-        it.risk == Risk::Read && !it.is_placed && it.operation.deprecated.is_none()
-    };
-    for subject in subjects.iter().filter(is_candidate) {
+    let is_candidate = |it: &&Subject<'_>| it.risk == Risk::Read && !it.is_placed;
+    for subject in subjects.filter(is_candidate) {
         let Some(mut path) = subject.path().filter(|path| path.method == "GET") else { continue };
         let Some(Segment::Literal(last)) = path.segments.pop() else { continue };
         let required = subject.arguments().filter(|(_, input)| input.required);

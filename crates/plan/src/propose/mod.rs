@@ -221,11 +221,16 @@ pub fn propose<'a>(
             _ => None,
         })
         .collect();
-    let merges = merge::propose(subjects, &mut taken);
+    let omissions = omit::propose(subjects);
+    let omitted: HashSet<_> = omissions.iter().flat_map(|it| it.change.operations()).collect();
+    let merges = merge::propose(
+        subjects.iter().filter(|it| !omitted.contains(&it.tool.operation)),
+        &mut taken,
+    );
     let composites = composite::propose(api, subjects, &better_names, &mut taken);
     let mut all: Vec<_> = subjects.iter().filter_map(Subject::class).collect();
     all.extend(names);
-    all.extend(omit::propose(subjects));
+    all.extend(omissions);
     all.extend(subjects.iter().filter_map(|subject| hide::propose(api, subject)));
     all.extend(subjects.iter().filter_map(|subject| projection::propose(api, subject)));
     all.extend(subjects.iter().filter_map(|subject| resource::propose(api, subject)));

@@ -1,6 +1,6 @@
 //! The few fields by which a model tells the records of a long list apart.
 
-use toolkiln_base::{Risk, text};
+use toolkiln_base::Risk;
 use toolkiln_ir::Api;
 use toolkiln_overlay::Change;
 
@@ -12,8 +12,6 @@ const LEAST_FIELDS: usize = 14;
 /// Fields that may be about something else are kept only to make up this many.
 const ENOUGH: usize = 6;
 const MAX_KEPT: usize = 10;
-/// What the runtime takes in one expression.
-const MAX_BYTES: usize = 1000;
 
 /// By the last word of a field's name: what identifies a record, what labels it, and how it stands.
 const IDENTITIES: &[&str] = &["id", "key", "number", "sha", "slug", "uid", "uuid"];
@@ -52,18 +50,13 @@ pub(super) fn propose(api: &Api, subject: &Subject<'_>) -> Option<Proposal> {
     if all < LEAST_FIELDS || kept.len() < 3 || kept[0].0 > 1 {
         return None;
     }
-    let pair = |name: &str| format!("{0}: {0}", text::jmespath_name(name));
-    let fields: Vec<_> = kept.iter().map(|(_, name)| pair(name)).collect();
-    let mut select = format!("[].{{{}}}", fields.join(", "));
-    if let Some(member) = records.member {
-        let members =
-            [pair(member) + &select].into_iter().chain(records.beside.into_iter().map(pair));
-        select = format!("{{{}}}", members.collect::<Vec<_>>().join(", "));
-    }
     let reason = format!("each record has {all} fields, and these {} tell them apart", kept.len());
-    let fits = select.len() <= MAX_BYTES;
-    let change = Change::Projection { operation: subject.key(), select };
-    fits.then(|| WIDE_LIST.proposes(subject.tool.stable_name(), change, reason))
+    let change = Change::Projection {
+        operation: subject.key(),
+        member: records.member.map(str::to_owned),
+        fields: kept.into_iter().map(|(_, name)| name.to_owned()).collect(),
+    };
+    Some(WIDE_LIST.proposes(subject.tool.stable_name(), change, reason))
 }
 
 /// Lower is more telling. `name` is about the record itself, where `owner_name` may not be.

@@ -10,8 +10,7 @@ const MAX_WRAPPER_MEMBERS: usize = 10;
 pub(super) struct Records<'a> {
     /// The member that holds the list. None when the reply is the list.
     pub(super) member: Option<&'a str>,
-    /// The reply's other members, such as a total.
-    pub(super) beside: Vec<&'a str>,
+
     pub(super) fields: Vec<Field<'a>>,
 }
 
@@ -42,7 +41,7 @@ pub(super) fn of<'a>(api: &'a Api, operation: &Operation) -> Option<Records<'a>>
         Some(fields.collect::<Vec<_>>()).filter(|fields| !fields.is_empty())
     };
     if let Some(fields) = fields(&[reply.schema?]) {
-        return Some(Records { member: None, beside: Vec::new(), fields });
+        return Some(Records { member: None, fields });
     }
     let members = graph.certain(&[reply.schema?]).properties();
     if members.len() > MAX_WRAPPER_MEMBERS || members.iter().any(|(name, _)| *name == "id") {
@@ -56,6 +55,5 @@ pub(super) fn of<'a>(api: &'a Api, operation: &Operation) -> Option<Records<'a>>
         .filter(|(name, _)| !is_aside(name))
         .filter_map(|(name, ids)| Some((*name, fields(ids)?)));
     let (member, fields) = lists.next().filter(|_| lists.next().is_none())?;
-    let beside = members.iter().map(|(name, _)| *name).filter(|name| *name != member).collect();
-    Some(Records { member: Some(member), beside, fields })
+    Some(Records { member: Some(member), fields })
 }

@@ -6,8 +6,8 @@ use serde_json::{Map, Value};
 use toolkiln_base::{ArgumentName, Digest, text};
 use toolkiln_surface::{Composite, Compound, Merge, Offer, Steps};
 
-use super::{Consent, Order, Step};
-use crate::follow::NextPage;
+use super::{Answer, Consent, Order, Step};
+use crate::follow::{Doubt, NextPage};
 use crate::json_text::Json;
 use crate::redact::REDACTED;
 use crate::{CallError, Code, Runtime, follow};
@@ -98,10 +98,16 @@ impl Runtime {
         let wanted = key(steps, &given)?.to_owned();
         let about = format!("`{}` {}", steps.field, Value::from(text::shorten(&wanted, 200)));
         let (mut matches, mut pages, mut seen) = (Vec::new(), Vec::new(), 0);
+        let mut may_be_past_the_end = false;
         for turn in 1.. {
             let answer = match self.perform(lookup, Consent::Unavailable, cancelled.as_mut()).await
             {
                 Ok(answer) => answer,
+                Err(Step::Done(Err(error)))
+                    if may_be_past_the_end && error.status() == Some(404) =>
+                {
+                    break;
+                }
                 Err(Step::Done(Err(error))) => return Err(failed_lookup(steps, error)),
                 Err(_) => return Err(no_one_match(steps, "needs a confirmation".to_owned())),
             };
@@ -131,8 +137,12 @@ impl Runtime {
                 seen += count;
             }
             let is_all = || !follow::says_there_is_more(&answer.reply, seen, pages.len());
-            let arguments = match follow::next_page(&answer, &self.surface.schemas) {
+            let arguments = match follow::next_page(&answer, &self.surface.schemas, Doubt::Thorough)
+            {
                 _ if matches.len() > 1 => break,
+                _ if turn > 1 && follow::total(&answer.reply) == Some(seen as u64) && is_all() => {
+                    break;
+                }
                 // The first page comes twice from an API that takes page 0 for page 1.
                 NextPage::With(arguments) if !is_repeat || turn == 2 => arguments,
                 // An API that ignores the position gives its one page again and again.
@@ -142,6 +152,7 @@ impl Runtime {
                     return Err(no_one_match(steps, why.to_owned()));
                 }
             };
+            may_be_past_the_end = is_all();
             if turn == MAX_PAGES {
                 let why = format!(
                     "has more than {MAX_PAGES} pages, so not every record was compared with {about}"
@@ -174,6 +185,18 @@ impl Runtime {
             through: Some(&compound.name),
             resolved: Some(text::one_line(&resolved).into_owned()),
         })
+    }
+
+    /// Takes out of `answer` what its lookup had pinned, so that no suggested call shows it.
+    pub(super) fn hide_shared_pins(&self, steps: &Composite, answer: &mut Answer<'_>) {
+        let lookup = self.tool(steps.lookup.as_str());
+        for (name, source) in &steps.lookup_arguments {
+            if let (Some(_), Value::Object(sent)) =
+                (lookup.and_then(|it| it.pinned(name.as_str())), &mut answer.arguments)
+            {
+                sent.shift_remove(source.as_str());
+            }
+        }
     }
 
     /// The action's arguments that `record` fills.

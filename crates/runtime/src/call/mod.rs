@@ -158,7 +158,12 @@ impl Runtime {
             }
         }
         match self.perform(order, consent, cancelled).await {
-            Ok(answer) => Step::Done(Ok(self.present(answer, &select, selection))),
+            Ok(mut answer) => {
+                if let Some((_, steps)) = self.composite(name) {
+                    self.hide_shared_pins(steps, &mut answer);
+                }
+                Step::Done(Ok(self.present(answer, &select, selection)))
+            }
             Err(step) => step,
         }
     }

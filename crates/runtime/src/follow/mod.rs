@@ -7,12 +7,14 @@ mod page;
 mod poll;
 mod signs;
 
+use std::sync::atomic::Ordering;
+
 use serde::Serialize;
 use serde_json::{Map, Value};
-use toolkiln_base::ToolName;
+use toolkiln_base::{ToolName, own_tool};
 use toolkiln_surface::Tool;
 
-pub(crate) use self::page::{NextPage, may_be_a_page, next_page, says_there_is_more};
+pub(crate) use self::page::{Doubt, NextPage, may_be_a_page, next_page, says_there_is_more, total};
 pub(crate) use self::poll::poll;
 use crate::Runtime;
 
@@ -24,6 +26,21 @@ pub struct Suggestion {
 }
 
 impl Runtime {
+    /// From now on, results suggest calls in the form that the search surface takes.
+    pub fn suggest_through_search(&self) {
+        self.is_searched.store(true, Ordering::Relaxed);
+    }
+
+    /// `call`, which is about `tool`, as a call of a tool that the client has listed.
+    pub(crate) fn listed_form(&self, tool: &Tool, call: Suggestion) -> Suggestion {
+        if tool.listed || !self.is_searched.load(Ordering::Relaxed) {
+            return call;
+        }
+        let arguments = [("name", call.tool.as_str().into()), ("arguments", call.arguments.into())];
+        let arguments = arguments.into_iter().map(|(key, value)| (key.to_owned(), value)).collect();
+        Suggestion { tool: ToolName::nearest(own_tool::caller(tool.risk)), arguments }
+    }
+
     /// A call of `tool`, or of the tool that it is merged into, without the values that are pinned.
     pub fn suggestion(&self, tool: &Tool, arguments: Map<String, Value>) -> Suggestion {
         let view = self.surface.view_of(tool);

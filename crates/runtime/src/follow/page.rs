@@ -71,6 +71,15 @@ pub(crate) enum NextPage {
     With(Map<String, Value>),
 }
 
+/// What to do where a reply leaves it open whether, or where, the list goes on.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(crate) enum Doubt {
+    /// Assume the usual: a short page is the last, and pages count from 1.
+    Usual,
+    /// Spend a request rather than miss a record.
+    Thorough,
+}
+
 /// A cheap look, since most replies are no page. It seeks `next` and `more` in either case.
 pub(crate) fn may_be_a_page(Answer { tool, reply, .. }: &Answer<'_>) -> bool {
     let mentions_next = || {
@@ -84,7 +93,7 @@ pub(crate) fn may_be_a_page(Answer { tool, reply, .. }: &Answer<'_>) -> bool {
         || (tool.risk == Risk::Read && (reply.header("link").is_some() || mentions_next()))
 }
 
-pub(crate) fn next_page(answer: &Answer<'_>, graph: &Graph) -> NextPage {
+pub(crate) fn next_page(answer: &Answer<'_>, graph: &Graph, doubt: Doubt) -> NextPage {
     let signs = Signs::of(&answer.reply);
     let links = answer.reply.header("link").map(link::relations).unwrap_or_default();
     let related = |wanted: &[&str]| links.iter().find(|(rel, _)| wanted.contains(&rel.as_str()));
@@ -97,8 +106,14 @@ pub(crate) fn next_page(answer: &Answer<'_>, graph: &Graph) -> NextPage {
     let in_body = || NEXT_URLS.iter().find_map(|name| signs.find(&[name])?.filter(|it| is_url(it)));
     let url = linked.or_else(in_body);
     let has_more = more.is_some() || url.is_some();
-    let pager = Pager { answer, graph, signs: &signs };
-    let by_position = || pager.by_position(answer.tool.reading.paging.as_ref()?, has_more);
+    let pager = Pager { answer, graph, signs: &signs, doubt };
+    // Alone, `after` may as well be a filter. A reply with a cursor settles that.
+    let by_after = || {
+        signs.position(NEXT_CURSORS).flatten().and(answer.tool.argument("after"))?;
+        Some(Paging { kind: PagingKind::Cursor, position: vec!["after".to_owned()], size: None })
+    };
+    let by_position =
+        || pager.by_position(&answer.tool.reading.paging.clone().or_else(by_after)?, has_more);
     let has_cursor = || signs.position(NEXT_CURSORS).flatten().is_some();
     match url.and_then(|url| pager.by_url(url)).or_else(by_position) {
         Some(next) if Some(&next) != answer.arguments.as_object() => NextPage::With(next),
@@ -116,6 +131,11 @@ pub(crate) fn says_there_is_more(reply: &Reply, records: usize, pages: usize) ->
         || flagged(&signs) == Some(true)
         || signs.number(TOTALS) > Some(records as u64)
         || signs.number(PAGE_COUNTS) > Some(pages as u64)
+}
+
+/// How many records the reply says there are on all pages.
+pub(crate) fn total(reply: &Reply) -> Option<u64> {
+    Signs::of(reply).number(TOTALS)
 }
 
 /// Whether there is more, where a flag says.
@@ -139,6 +159,7 @@ struct Pager<'a> {
     answer: &'a Answer<'a>,
     graph: &'a Graph,
     signs: &'a Signs<'a>,
+    doubt: Doubt,
 }
 
 impl Pager<'_> {
@@ -241,6 +262,7 @@ impl Pager<'_> {
         match self.signs.position(&[&format!("next{own}"), "nextpage"]) {
             Some(Some(told)) if told == "true" || is_url(told) => counted(true),
             Some(told) => told.map(str::to_owned),
+            None if !has_more && self.signs.find(NEXT_URLS) == Some(None) => None,
             None => {
                 let token = self.signs.position(&[own]).flatten().filter(is_token);
                 token.map(str::to_owned).or_else(|| counted(has_more))
@@ -265,8 +287,11 @@ impl Pager<'_> {
             Some(given) => Some(whole_number(given)?),
             None => None,
         };
-        // A smaller total is about something else, or was not counted.
-        let total = self.signs.number(TOTALS).filter(|total| *total >= count);
+        // A smaller total is about something else, and one that equals a full page may count only that page.
+        let total = self
+            .signs
+            .number(TOTALS)
+            .filter(|total| *total > count || (*total == count && size != Some(count)));
         let (next, is_last) = if paging.kind == PagingKind::Offset {
             let echoed = self.signs.number(&[own]).filter(|start| *start <= 1 && count > 1);
             let next = given.or(first).or(echoed).unwrap_or(0).checked_add(count)?;
@@ -274,8 +299,10 @@ impl Pager<'_> {
             let first = first.unwrap_or(u64::from(own == "startindex"));
             (next, total.map(|total| next.saturating_sub(first) >= total))
         } else {
-            let echoed = || self.signs.number(&[own, "currentpage", "pagenumber", "page"]);
-            let page = given.or_else(echoed).or(first).unwrap_or(1);
+            let echoed =
+                || self.signs.number(&[own, "currentpage", "pagenumber", "page", "number"]);
+            let page =
+                given.or_else(echoed).or(first).unwrap_or(u64::from(self.doubt == Doubt::Usual));
             let before = page.saturating_sub(first.unwrap_or(1));
             let each = size.filter(|_| is_short).unwrap_or(count);
             let by_total = total.map(|total| {
@@ -285,7 +312,8 @@ impl Pager<'_> {
             let pages = self.signs.number(PAGE_COUNTS).filter(|pages| *pages > 0);
             (page.checked_add(1)?, pages.map(|all| before.saturating_add(1) >= all).or(by_total))
         };
-        (has_more || !is_last.unwrap_or(is_short || !self.may_guess())).then_some(next)
+        let seems_last = is_short && self.doubt == Doubt::Usual;
+        (has_more || !is_last.unwrap_or(seems_last || !self.may_guess())).then_some(next)
     }
 
     /// A change is offered again only if its reply shows that there is more.

@@ -1,6 +1,7 @@
 //! Makes a result that fits from a whole, redacted reply, and keeps the rest within reach.
 
 pub(crate) mod parts;
+mod projection;
 mod select;
 mod shelf;
 mod view;
@@ -13,12 +14,13 @@ use serde_json::value::RawValue;
 use serde_json::{Map, Value};
 use toolkiln_base::{Risk, text};
 
-pub use self::select::Selection;
+pub(crate) use self::select::Selection;
 pub(crate) use self::shelf::Shelf;
 use self::shelf::{KEPT_MINUTES, Kept};
 use self::view::{View, Wanted};
 use crate::call::Answer;
-use crate::follow::{self, NextPage, Suggestion};
+use crate::follow::{self, Doubt, NextPage, Suggestion};
+use crate::json_text::Json;
 use crate::reply::{Body, Reply};
 use crate::{CallError, Code, Runtime, random};
 
@@ -89,7 +91,7 @@ impl Runtime {
     ) -> Output {
         let (tool, graph) = (answer.tool, &self.surface.schemas);
         let following = match follow::may_be_a_page(&answer) {
-            true => follow::next_page(&answer, graph),
+            true => follow::next_page(&answer, graph, Doubt::Usual),
             false => NextPage::None,
         };
         let out_of_reach = matches!(following, NextPage::OutOfReach)
@@ -98,12 +100,12 @@ impl Runtime {
             let mut call = self.suggestion(tool, arguments);
             let repeated = selection.iter().map(|it| (select.to_owned(), it.as_str().into()));
             call.arguments.extend(repeated);
-            Some(call)
+            Some(self.listed_form(tool, call))
         } else {
             None
         };
-        let poll =
-            follow::poll(&answer, self).map(|(read, arguments)| self.suggestion(read, arguments));
+        let poll = follow::poll(&answer, self)
+            .map(|(read, arguments)| self.listed_form(read, self.suggestion(read, arguments)));
         let Reply { status, note, headers, soap_headers, body } = answer.reply;
         let mut envelope = Envelope {
             status: Some(status),
@@ -114,7 +116,7 @@ impl Runtime {
             next_page,
             ..Envelope::default()
         };
-        let (text, is_json) = match body {
+        let (mut text, is_json) = match body {
             Body::None => return envelope.output(None),
             Body::Bytes { media_type, bytes } => {
                 return envelope.output(Some(Attachment::Bytes { media_type, bytes }));
@@ -122,29 +124,16 @@ impl Runtime {
             Body::Text(text) => (text, false),
             Body::Json(text) => (text, true),
         };
-        let usual = tool.reading.projection.as_deref().filter(|_| is_json && selection.is_none());
-        let usual = usual.and_then(|expression| Selection::new(expression).ok());
-        let is_usual = usual.is_some();
-        let mut kept = Kept {
-            room: self.room(text.len(), || envelope.to_json().len()),
-            text,
-            is_json,
-            selection: selection.or(usual),
-            is_read: tool.risk == Risk::Read,
-        };
-        envelope.view = first_view(&kept);
-        if is_usual {
-            envelope.view.selected = None;
-            // The API does not answer as its description says, so the usual fields are no guide.
-            if envelope.view.select_note.is_some() {
-                kept.selection = None;
-                envelope.view = first_view(&kept);
-            } else {
-                envelope.add_note(&format!(
-                    "Only the main fields are shown. For all, give {select} \"@\"."
-                ));
-            }
+        let usual = tool.reading.projection.as_ref().filter(|_| is_json && selection.is_none());
+        if let Some(narrowed) = usual.and_then(|usual| projection::apply(usual, Json(&text))) {
+            text = narrowed;
+            envelope.add_note(&format!(
+                "Only the main fields are shown. For all, call again with {select} \"@\"."
+            ));
         }
+        let room = self.room(text.len(), || envelope.to_json().len());
+        let kept = Kept { room, text, is_json, selection, is_read: tool.risk == Risk::Read };
+        envelope.view = first_view(&kept);
         if envelope.view.truncated.is_some() || (!kept.is_read && kept.selection.is_some()) {
             if !kept.is_read {
                 envelope

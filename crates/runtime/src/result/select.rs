@@ -34,11 +34,11 @@ static FUNCTIONS: LazyLock<jmespath::Runtime> = LazyLock::new(|| {
 
 /// An expression that is valid, and whose cost is in proportion to the reply.
 #[derive(Clone, Debug)]
-pub struct Selection(String);
+pub(crate) struct Selection(String);
 
 impl Selection {
     /// The error is for the model, and follows the argument's name.
-    pub fn new(expression: &str) -> Result<Self, String> {
+    pub(crate) fn new(expression: &str) -> Result<Self, String> {
         if expression.len() > MAX_EXPRESSION_BYTES {
             return Err(format!("is longer than {MAX_EXPRESSION_BYTES} bytes"));
         }

@@ -1,10 +1,10 @@
 use clap::Args;
 use serde::Serialize;
 use toolkiln::base::{Diagnostic, Severity, Status, text};
-use toolkiln::compile::{Compilation, Hold, Review};
-use toolkiln::overlay::{Change, SourceChange};
+use toolkiln::compile::{Compilation, Hold, Idle, Review};
+use toolkiln::overlay::SourceChange;
 use toolkiln::policy::Manifest;
-use toolkiln::runtime::Selection;
+
 use toolkiln::{Project, contracts};
 
 use super::args::Source;
@@ -142,17 +142,8 @@ fn overlay_faults(source: &Source, compilation: &Compilation<'_>) -> Vec<Diagnos
 pub(super) fn idle_decisions<'a>(
     compilation: &'a Compilation<'_>,
 ) -> impl Iterator<Item = Diagnostic> + 'a {
-    let misfits =
-        compilation.idle_changes().iter().map(|idle| (idle.id.as_str(), idle.why.clone()));
-    let miswritten =
-        compilation.decisions.changes().iter().filter_map(|(id, change)| match change {
-            Change::Projection { select, .. } => {
-                Some((*id, format!("its `select` {}", Selection::new(select).err()?)))
-            }
-            _ => None,
-        });
-    let changes = misfits.chain(miswritten).map(|(id, why)| {
-        Diagnostic::warning("overlay::idle", format!("the accepted `{id}` does nothing: {why}"))
+    let changes = compilation.idle_changes().iter().map(|Idle { id, why }| {
+Diagnostic::warning("overlay::idle", format!("the accepted `{id}` does nothing: {why}"))
             .help("accept it anew if `toolkiln review` still proposes it, or delete its line in the overlay")
     });
     idle_restrictions(compilation).chain(changes)

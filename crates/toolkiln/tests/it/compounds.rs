@@ -84,6 +84,7 @@ fn a_rejected_read_is_no_view() {
     let (project, api) = (Project::new(&crm()), Upstream::ok());
     project.ok("accept --kind merge");
     project.ok("reject --name list_notes --reason private");
+    project.ok("validate").says("fewer than two of its views");
     let names = project.serve(&api).tool_names();
     assert!(names.contains(&"list_calls".into()) && !names.contains(&"get_contact_details".into()));
 }
@@ -102,7 +103,7 @@ fn a_composite_reads_every_page_and_confirms_the_resolved_change() {
         assert_eq!(client.call("call_write_tool", call)["status"], 200);
         assert_eq!(
             lines(api.take())[2..],
-            ["GET /teams/t/contacts", "GET /teams/t/contacts?page=2", "DELETE /teams/t/contacts/7"]
+            ["GET /teams/t/contacts", "GET /teams/t/contacts?page=1", "DELETE /teams/t/contacts/7"]
         );
         let [prompt] = &client.prompts[..] else { panic!("{:?}", client.prompts) };
         assert!(
@@ -270,4 +271,19 @@ fn a_composite_has_the_risk_and_the_standing_of_its_worst_step() {
     }
     project.write("config.yaml", "exclude: ['*_by_email']");
     assert!(!project.serve(&Upstream::ok()).tool_names().contains(&DELETE.to_owned()));
+}
+
+#[test]
+fn a_composite_reads_on_until_the_list_shows_its_end() {
+    let bare =
+        |id: u64, email: &str| Reply::json(200, json!({"data": [{"id": id, "email": email}]}));
+    let project = composed();
+    // Pages count from 0, which nothing says, and the twin is on page 1.
+    let api = Upstream::new(vec![bare(7, "b@example.com"), bare(8, "b@example.com")]);
+    assert_eq!(project.serve(&api).call(DELETE, who())["error"], "not_one_match");
+    assert_eq!(lines(api.take())[1], "GET /teams/t/contacts?page=1");
+
+    let once = [bare(7, "b@example.com"), Reply::json(404, "{}")];
+    let api = Upstream::new([&once[..], &once[..], &[Reply::json(200, "{}")]].concat());
+    assert_eq!(project.serve(&api).call(DELETE, who())["status"], 200);
 }

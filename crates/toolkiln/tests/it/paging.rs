@@ -2,7 +2,7 @@
 
 use serde_json::{Value, json};
 
-use crate::support::{Project, Reply, Served, Upstream, body, document, single};
+use crate::support::{Era, Person, Project, Reply, Served, Upstream, body, document, single};
 
 const OUT_OF_REACH: &str = "a note that there is more";
 
@@ -316,5 +316,41 @@ fn a_poll_takes_a_header_in_any_case_and_leaves_out_what_is_hidden() {
         [json!({"X_Job": "j"}), json!({})]
             .map(|it| client.call("it", it)["poll"]["arguments"].clone()),
         [json!({"id": "j"}), json!({"id": "k"})]
+    );
+}
+
+#[test]
+fn a_reply_settles_what_the_description_leaves_open() {
+    let page = |more: Value| {
+        let mut body = json!({"results": records(2)});
+        body.as_object_mut().unwrap().extend(more.as_object().unwrap().clone());
+        ok(body)
+    };
+    check(
+        &listing("page# limit#"),
+        vec![
+            (json!({}), page(json!({"number": 0, "totalPages": 3})), json!({"page": 1})),
+            (json!({"page": 3}), page(json!({"count": 22, "next": null})), Value::Null),
+            (
+                json!({"limit": 2}),
+                ok(records(2)).with("x-total-count: 2"),
+                json!({"limit": 2, "page": 2}),
+            ),
+        ],
+    );
+    let cursor = |text: &str| page(json!({"pageInfo": {"endCursor": text, "hasNextPage": true}}));
+    check(&listing("after"), vec![(json!({}), cursor("\"e\""), json!({"after": "\"e\""}))]);
+}
+
+#[test]
+fn on_the_search_surface_the_next_page_is_a_call_of_a_listed_tool() {
+    let (project, api) = (Project::new(&listing("page#")), Upstream::new(vec![ok(records(2))]));
+    let mut client = project.serve_with(&api, "--surface search", Era::Legacy, Person::Absent);
+    let next =
+        client.call("call_read_tool", json!({"name": "it", "select": "[0].id"}))["next_page"]
+            .clone();
+    assert_eq!(
+        (&client.follow(&next)["body"], api.take()[1].target.as_str()),
+        (&json!("r0"), "/things?page=2")
     );
 }

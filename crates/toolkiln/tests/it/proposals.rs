@@ -152,11 +152,8 @@ fn a_change_that_no_longer_fits_does_nothing_and_says_so() {
         true.into();
     document["paths"].as_object_mut().unwrap().remove("/teams/{team}/contacts/{contact_id}/calls");
     project.describe(&document);
-    project.edit_overlay(|overlay| {
-        overlay["accepted"]["projection:list_contacts"]["change"]["select"] = "[".into()
-    });
-    let said = project.ok("validate").says("4 warnings").says("`X_Request_Id` is required");
-    said.says("`merge:get_contact_details` does nothing").says("is not JMESPath");
+    let said = project.ok("validate").says("3 warnings").says("`X_Request_Id` is required");
+    said.says("`merge:get_contact_details` does nothing");
     let mut client = project.serve(&Upstream::ok());
     assert!(
         client.tool_names().contains(&"list_notes".to_owned())
@@ -167,7 +164,10 @@ fn a_change_that_no_longer_fits_does_nothing_and_says_so() {
 #[test]
 fn a_projection_applies_unless_the_caller_selects_or_the_reply_is_another() {
     let record = json!({"id": 1, "email": "a@example.com", "status": "new", "extra_field_1": "x"});
-    let (whole, other) = (json!({"data": [record], "total": 9}), json!({"rows": [1]}));
+    let (whole, other) = (
+        json!({"data": [record, {"odd": 1}], "total": 9, "partial": true}),
+        json!({"ok": false, "error": "scope", "data": {"id": 1, "b": 2}}),
+    );
     let (project, api) = (
         Project::new(&crm()),
         Upstream::new([&whole, &whole, &other].map(|it| Reply::json(200, it)).into()),
@@ -177,7 +177,7 @@ fn a_projection_applies_unless_the_caller_selects_or_the_reply_is_another() {
     let usual = client.call("list_contacts", json!({"team": "a"}));
     assert_eq!(
         usual["body"],
-        json!({"data": [{"id": 1, "email": "a@example.com", "status": "new"}], "total": 9})
+        json!({"data": [{"id": 1, "email": "a@example.com", "status": "new"}, {"odd": 1}], "total": 9, "partial": true})
     );
     assert!(
         usual["note"].as_str().unwrap().contains("_select")
