@@ -60,7 +60,6 @@ pub(crate) fn readme(
         package = package,
         offered = text::counted(surface.offers().count(), "tool"),
         risks = if risks.is_empty() { risks } else { format!(" ({risks})") },
-        withheld = text::counted(surface.withheld.len(), "operation"),
         variables = table,
         base_url = if lacks_server {
             "\nThe description names no server, so `--base-url URL` is required.\n"
