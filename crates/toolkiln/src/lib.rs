@@ -9,7 +9,7 @@ pub mod contracts;
 mod overlay_file;
 mod project;
 
-pub use atomic::write_once;
+pub use atomic::{write_once, write_whole};
 pub use overlay_file::{OverlayFile, reviewed_contracts};
 pub use project::{Project, os_user, state_dir};
 pub use toolkiln_review as review;

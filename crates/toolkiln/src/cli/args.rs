@@ -7,11 +7,11 @@ use toolkiln::config::{Audit, Auth, Config, Credential, HeaderSource};
 use toolkiln::contracts;
 use toolkiln::plan::{Kind, Planner};
 
-use super::{call, decide, edit, inspect, search, serve, understand, validate};
+use super::{call, client, decide, edit, init, inspect, search, serve, understand, validate};
 
 /// Compiles an API description into an MCP server that is safe to hand to an agent.
 #[derive(Parser)]
-#[command(name = "toolkiln", version, after_help = "Start with: toolkiln inspect openapi.yaml")]
+#[command(name = "toolkiln", version, after_help = "Start with: toolkiln init")]
 pub(super) struct Cli {
     #[command(subcommand)]
     pub(super) command: Command,
@@ -19,6 +19,8 @@ pub(super) struct Cli {
 
 #[derive(Subcommand)]
 pub(super) enum Command {
+    /// Set up a server by answering a few questions
+    Init(init::Init),
     /// Show each operation's tool, risk and status
     Inspect(inspect::Inspect),
     /// Find the tools for a task, as an agent would
@@ -41,6 +43,8 @@ pub(super) enum Command {
     Edit(edit::EditTool),
     /// Run the MCP server on standard input and output
     Serve(serve::Serve),
+    /// Print the entry that adds the server to an MCP client, or write it to the client's file
+    Client(client::AddToClient),
     /// Make one call through the gate, with no MCP client
     Call(call::Call),
     /// List the calls that wait for a person
@@ -65,6 +69,8 @@ pub(super) enum Command {
         #[arg(value_parser = PossibleValuesParser::new(contracts::ALL.iter().map(|contract| contract.name)))]
         name: String,
     },
+    /// Print a script that completes toolkiln's commands and flags in a shell
+    Completions { shell: clap_complete::Shell },
 }
 
 #[derive(Clone, Copy, Default, ValueEnum)]

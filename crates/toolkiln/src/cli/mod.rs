@@ -2,8 +2,10 @@
 
 mod args;
 mod call;
+mod client;
 mod decide;
 mod edit;
+mod init;
 mod inspect;
 mod queue;
 mod search;
@@ -15,7 +17,7 @@ mod validate;
 
 use std::process::ExitCode;
 
-use clap::Parser;
+use clap::{CommandFactory, Parser};
 use toolkiln::base::Diagnostic;
 use toolkiln::policy::Manifest;
 use toolkiln::{Project, contracts};
@@ -33,7 +35,9 @@ enum Exit {
 type Outcome = Result<Exit, Diagnostic>;
 
 pub(crate) fn run() -> ExitCode {
-    match dispatch(Cli::parse().command) {
+    let is_bare = std::env::args_os().len() == 1 && terminal::has_person();
+    let command = if is_bare { Command::Init(init::Init::default()) } else { Cli::parse().command };
+    match dispatch(command) {
         Ok(Exit::Done) => ExitCode::SUCCESS,
         Ok(Exit::Failed) => ExitCode::FAILURE,
         Err(error) => {
@@ -45,6 +49,7 @@ pub(crate) fn run() -> ExitCode {
 
 fn dispatch(command: Command) -> Outcome {
     match command {
+        Command::Init(args) => init::run(args),
         Command::Inspect(args) => inspect::run(&args),
         Command::Plan(source) => terminal::print_json(&source.open()?.compile()?.into_full_plan()),
         Command::Search(args) => search::run(&args),
@@ -62,11 +67,18 @@ fn dispatch(command: Command) -> Outcome {
         Command::Accept(args) => decide::accept(&args),
         Command::Edit(args) => edit::run(&args),
         Command::Serve(args) => serve::run(&args),
+        Command::Client(args) => client::run(&args),
         Command::Call(args) => call::run(&args),
         Command::Pending { format } => queue::pending(format),
         Command::Confirm { id } => queue::confirm(&id),
         Command::Deny { id } => queue::deny(&id),
         Command::Schema { name } => terminal::print_json(&contracts::schema(&name)),
+        Command::Completions { shell } => {
+            // Into memory first: the generator panics on a closed pipe.
+            let mut script = Vec::new();
+            clap_complete::generate(shell, &mut Cli::command(), "toolkiln", &mut script);
+            terminal::print_data(&String::from_utf8_lossy(&script))
+        }
     }
 }
 

@@ -129,7 +129,7 @@ impl Config {
         }
     }
 
-    pub(crate) fn compile_options(&self) -> Result<Options, Diagnostic> {
+    pub fn compile_options(&self) -> Result<Options, Diagnostic> {
         let Budgets { read, write, financial, privileged, destructive } = self.budgets;
         let deployment = Deployment {
             service: self.service.clone(),

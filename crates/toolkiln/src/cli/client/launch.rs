@@ -1,0 +1,92 @@
+//! What any client must know to start the server.
+
+use std::collections::BTreeMap;
+use std::env;
+
+use clap::Args;
+use toolkiln::base::Diagnostic;
+use toolkiln::config::Confirmation;
+use toolkiln::{Project, state_dir};
+
+use super::secrets;
+use super::typed::{Typed, absolute};
+use crate::cli::args::{Running, Source};
+use crate::cli::terminal;
+
+// The flags of `serve` that make sense when a client starts it.
+#[derive(Args)]
+pub(super) struct ServeFlags {
+    /// How tools are offered [default: auto]
+    #[arg(long, value_parser = ["auto", "flat", "search"])]
+    surface: Option<String>,
+    /// Refuse to start if any source byte differs from what the overlay was reviewed against
+    #[arg(long)]
+    locked: bool,
+    #[command(flatten)]
+    running: Running,
+    #[command(flatten)]
+    source: Source,
+}
+
+pub(super) struct Launch {
+    pub(super) name: String,
+    pub(super) command: String,
+    pub(super) args: Vec<String>,
+    /// The variables that hold credentials, each with what it must hold.
+    pub(super) variables: BTreeMap<String, String>,
+    /// Variables that are no secret, with their values.
+    pub(super) settings: BTreeMap<String, String>,
+    /// Whether calls are queued even for a client that could ask.
+    pub(super) always_queues: bool,
+}
+
+impl Launch {
+    /// Compiles the source, so that a mistake shows here and not in a client's log.
+    pub(super) fn of(typed: &Typed<ServeFlags>) -> Result<Self, Diagnostic> {
+        let ServeFlags { locked, running, source, .. } = &typed.parsed;
+        secrets::refuse_in_flags(&typed.given, None)?;
+        let project = Project::open(running.config(source)?)?;
+        secrets::refuse_in_flags(&typed.given, Some(&project.api))?;
+        if *locked && !project.source_changes()?.is_empty() {
+            terminal::say(
+                "warning: the sources changed after the review, so --locked will not start",
+            );
+        }
+        let compilation = project.compile()?;
+        if compilation.lacks_server() && !running.mock {
+            terminal::say(
+                "warning: the description names no absolute server URL, so calls need --base-url",
+            );
+        }
+        Ok(Self {
+            name: compilation.surface().service.name,
+            command: this_program()?,
+            args: [vec!["serve".to_owned()], typed.words()?].concat(),
+            variables: if running.mock { BTreeMap::new() } else { compilation.variables() },
+            settings: shared_state()?,
+            always_queues: project.config.confirmation == Confirmation::Operator,
+        })
+    }
+}
+
+/// Its place on `PATH` if it has one, since a package manager's link outlasts an upgrade.
+fn this_program() -> Result<String, Diagnostic> {
+    let program = env::current_exe().map_err(|error| {
+        Diagnostic::error("client::program", format!("cannot tell where toolkiln is: {error}"))
+            .help("run it by its full path")
+    })?;
+    let real = program.canonicalize().ok();
+    let name = format!("toolkiln{}", env::consts::EXE_SUFFIX);
+    let on_path = env::split_paths(&env::var_os("PATH").unwrap_or_default())
+        .map(|folder| folder.join(&name))
+        .find(|candidate| real.is_some() && candidate.canonicalize().ok() == real);
+    absolute(&on_path.unwrap_or(program))
+}
+
+/// A client may clear the environment, and `toolkiln pending` must still find the server's queue.
+fn shared_state() -> Result<BTreeMap<String, String>, Diagnostic> {
+    const STATE: &str = "TOOLKILN_STATE_DIR";
+    let is_set = |name| env::var_os(name).is_some_and(|value| !value.is_empty());
+    let is_moved = is_set(STATE) || is_set("XDG_STATE_HOME");
+    is_moved.then(|| Ok((STATE.to_owned(), absolute(&state_dir())?))).into_iter().collect()
+}
