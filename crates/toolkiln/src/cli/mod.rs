@@ -5,13 +5,13 @@ mod call;
 mod client;
 mod decide;
 mod edit;
+mod emit;
 mod init;
 mod inspect;
-mod queue;
+
 mod search;
 mod serve;
-mod table;
-mod terminal;
+
 mod understand;
 mod validate;
 
@@ -20,31 +20,16 @@ use std::process::ExitCode;
 use clap::{CommandFactory, Parser};
 use toolkiln::base::Diagnostic;
 use toolkiln::policy::Manifest;
+use toolkiln::server::{Exit, Outcome, table, terminal};
 use toolkiln::{Project, contracts};
 
 use self::args::{Cli, Command};
 
-/// How a command that could run ended. One that could not is a [`Diagnostic`], and exits with 2.
-#[derive(Clone, Copy, PartialEq, Eq)]
-enum Exit {
-    Done,
-    /// A call failed, or a check found something.
-    Failed,
-}
-
-type Outcome = Result<Exit, Diagnostic>;
-
 pub(crate) fn run() -> ExitCode {
-    let is_bare = std::env::args_os().len() == 1 && terminal::has_person();
-    let command = if is_bare { Command::Init(init::Init::default()) } else { Cli::parse().command };
-    match dispatch(command) {
-        Ok(Exit::Done) => ExitCode::SUCCESS,
-        Ok(Exit::Failed) => ExitCode::FAILURE,
-        Err(error) => {
-            terminal::report(&error);
-            ExitCode::from(2)
-        }
-    }
+    toolkiln::server::run(|| {
+        let is_bare = std::env::args_os().len() == 1 && terminal::has_person();
+        dispatch(if is_bare { Command::Init(init::Init::default()) } else { Cli::parse().command })
+    })
 }
 
 fn dispatch(command: Command) -> Outcome {
@@ -69,9 +54,7 @@ fn dispatch(command: Command) -> Outcome {
         Command::Serve(args) => serve::run(&args),
         Command::Client(args) => client::run(&args),
         Command::Call(args) => call::run(&args),
-        Command::Pending { format } => queue::pending(format),
-        Command::Confirm { id } => queue::confirm(&id),
-        Command::Deny { id } => queue::deny(&id),
+        Command::Queue(command) => command.run(),
         Command::Schema { name } => terminal::print_json(&contracts::schema(&name)),
         Command::Completions { shell } => {
             // Into memory first: the generator panics on a closed pipe.

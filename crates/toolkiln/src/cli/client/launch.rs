@@ -6,6 +6,7 @@ use std::env;
 use clap::Args;
 use toolkiln::base::Diagnostic;
 use toolkiln::config::Confirmation;
+use toolkiln::server::LayoutChoice;
 use toolkiln::{Project, state_dir};
 
 use super::secrets;
@@ -17,8 +18,8 @@ use crate::cli::terminal;
 #[derive(Args)]
 pub(super) struct ServeFlags {
     /// How tools are offered [default: auto]
-    #[arg(long, value_parser = ["auto", "flat", "search"])]
-    surface: Option<String>,
+    #[arg(long, value_enum)]
+    surface: Option<LayoutChoice>,
     /// Refuse to start if any source byte differs from what the overlay was reviewed against
     #[arg(long)]
     locked: bool,
