@@ -74,8 +74,18 @@ pub(super) fn merge(
     if find(&merged, section, name).ok().flatten().as_ref() != Some(&entry) {
         return Err(left_alone(Fault::new("the entry cannot be added to a file of this form")));
     }
+    let is_new = !path.exists();
     toolkiln::write_whole(path, format!("{bom}{merged}"))?;
+    if is_new && client == Client::ClaudeDesktop {
+        keep_private(path);
+    }
     Ok(if old.is_some() { Merged::Replaced } else { Merged::Added })
+}
+
+/// For a file that the person will type a credential into. Elsewhere a profile is private already.
+fn keep_private(_path: &Path) {
+    #[cfg(unix)]
+    let _ = fs::set_permissions(_path, std::os::unix::fs::PermissionsExt::from_mode(0o600));
 }
 
 fn read(path: &Path) -> Result<String, Fault> {

@@ -63,6 +63,7 @@ pub(super) fn run(args: &AddToClient) -> Outcome {
         write(args, &launch)?
     } else {
         terminal::print_data(&file::alone(client, &launch))?;
+        terminal::say("");
         let usual = client.file().map(|path| format!("`{}`", path.display()));
         format!(
             "This goes in {}. Add --write to merge it in.",

@@ -58,13 +58,13 @@ pub(super) fn settle(init: &mut Init, compilation: &Compilation<'_>) -> Result<(
             "" => "The same: this API has no further class".to_owned(),
             names => format!("Also {names}, asked one by one"),
         };
+        let standard = match of_class(init, compilation, Risk::Write).len() {
+            0 => "The same: this API has no plain write".to_owned(),
+            _ => format!("Also {}; you confirm each call", count(Risk::Write, "plain write")),
+        };
         let choices = [
             (Access::ReadOnly, "read-only".to_owned(), count(Risk::Read, "read")),
-            (
-                Access::Standard,
-                "standard".to_owned(),
-                format!("Also {}; you confirm each call", count(Risk::Write, "plain write")),
-            ),
+            (Access::Standard, "standard".to_owned(), standard),
             (Access::Full, "full".to_owned(), full),
         ];
         init.access = Some(prompt::choose("What may an agent do?", &choices)?);

@@ -72,7 +72,7 @@ fn ask(init: &mut Init, tools: &[&Verdict]) -> Result<(), Diagnostic> {
     if init.accept_classes {
         return Ok(());
     }
-    terminal::say(&format!("\nAnswer {CLASSES}; or skip, to withhold it."));
+    terminal::say(&format!("\nAnswer {CLASSES}; skip withholds it."));
     for tool in tools {
         let proposed = tool.proposed_risk.map_or("skip", Risk::as_str);
         let risk = prompt::line(tool.name.as_str(), Some(proposed), |answer| {

@@ -98,7 +98,10 @@ pub(super) fn run(mut init: Init) -> Outcome {
         }
     }
     files.write(&decided, config, init.force)?;
-    terminal::say(&format!("\nWrote {}. None holds a secret, so commit them.\n", files.names()));
+    terminal::say(&format!(
+        "\nWrote {}.\nNone holds a secret, so you can commit them.\n",
+        files.names()
+    ));
     terminal::print_data(&commands::all(&init, &steps, &files.config)?)
 }
 
