@@ -91,7 +91,8 @@ const QUESTIONS: &[&str] = &["has", "is", "require", "required", "requires", "us
 pub fn is_secret_name(name: &str) -> bool {
     let among = |list: &[&str], word: &str| list.iter().any(|item| item.eq_ignore_ascii_case(word));
     let (mut before, mut previous, mut last) = ("", "", "");
-    for word in words::split(name) {
+    // A number only counts, as in `password_2`.
+    for word in words::split(name).filter(|word| !word.bytes().all(|byte| byte.is_ascii_digit())) {
         (before, previous, last) = (previous, last, word.trim_end_matches(char::is_numeric));
         if word.eq_ignore_ascii_case("base64") {
             last = word;
@@ -133,6 +134,11 @@ mod tests {
 
     #[test]
     fn secrets_are_known_in_every_spelling() {
+        assert!(
+            is_secret_name("password_2")
+                && is_secret_name("api-key-1")
+                && !is_secret_name("line_2")
+        );
         for name in [
             "password",
             "accessToken",
