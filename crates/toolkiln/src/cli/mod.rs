@@ -9,6 +9,7 @@ mod emit;
 mod init;
 mod inspect;
 
+mod remote;
 mod search;
 mod serve;
 
@@ -43,6 +44,7 @@ fn dispatch(command: Command) -> Outcome {
         }
         Command::Generate(source) => terminal::print_json(&source.open()?.compile()?.surface()),
         Command::Validate(args) => validate::run(&args),
+        Command::VendorRefs(args) => remote::vendor_refs(&args),
         Command::Explain(args) => understand::explain(&args),
         Command::Review(args) => understand::review(&args),
         Command::Report(args) => understand::report(&args),

@@ -4,7 +4,7 @@ use std::process::Command;
 
 use serde_json::{Value, json};
 
-use crate::support::{Client, Era, Person, Project, Ran, TOKEN, Upstream, notes};
+use crate::support::{Client, Era, Person, Project, Ran, Reply, TOKEN, Upstream, notes};
 
 const VARIABLE: &str = "TOOLKILN_TEST_TOKEN";
 
@@ -107,6 +107,17 @@ fn the_entry_starts_the_same_server_from_anywhere_and_shares_the_queue() {
 }
 
 #[test]
+fn a_url_stays_a_url_and_its_header_is_passed_on() {
+    let (mut project, api) = (project(), Upstream::new(vec![Reply::json(200, notes())]));
+    project.env.push(("DOCS_AUTH", TOKEN.into()));
+    let url = format!("{}/service?wsdl", api.url);
+    let line = format!("cursor {url} --mock --fetch-header-env 'Authorization: DOCS_AUTH'");
+    let entry = &client(&project, &line).exits(0).json()["mcpServers"]["test"];
+    assert_eq!(entry["args"][1], url);
+    assert_eq!(entry["env"], json!({"DOCS_AUTH": "${env:DOCS_AUTH}"}));
+}
+
+#[test]
 fn a_mock_needs_no_variable() {
     let project = project();
     let entry = &client(&project, "cursor api.json --mock --name try").json()["mcpServers"]["try"];
@@ -127,7 +138,8 @@ fn a_secret_or_a_mistake_is_refused_before_anything_is_written() {
         (format!("api.json --header 'x-who: {TOKEN}'"), "holds a secret"),
         (format!("api.json --header 'X-Other: Bearer {TOKEN}'"), "holds a secret"),
         (format!("http://ann:{TOKEN}@127.0.0.1:9/api.json"), "password"),
-        (format!("http://127.0.0.1:9/api.json?token={TOKEN}"), "`token`"),
+        (format!("http://127.0.0.1:9/api.json?token={TOKEN}"), "secret parameter"),
+        (format!("api.json --fetch-header 'Cookie: {TOKEN}'"), "--fetch-header-env"),
         ("api.json --overlay none.json".to_owned(), "does not exist"),
         ("api.json --locked".to_owned(), "--overlay"),
         ("api.json --name a_b".to_owned(), "hyphens"),

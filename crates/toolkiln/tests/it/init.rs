@@ -4,7 +4,9 @@ use std::collections::BTreeSet;
 
 use serde_json::{Value, json};
 
-use crate::support::{Era, Person, Project, Ran, TOKEN, Upstream, notes, repository, single};
+use crate::support::{
+    Era, Person, Project, Ran, Reply, TOKEN, Upstream, notes, repository, single,
+};
 
 const FILES: [&str; 3] = ["toolkiln.yaml", "overlay.json", "overlay.contracts.json"];
 
@@ -149,6 +151,7 @@ fn a_secret_in_the_wrong_place_is_refused_and_not_repeated() {
     for flags in [
         format!("api.json --auth bearer --auth-env {TOKEN}"),
         "api.json --auth bearer --auth-env pw61c7".to_owned(),
+        format!("api.json --fetch-header-env 'Authorization: Bearer {TOKEN}'"),
         format!("api.json --base-url http://ann:{TOKEN}@127.0.0.1:9"),
         format!("http://127.0.0.1:9/api.json?api_key={TOKEN}"),
     ] {
@@ -194,6 +197,19 @@ fn a_config_in_another_folder_finds_the_description() {
         assert!(standing(&project, &format!("'{dir}/toolkiln.yaml'")).contains("write:confirm"));
     }
     assert!(project.read("a/b/toolkiln.yaml").contains("\"../../api.json\""));
+}
+
+#[test]
+fn a_lock_of_references_is_kept_in_the_config() {
+    let parameter = json!({"name": "q", "in": "query", "schema": {"type": "string"}});
+    let api = Upstream::new(vec![Reply::json(200, parameter)]);
+    let operation = json!({"parameters": [{"$ref": format!("{}/q.json", api.url)}]});
+    let project = Project::new(&single("GET /x", operation));
+    let line = "init api.json --yes --access read-only --dir sub";
+    run(&project, line).exits(2).says("vendor-refs");
+    run(&project, "vendor-refs api.json --lock refs.lock --record --allow-host 127.0.0.1").exits(0);
+    run(&project, &format!("{line} --refs-lock refs.lock")).exits(0).says("--refs-lock refs.lock");
+    assert_eq!(standing(&project, "sub/toolkiln.yaml"), "read:enabled");
 }
 
 #[test]
@@ -310,6 +326,32 @@ mod at_a_terminal {
         let config = project.read("toolkiln.yaml");
         assert!(config.contains("NOTES_TOKEN") && config.contains("127.0.0.1:9/v1"), "{config}");
         assert_repeatable(&project, &printed);
+    }
+
+    #[test]
+    fn a_url_is_fetched_once_with_the_header_that_it_asks_for() {
+        let mut project = Project::new(&Value::Null);
+        project.env.push(("DOCS_AUTH", TOKEN.into()));
+        let mut spec = notes();
+        spec["servers"] = Value::Null;
+        let api = Upstream::new(vec![Reply::json(401, "{}"), Reply::json(200, spec)]);
+        let url = format!("{}/openapi.json?v=1&w=2", api.url);
+        let dialogue = [
+            ("File or URL:", url.as_str()),
+            ("[Authorization]", ""),
+            ("variable's name", "DOCS_AUTH"),
+            ("agent do?", "standard"),
+            ("authenticate?", ""),
+            ("Calls go to http://127.0.0.1", "y"),
+        ];
+        let printed = ends(talk(&project, "init", &dialogue), 0);
+        let fetches = api.take();
+        let sent: Vec<_> = fetches.iter().map(|it| it.header("authorization")).collect();
+        assert_eq!(sent, [None, Some(TOKEN)]);
+        assert!(project.read("toolkiln.yaml").contains(&url));
+        assert!(!written(&project).concat().contains(TOKEN));
+        assert_repeatable(&project, &printed);
+        assert!(project.read(".mcp.json").contains("${DOCS_AUTH:-}"));
     }
 
     #[test]

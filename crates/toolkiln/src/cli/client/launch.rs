@@ -5,7 +5,7 @@ use std::env;
 
 use clap::Args;
 use toolkiln::base::Diagnostic;
-use toolkiln::config::Confirmation;
+use toolkiln::config::{Config, Confirmation, HeaderSource};
 use toolkiln::server::LayoutChoice;
 use toolkiln::{Project, state_dir};
 
@@ -59,15 +59,28 @@ impl Launch {
                 "warning: the description names no absolute server URL, so calls need --base-url",
             );
         }
+        let mut variables = if running.mock { BTreeMap::new() } else { compilation.variables() };
+        variables.extend(fetch_variables(&project.config));
         Ok(Self {
             name: compilation.surface().service.name,
             command: this_program()?,
             args: [vec!["serve".to_owned()], typed.words()?].concat(),
-            variables: if running.mock { BTreeMap::new() } else { compilation.variables() },
+            variables,
             settings: shared_state()?,
             always_queues: project.config.confirmation == Confirmation::Operator,
         })
     }
+}
+
+/// The server fetches a URL each time that it starts, even for a mock.
+fn fetch_variables(config: &Config) -> impl Iterator<Item = (String, String)> {
+    config.fetch.headers.iter().filter_map(|(header, source)| match source {
+        HeaderSource::Variable(name) => Some((
+            name.as_str().to_owned(),
+            format!("the `{}` header for fetching the description", header.as_str()),
+        )),
+        HeaderSource::Literal(_) => None,
+    })
 }
 
 /// Its place on `PATH` if it has one, since a package manager's link outlasts an upgrade.

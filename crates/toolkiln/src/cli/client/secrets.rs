@@ -2,26 +2,21 @@
 
 use toolkiln::base::wire::Location;
 use toolkiln::base::{Diagnostic, secret};
+use toolkiln::ingest::address;
 use toolkiln::ir::Api;
 
-use super::typed::Given;
+use super::typed::{Given, is_url};
 
 /// Refuses a URL with a user, a password, or a query parameter that is named like a secret.
 pub(in crate::cli) fn refuse_in_url(text: &str) -> Result<(), Diagnostic> {
-    let Ok(url) = url::Url::parse(text) else { return Ok(()) };
-    let is_secret = |name: &str| {
-        secret::is_secret_name(name) || ["key", "sig"].contains(&name.to_lowercase().as_str())
-    };
-    let what = if !url.username().is_empty() || url.password().is_some() {
-        "a user name or password".to_owned()
-    } else if let Some((name, _)) = url.query_pairs().find(|(name, _)| is_secret(name)) {
-        format!("the parameter `{name}`")
-    } else {
+    if !is_url(text) || address::shown(text) == text {
         return Ok(());
-    };
-    let message = format!("the URL holds {what}, and a secret is never written to a file");
-    Err(Diagnostic::error("usage::secret", message)
-        .help("give the URL without it, or download the description and name the file"))
+    }
+    let message =
+        "the URL holds a password or a secret parameter, which is never written to a file";
+    Err(Diagnostic::error("usage::secret", message).help(
+        "leave it out and use --fetch-header-env 'Name: VAR', or download the description and name the file",
+    ))
 }
 
 /// Refuses a flag that holds a credential. `api` adds the headers that it declares as such.
@@ -44,9 +39,14 @@ pub(super) fn refuse_in_flags(flags: &[Given], api: Option<&Api>) -> Result<(), 
         if secret::is_secret_name(name) || is_declared(name) || has_scheme {
             let message =
                 format!("--{flag} `{name}` holds a secret, which would be stored in the entry");
-            return Err(Diagnostic::error("usage::secret", message).help(format!(
-                "use --bearer-env VAR, or a --config with `headers: {{{name}: {{env: VAR}}}}`"
-            )));
+            let help = if flag == "header" {
+                format!(
+                    "use --bearer-env VAR, or a --config with `headers: {{{name}: {{env: VAR}}}}`"
+                )
+            } else {
+                format!("use --{flag}-env '{name}: VAR'")
+            };
+            return Err(Diagnostic::error("usage::secret", message).help(help));
         }
     }
     Ok(())

@@ -6,6 +6,7 @@ use std::path::{Path, PathBuf};
 use clap::parser::ValueSource;
 use clap::{ArgMatches, Args, Command, FromArgMatches};
 use toolkiln::base::Diagnostic;
+use toolkiln::fetch::Spec;
 
 pub(super) struct Typed<T> {
     pub(super) parsed: T,
@@ -48,8 +49,7 @@ pub(in crate::cli) fn flag(name: &str, value: &str) -> Vec<String> {
 }
 
 pub(in crate::cli) fn is_url(spec: &str) -> bool {
-    let scheme = spec.split_once("://").map(|(scheme, _)| scheme.to_ascii_lowercase());
-    matches!(scheme.as_deref(), Some("http" | "https"))
+    Spec::is_url(Path::new(spec))
 }
 
 /// Links are kept: the person may mean to point one elsewhere later.

@@ -95,7 +95,7 @@ impl Auth {
 }
 
 /// Capitals only, which a password that was typed here by mistake seldom is.
-fn variable(name: &str) -> Result<String, String> {
+pub(super) fn variable(name: &str) -> Result<String, String> {
     Variable::try_from(name.to_owned())?;
     if name.contains(char::is_lowercase) {
         return Err(

@@ -35,9 +35,11 @@ pub(super) fn all(init: &Init, steps: &[Step], config: &Path) -> Result<String, 
 
 fn flags(init: &Init) -> Result<Vec<String>, Diagnostic> {
     let dir = init.dir.as_ref().map(|dir| client::utf8(dir.as_os_str())).transpose()?;
-    let valued: [(&str, Vec<String>); 12] = [
+    let valued: [(&str, Vec<String>); 14] = [
         ("dir", dir.map(str::to_owned).into_iter().collect()),
         ("allow-dir", init.allow_dir.clone()),
+        ("refs-lock", init.refs_lock.iter().cloned().collect()),
+        ("fetch-header-env", init.fetch_header_env.clone()),
         ("port", init.port.iter().cloned().collect()),
         ("tag", init.tag.clone()),
         ("class", init.class.iter().map(|(tool, risk)| format!("{tool}={risk}")).collect()),

@@ -1,11 +1,12 @@
-//! Asks for the description, and for the folder of the files that it refers to.
+//! Asks for the description, and for what it takes to read it: a header, or a folder of other files.
 
 use std::path::Path;
 
 use toolkiln::Project;
-use toolkiln::base::Diagnostic;
+use toolkiln::base::{Diagnostic, text};
+use toolkiln::config::HeaderName;
 
-use super::{Init, prompt, settings};
+use super::{Init, auth, prompt, settings};
 use crate::cli::{client, terminal};
 
 pub(super) fn open(init: &mut Init) -> Result<Project, Diagnostic> {
@@ -29,6 +30,13 @@ fn open_with_references(init: &mut Init) -> Result<Project, Diagnostic> {
     let spec = init.spec.clone().unwrap_or_default();
     client::refuse_in_url(&spec)?;
     let opened = Project::open(settings::config(init)?);
+    if let Err(refusal) = &opened
+        && !init.yes
+        && refusal.help.as_ref().is_some_and(|help| help.contains("--fetch-header-env"))
+    {
+        terminal::say(&text::one_line(&refusal.message));
+        return open_with_header(init);
+    }
     let is_outside = |message: &str| message.contains("--allow-dir");
     let refers_outside = match &opened {
         Ok(project) => project.api.findings.iter().any(|finding| is_outside(&finding.message)),
@@ -49,6 +57,17 @@ fn open_with_references(init: &mut Init) -> Result<Project, Diagnostic> {
     let Some(chosen) = chosen else { return opened };
     init.allow_dir.push(chosen);
     Project::open(settings::config(init)?).inspect_err(|_| init.allow_dir.clear())
+}
+
+fn open_with_header(init: &mut Init) -> Result<Project, Diagnostic> {
+    terminal::say("\nFetching it takes a header, whose whole value must be in a variable already.");
+    let header = prompt::line("The header's name", Some("Authorization"), |name| {
+        HeaderName::try_from(name.to_owned()).map(|_| name.to_owned()).map_err(str::to_owned)
+    })?;
+    let variable = prompt::line("The variable's name", None, auth::variable)?;
+    init.fetch_header_env.push(format!("{header}: {variable}"));
+    // A header that did not work must not follow the person to the next URL that they try.
+    Project::open(settings::config(init)?).inspect_err(|_| drop(init.fetch_header_env.pop()))
 }
 
 /// A path that was dragged in has quotes, and a typed one may start with `~`. All else passes as it is.

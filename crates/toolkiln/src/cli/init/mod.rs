@@ -56,6 +56,12 @@ pub(super) struct Init {
     /// Let the description refer to files in this folder
     #[arg(long, value_name = "DIR", help_heading = "The API")]
     allow_dir: Vec<String>,
+    /// Read remote references from this lock, which vendor-refs writes
+    #[arg(long, value_name = "FILE", help_heading = "The API")]
+    refs_lock: Option<String>,
+    /// Send this header when fetching SPEC, with the value in an environment variable
+    #[arg(long, value_name = "NAME: VAR", help_heading = "The API")]
+    fetch_header_env: Vec<String>,
     /// The WSDL port, service or binding to use, where there are several
     #[arg(long, value_name = "NAME", help_heading = "The API")]
     port: Option<String>,
@@ -121,6 +127,7 @@ fn check(init: &Init) -> Result<(), Diagnostic> {
         server(url)
             .map_err(|why| Diagnostic::error("usage::flag", format!("--base-url: {why}")))?;
     }
+    settings::fetch_headers(init)?;
     init.auth.check()
 }
 

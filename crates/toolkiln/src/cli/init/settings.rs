@@ -4,17 +4,19 @@ use std::path::Path;
 
 use serde_json::{Map, Value, json};
 use toolkiln::base::Diagnostic;
-use toolkiln::config::Config;
+use toolkiln::config::{Config, HeaderName};
 
-use super::Init;
 use super::files::OVERLAY;
-use crate::cli::client;
+use super::{Init, auth};
+use crate::cli::{client, terminal};
 
 /// With paths as they were typed, and no overlay, since none is written yet.
 pub(super) fn config(init: &Init) -> Result<Config, Diagnostic> {
     let members = members(init, None, |path| Ok(path.to_owned()))?;
-    serde_json::from_value(members.into())
-        .map_err(|error| Diagnostic::error("config::invalid", error.to_string()))
+    let mut config: Config = serde_json::from_value(members.into())
+        .map_err(|error| Diagnostic::error("config::invalid", error.to_string()))?;
+    config.fetch.progress = Some(terminal::say);
+    Ok(config)
 }
 
 /// YAML whose values are JSON, so that no text can become a key.
@@ -40,10 +42,13 @@ fn members(
     place: impl Fn(&str) -> Result<String, Diagnostic>,
 ) -> Result<Map<String, Value>, Diagnostic> {
     let allowed: Vec<_> = init.allow_dir.iter().map(|it| place(it)).collect::<Result<_, _>>()?;
+    let headers = fetch_headers(init)?;
     let members = [
         ("spec", json!(init.spec.as_deref().map(&place).transpose()?)),
         ("overlay", json!(overlay)),
         ("allow_dirs", json!(allowed)),
+        ("refs_lock", json!(init.refs_lock.as_deref().map(&place).transpose()?)),
+        ("fetch", json!((!headers.is_empty()).then(|| json!({"headers": headers})))),
         ("base_url", json!(init.base_url)),
         ("auth", json!(init.auth.setting())),
         ("tags", json!(init.tag)),
@@ -51,6 +56,17 @@ fn members(
     ];
     let given = members.into_iter().filter(|(_, it)| !it.is_null() && *it != json!([]));
     Ok(given.map(|(key, value)| (key.to_owned(), value)).collect())
+}
+
+/// Checked here and not by the parser, whose errors would repeat a secret.
+pub(super) fn fetch_headers(init: &Init) -> Result<Map<String, Value>, Diagnostic> {
+    let read = |header: &String| -> Result<_, String> {
+        let (name, variable) = header.split_once(':').ok_or("write it as 'Name: VARIABLE'")?;
+        HeaderName::try_from(name.trim().to_owned())?;
+        Ok((name.trim().to_owned(), json!({"env": auth::variable(variable.trim())?})))
+    };
+    let headers = init.fetch_header_env.iter().map(read).collect::<Result<_, _>>();
+    headers.map_err(|why| Diagnostic::error("usage::flag", format!("--fetch-header-env: {why}")))
 }
 
 /// `path` as the config at `file` must spell it: relative where it can be, so that the folder can move.
