@@ -10,7 +10,7 @@ mod description;
 mod overlay_file;
 mod project;
 
-pub use atomic::write_once;
+pub use atomic::{write_once, write_whole};
 pub use overlay_file::{OverlayFile, reviewed_contracts};
 pub use project::Project;
 pub use toolkiln_fetch as fetch;

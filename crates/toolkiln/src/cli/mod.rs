@@ -2,9 +2,11 @@
 
 mod args;
 mod call;
+mod client;
 mod decide;
 mod edit;
 mod emit;
+mod init;
 mod inspect;
 
 mod remote;
@@ -16,7 +18,7 @@ mod validate;
 
 use std::process::ExitCode;
 
-use clap::Parser;
+use clap::{CommandFactory, Parser};
 use toolkiln::base::Diagnostic;
 use toolkiln::policy::Manifest;
 use toolkiln::server::{Exit, Outcome, table, terminal};
@@ -25,11 +27,15 @@ use toolkiln::{Project, contracts};
 use self::args::{Cli, Command};
 
 pub(crate) fn run() -> ExitCode {
-    toolkiln::server::run(|| dispatch(Cli::parse().command))
+    toolkiln::server::run(|| {
+        let is_bare = std::env::args_os().len() == 1 && terminal::has_person();
+        dispatch(if is_bare { Command::Init(init::Init::default()) } else { Cli::parse().command })
+    })
 }
 
 fn dispatch(command: Command) -> Outcome {
     match command {
+        Command::Init(args) => init::run(args),
         Command::Inspect(args) => inspect::run(&args),
         Command::Plan(source) => terminal::print_json(&source.open()?.compile()?.into_full_plan()),
         Command::Search(args) => search::run(&args),
@@ -48,9 +54,16 @@ fn dispatch(command: Command) -> Outcome {
         Command::Accept(args) => decide::accept(&args),
         Command::Edit(args) => edit::run(&args),
         Command::Serve(args) => serve::run(&args),
+        Command::Client(args) => client::run(&args),
         Command::Call(args) => call::run(&args),
         Command::Queue(command) => command.run(),
         Command::Schema { name } => terminal::print_json(&contracts::schema(&name)),
+        Command::Completions { shell } => {
+            // Into memory first: the generator panics on a closed pipe.
+            let mut script = Vec::new();
+            clap_complete::generate(shell, &mut Cli::command(), "toolkiln", &mut script);
+            terminal::print_data(&String::from_utf8_lossy(&script))
+        }
     }
 }
 
