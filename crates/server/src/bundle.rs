@@ -106,7 +106,7 @@ fn unreadable<E: std::fmt::Display>(file: &'static str) -> impl Fn(E) -> Diagnos
 }
 
 impl Bundle<'_> {
-    pub(crate) fn read(self) -> Result<(Surface, Deployed), Diagnostic> {
+    pub fn read(self) -> Result<(Surface, Deployed), Diagnostic> {
         let surface = Surface::from_json(self.surface).map_err(unreadable("surface.json"))?;
         Ok((surface, serde_json::from_str(self.settings).map_err(unreadable("settings.json"))?))
     }

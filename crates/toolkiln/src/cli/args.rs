@@ -247,9 +247,9 @@ impl Source {
 
 impl Running {
     /// For an emitted project, in which all else is fixed.
-    pub(super) fn overrides(&self, source: &Source) -> Result<Overrides, Diagnostic> {
+    pub(super) fn overrides(&self, source: &Source, locked: bool) -> Result<Overrides, Diagnostic> {
         let fixed = Source { spec: None, base_url: None, ..source.clone() };
-        if fixed.command("serve", &[]) != "toolkiln serve" || !fixed.header.is_empty() {
+        if locked || fixed.command("serve", &[]) != "toolkiln serve" || !fixed.header.is_empty() {
             let message = "an emitted project takes only --base-url, --mock, --surface, --timeout and --audit";
             return Err(Diagnostic::error("usage::project", message)
                 .help("give the other flags to `toolkiln serve SPEC --out DIR`"));

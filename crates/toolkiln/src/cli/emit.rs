@@ -30,16 +30,22 @@ pub(super) fn write(inputs: Inputs, folder: &Path) -> Outcome {
     Ok(Exit::Done)
 }
 
-pub(super) fn serve(folder: &Path, args: &Serve) -> Outcome {
+pub(super) fn open(folder: &Path, without_custom: bool) -> Result<Emitted, Diagnostic> {
     let project = Emitted::open(folder)?;
-    let overrides = Overrides { surface: args.surface, ..args.running.overrides(&args.source)? };
     // The owner's hooks may be what keeps a call from being made.
-    if project.has_custom_code && !args.without_custom {
+    if project.has_custom_code && !without_custom {
         let message =
             "the project's src/custom.rs was changed, and its hooks and tools run only in a build";
         return Err(Diagnostic::error("project::custom", message).help(
-            "use `cargo run --release` there, or add --without-custom to serve without them",
+            "use the binary that `cargo build --release` makes there, or add --without-custom",
         ));
     }
+    Ok(project)
+}
+
+pub(super) fn serve(folder: &Path, args: &Serve) -> Outcome {
+    let project = open(folder, args.without_custom)?;
+    let overrides =
+        Overrides { surface: args.surface, ..args.running.overrides(&args.source, args.locked)? };
     project.bundle().serve(&overrides, Custom::default())
 }

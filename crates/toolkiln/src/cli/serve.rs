@@ -17,7 +17,7 @@ pub(super) struct Serve {
     pub(super) surface: Option<LayoutChoice>,
     /// Refuse to start if any source byte differs from what the overlay was reviewed against
     #[arg(long)]
-    locked: bool,
+    pub(super) locked: bool,
     /// Write the server as a Rust project in this folder, and do not run it
     #[arg(long, value_name = "DIR", conflicts_with = "mock", help_heading = "Projects")]
     out: Option<PathBuf>,

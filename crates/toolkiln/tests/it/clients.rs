@@ -305,3 +305,14 @@ fn every_shell_gets_completions() {
     }
     Ran::of(&mut project.bare("completions csh")).exits(2).says("zsh");
 }
+
+#[test]
+fn an_emitted_project_gets_an_entry_too() {
+    let project = project();
+    project.ok("serve --out out");
+    let entry = client(&project, "cursor out").exits(0).json()["mcpServers"]["test"].clone();
+    assert_eq!(entry["args"], json!(["serve", full(&project, "out")]));
+    assert_eq!(entry["env"][VARIABLE], format!("${{env:{VARIABLE}}}"));
+    project.write("out/src/custom.rs", "// A rule of the owner's.");
+    client(&project, "cursor out").exits(2).says("cargo build --release");
+}

@@ -2,6 +2,7 @@
 
 use std::collections::BTreeMap;
 use std::env;
+use std::path::Path;
 
 use clap::Args;
 use toolkiln::base::Diagnostic;
@@ -12,7 +13,7 @@ use toolkiln::{Project, state_dir};
 use super::secrets;
 use super::typed::{Typed, absolute};
 use crate::cli::args::{Running, Source};
-use crate::cli::terminal;
+use crate::cli::{emit, terminal};
 
 // The flags of `serve` that make sense when a client starts it.
 #[derive(Args)]
@@ -23,6 +24,9 @@ pub(super) struct ServeFlags {
     /// Refuse to start if any source byte differs from what the overlay was reviewed against
     #[arg(long)]
     locked: bool,
+    /// Serve a project although its src/custom.rs, which needs a build, was changed
+    #[arg(long)]
+    without_custom: bool,
     #[command(flatten)]
     running: Running,
     #[command(flatten)]
@@ -46,6 +50,9 @@ impl Launch {
     pub(super) fn of(typed: &Typed<ServeFlags>) -> Result<Self, Diagnostic> {
         let ServeFlags { locked, running, source, .. } = &typed.parsed;
         secrets::refuse_in_flags(&typed.given, None)?;
+        if let Some(folder) = source.spec.as_deref().filter(|spec| spec.is_dir()) {
+            return Self::of_project(folder, typed);
+        }
         let project = Project::open(running.config(source)?)?;
         secrets::refuse_in_flags(&typed.given, Some(&project.api))?;
         if *locked && !project.source_changes()?.is_empty() {
@@ -68,6 +75,21 @@ impl Launch {
             variables,
             settings: shared_state()?,
             always_queues: project.config.confirmation == Confirmation::Operator,
+        })
+    }
+
+    fn of_project(folder: &Path, typed: &Typed<ServeFlags>) -> Result<Self, Diagnostic> {
+        let ServeFlags { locked, without_custom, running, source, .. } = &typed.parsed;
+        running.overrides(source, *locked)?;
+        let project = emit::open(folder, *without_custom)?;
+        let (surface, deployed) = project.bundle().read()?;
+        Ok(Self {
+            name: surface.service.name,
+            command: this_program()?,
+            args: [vec!["serve".to_owned()], typed.words()?].concat(),
+            variables: if running.mock { BTreeMap::new() } else { project.manifest.variables },
+            settings: shared_state()?,
+            always_queues: deployed.operator_confirms,
         })
     }
 }
