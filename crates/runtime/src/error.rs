@@ -73,6 +73,8 @@ pub struct CallError {
 struct Details {
     #[serde(flatten)]
     fields: Map<String, Value>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    soap_headers: Option<Box<RawValue>>,
     /// Kept as text, so that its numbers keep their digits.
     #[serde(skip_serializing_if = "Option::is_none")]
     body: Option<Box<RawValue>>,
@@ -106,6 +108,11 @@ impl CallError {
 
     pub(crate) fn with_body(mut self, body: Option<Box<RawValue>>) -> Self {
         self.details.body = body;
+        self
+    }
+
+    pub(crate) fn with_soap_headers(mut self, headers: Option<Box<RawValue>>) -> Self {
+        self.details.soap_headers = headers;
         self
     }
 

@@ -68,11 +68,20 @@ fn flaw(subject: &Subject<'_>) -> Option<&'static str> {
         || METHODS.contains(&words[0])
     {
         Some("does not start with a verb")
-    } else if words.contains(&"using") {
+    } else if words.contains(&"using") || ends_in_method(subject) {
         Some("holds a framework's words")
     } else {
         None
     }
+}
+
+/// As in `create_item_items_post`, where a function's name got its route appended.
+fn ends_in_method(subject: &Subject<'_>) -> bool {
+    let mut route = words::lower(subject.tool.operation.as_str());
+    let method = route.len().min(1);
+    route.rotate_left(method);
+    let id = subject.operation.id.as_ref().filter(|_| subject.path().is_some());
+    id.is_some_and(|id| words::lower(&id.value).ends_with(&route))
 }
 
 /// Whether it has no id, or one that was made from its method and path.

@@ -29,19 +29,14 @@ impl Shaper<'_> {
             response.headers.insert(CONTENT_TYPE, HeaderValue::from_static("application/json"));
             response.body = json.into_bytes();
         };
+        let mut fault_headers = None;
         let (message, next) = match decoded {
             Decoded::Result { body, headers } if is_success => {
                 become_json(body);
-                let headers =
-                    headers.and_then(|json| self.redactor.soap_headers(&json)).and_then(|json| {
-                        Some(
-                            parts::of_json(Json(&json), MAX_HEADER_BYTES)?.into_iter().next()?.json,
-                        )
-                    });
-                return Ok(self
-                    .success(response, headers.and_then(|json| RawValue::from_string(json).ok())));
+                return Ok(self.success(response, self.shown_headers(headers)));
             }
-            Decoded::Fault { reason, fault } => {
+            Decoded::Fault { reason, fault, headers } => {
+                fault_headers = self.shown_headers(headers);
                 become_json(self.redactor.quoted_markup(&fault));
                 let next = if matches!(status, 401 | 403) {
                     self.advice.to_owned()
@@ -71,7 +66,13 @@ impl Shaper<'_> {
         };
         let mut error = self.refusal(response);
         (error.code, error.message, error.next) = (Code::UpstreamError, message, next);
-        Err(error)
+        Err(error.with_soap_headers(fault_headers))
+    }
+
+    fn shown_headers(&self, json: Option<String>) -> Option<Box<RawValue>> {
+        let redacted = self.redactor.soap_headers(&self.redactor.quoted_markup(&json?))?;
+        let first = parts::of_json(Json(&redacted), MAX_HEADER_BYTES)?.into_iter().next()?;
+        RawValue::from_string(first.json).ok()
     }
 
     fn after_unreadable(&self) -> String {

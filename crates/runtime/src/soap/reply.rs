@@ -31,6 +31,7 @@ pub(crate) enum Decoded {
     Fault {
         reason: String,
         fault: String,
+        headers: Option<String>,
     },
     /// It is something else, such as a proxy's error page.
     NotAnEnvelope,
@@ -73,19 +74,24 @@ pub(crate) fn decode(
         return Decoded::NotAnEnvelope;
     };
     let reader = Reader::new(graph, &document, attachments);
+    let headers = || {
+        let headers = child(envelope, "Header").into_iter().flat_map(children);
+        let headers: Vec<_> = headers.filter(|header| !is_machinery(*header)).collect();
+        (!headers.is_empty()).then(|| reader.by_name(&headers)).transpose()
+    };
     let read = || {
         if let Some(found) = child(body, "Fault")
             .filter(|fault| fault.tag_name().namespace() == envelope.tag_name().namespace())
         {
-            return Ok(fault(found, &reader, schemas));
+            // A fault about a header has its detail there, and is worth more than a header that cannot be read.
+            return Ok(fault(found, headers().unwrap_or_default(), &reader, schemas));
         }
-        let headers = child(envelope, "Header").into_iter().flat_map(children);
-        let headers: Vec<_> = headers.filter(|header| !is_machinery(*header)).collect();
+
         let body = match schemas.is_wrapped {
             true => wrapped(body, &reader, schemas, graph)?,
             false => reader.value(body, schemas.result.as_slice())?,
         };
-        let headers = (!headers.is_empty()).then(|| reader.by_name(&headers)).transpose()?;
+        let headers = headers()?;
         Ok(Decoded::Result { body: with_attachments(body, &reader), headers })
     };
     read().unwrap_or_else(|why: &str| Decoded::Refused(why.to_owned()))
@@ -174,7 +180,12 @@ fn child<'d>(parent: Node<'d, 'd>, local: &str) -> Option<Node<'d, 'd>> {
 }
 
 /// SOAP 1.1 and 1.2 name the parts of a fault differently, and both come out the same.
-fn fault<'d>(fault: Node<'d, 'd>, reader: &Reader<'d>, schemas: &SoapReply) -> Decoded {
+fn fault<'d>(
+    fault: Node<'d, 'd>,
+    headers: Option<String>,
+    reader: &Reader<'d>,
+    schemas: &SoapReply,
+) -> Decoded {
     let subcodes = std::iter::successors(child(fault, "Code"), |code| child(*code, "Subcode"))
         .filter_map(|code| child(code, "Value"));
     let codes = child(fault, "faultcode").into_iter().chain(subcodes).map(own_text);
@@ -207,5 +218,5 @@ fn fault<'d>(fault: Node<'d, 'd>, reader: &Reader<'d>, schemas: &SoapReply) -> D
     if !others.is_empty() {
         add(BESIDE_KEY, reader.by_name(&others));
     }
-    Decoded::Fault { reason, fault: with_attachments(json, reader) }
+    Decoded::Fault { reason, fault: with_attachments(json, reader), headers }
 }

@@ -90,6 +90,7 @@ fn a_name_says_the_task_and_never_makes_a_change_sound_like_a_read() {
         "/v1/orders": {"get": {}, "post": {"operationId": "OrderController_make", "summary": "Creates a new order"}},
         "/v1/orders/{id}": {"get": summary("Retrieve an order"), "delete": summary("Get rid of an order")},
         "/v1/orders/{id}/cancel": {"post": {}},
+        "/bins/{id}": {"delete": {"operationId": "remove_bin_bins__id__delete", "summary": "Remove Bin"}},
         "/v1/orders/{id}/addresses": {"get": summary("List items")},
         "/v1/boxes": {"get": summary("List items"), "post": {"operationId": "createBox", "summary": "Add a box"}},
     });
@@ -109,7 +110,8 @@ fn a_name_says_the_task_and_never_makes_a_change_sound_like_a_read() {
             "get_order",
             "list_boxes",
             "list_order_addresses",
-            "list_orders"
+            "list_orders",
+            "remove_bin"
         ]
     );
 }

@@ -238,3 +238,16 @@ fn what_cannot_be_sent_blocks_only_its_own_operation() {
     let row = project.row("pay_invoice");
     assert!(row["status"] == "blocked" && row["reasons"].to_string().contains("l:Gone"), "{row}");
 }
+
+#[test]
+fn a_fault_keeps_its_headers_but_not_their_secrets() {
+    let answer = r#"<e:Envelope xmlns:e="http://schemas.xmlsoap.org/soap/envelope/">
+        <e:Header><Quota><left>0</left></Quota><Renewed><sessionId>s-991</sessionId></Renewed></e:Header>
+        <e:Body><e:Fault><faultcode>e:Client</faultcode><faultstring>No</faultstring></e:Fault></e:Body></e:Envelope>"#;
+    let (error, _) = get_account(&ledger(LEDGER, "{}"), answer);
+    assert_eq!(
+        error["soap_headers"],
+        json!({"Quota": {"left": "0"}, "Renewed": "[redacted]"}),
+        "{error}"
+    );
+}
