@@ -1,13 +1,13 @@
 //! A project on disk. Its manifest says which files are ours, and what they held.
 
 use std::collections::BTreeMap;
-use std::fs;
-use std::io::{self, Write as _};
 use std::path::{Component, Path};
+use std::{fs, io};
 
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use toolkiln_base::{Diagnostic, Digest, Version};
+use toolkiln_disk::{Kind, write_own};
 use toolkiln_server::Bundle;
 
 use crate::{CUSTOM, CUSTOM_SEED, Inputs, MOCK, SETTINGS, SURFACE, json};
@@ -59,20 +59,17 @@ fn failed(verb: &str, path: &Path, error: &io::Error) -> Diagnostic {
     Diagnostic::error("project::io", format!("cannot {verb} `{}`: {error}", path.display()))
 }
 
-/// Whole or not at all, and never through a link.
 fn write(folder: &Path, path: &str, text: &str) -> Result<(), Diagnostic> {
-    let path = folder.join(path);
-    let attempt = || -> io::Result<()> {
-        let parent = path.parent().unwrap_or(folder);
-        fs::create_dir_all(parent)?;
-        let mut builder = tempfile::Builder::new();
-        #[cfg(unix)]
-        builder.permissions(std::os::unix::fs::PermissionsExt::from_mode(0o666));
-        let mut file = builder.prefix(".toolkiln-").tempfile_in(parent)?;
-        file.write_all(text.as_bytes())?;
-        file.persist(&path).map(drop).map_err(|failure| failure.error)
-    };
-    attempt().map_err(|error| failed("write", &path, &error))
+    write_own(&folder.join(path), text.as_bytes(), Kind::Generated)
+}
+
+/// A link in a project that was cloned could lead to any of the person's files.
+fn refuse_link(folder: &Path, path: &str) -> Result<(), Diagnostic> {
+    let inside = Path::new(path).ancestors().filter(|it| !it.as_os_str().is_empty());
+    inside.map(|it| folder.join(it)).find(|it| it.is_symlink()).map_or(Ok(()), |link| {
+        Err(Diagnostic::error("emit::link", format!("`{}` is a link", link.display()))
+            .help("nothing was changed; remove the link, and emit again"))
+    })
 }
 
 impl Manifest {
@@ -140,6 +137,13 @@ impl Inputs {
             return Err(Diagnostic::error("emit::edited", message)
                 .help(format!("nothing was changed; move the edits to `{CUSTOM}` or a file of your own, and delete each edited file")));
         }
+        let seeded = files
+            .seeded
+            .iter()
+            .filter(|(path, _)| fs::symlink_metadata(folder.join(path)).is_err());
+        changed.extend(seeded);
+        let mut touched = changed.iter().map(|(path, _)| path).chain(&stale);
+        touched.try_for_each(|path| refuse_link(folder, path))?;
 
         let mut manifest = Manifest {
             version: Version,
@@ -155,11 +159,6 @@ impl Inputs {
         if earlier.is_none() {
             write(folder, MANIFEST, &json(&manifest))?;
         }
-        let seeded = files
-            .seeded
-            .iter()
-            .filter(|(path, _)| fs::symlink_metadata(folder.join(path)).is_err());
-        changed.extend(seeded);
         changed.iter().try_for_each(|(path, text)| write(folder, path, text))?;
         for path in stale.iter().map(|path| folder.join(path)) {
             fs::remove_file(&path).map_err(|error| failed("remove", &path, &error))?;

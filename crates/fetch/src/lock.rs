@@ -7,11 +7,12 @@ use std::path::{Path, PathBuf};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use toolkiln_base::{Diagnostic, Digest, Version};
+use toolkiln_disk::{Kind, write_own, write_whole};
 use toolkiln_document::{Document, Source};
 use toolkiln_ingest::{Content, Pin, Pins, address};
 use url::Url;
 
-use crate::store::{self, Readers};
+use crate::store;
 
 const GIT_ATTRIBUTES: &str =
     "# A digest covers every byte of each file here, so Git must not change line ends.\n* -text\n";
@@ -91,7 +92,7 @@ impl Lock {
     pub(crate) fn write(&self, path: &Path) -> Result<(), Diagnostic> {
         // A lock is text, numbers and maps with text keys, which always serialize.
         let text = serde_json::to_string_pretty(self).unwrap_or_default() + "\n";
-        store::write(&real(path), text.as_bytes(), Readers::Anyone)
+        write_whole(path, text)
     }
 }
 
@@ -113,14 +114,14 @@ pub(crate) fn folder_of(path: &Path) -> PathBuf {
 
 /// Replacing a lock keeps a link to it, and its files are beside the lock itself.
 fn real(path: &Path) -> PathBuf {
-    path.is_symlink().then(|| path.canonicalize().ok()).flatten().unwrap_or_else(|| path.to_owned())
+    toolkiln_disk::behind_links(path).unwrap_or_else(|| path.to_owned())
 }
 
 pub(crate) fn add_file(folder: &Path, bytes: &[u8]) -> Result<(), Diagnostic> {
-    store::write(&store::path(folder, &Digest::of(bytes)), bytes, Readers::Anyone)?;
+    write_own(&store::path(folder, &Digest::of(bytes)), bytes, Kind::Shared)?;
     let attributes = folder.join(".gitattributes");
     if fs::symlink_metadata(&attributes).is_err() {
-        store::write(&attributes, GIT_ATTRIBUTES.as_bytes(), Readers::Anyone)?;
+        write_own(&attributes, GIT_ATTRIBUTES.as_bytes(), Kind::Shared)?;
     }
     Ok(())
 }

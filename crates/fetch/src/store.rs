@@ -1,55 +1,17 @@
 //! Folders of files that are named by their digest.
 
 use std::fs::{self, File};
-use std::io::{self, Write as _};
 use std::path::{Path, PathBuf};
 use std::time::{Duration, SystemTime};
 
 use toolkiln_base::{Diagnostic, Digest};
+use toolkiln_disk::{Kind, write_own};
 
 /// How long the cache keeps a document that no command fetches any more.
 const CACHE_LIFE: Duration = Duration::from_secs(90 * 24 * 60 * 60);
 
-#[derive(Clone, Copy)]
-pub(crate) enum Readers {
-    Anyone,
-    /// A description may have needed a credential.
-    Owner,
-}
-
 pub(crate) fn path(folder: &Path, digest: &Digest) -> PathBuf {
     folder.join(digest.short(64))
-}
-
-/// Replaces `path` whole or not at all.
-pub(crate) fn write(path: &Path, bytes: &[u8], readers: Readers) -> Result<(), Diagnostic> {
-    let write = || -> io::Result<()> {
-        let folder = path.parent().filter(|folder| !folder.as_os_str().is_empty());
-        let folder = folder.unwrap_or(Path::new("."));
-        let (mut folders, mut files) = (fs::DirBuilder::new(), tempfile::Builder::new());
-        #[cfg(unix)]
-        match readers {
-            Readers::Anyone => {
-                _ = files.permissions(std::os::unix::fs::PermissionsExt::from_mode(0o666))
-            }
-            Readers::Owner => _ = std::os::unix::fs::DirBuilderExt::mode(&mut folders, 0o700),
-        }
-        #[cfg(not(unix))]
-        let _ = readers;
-        folders.recursive(true).create(folder)?;
-        let mut file = files.prefix(".toolkiln-").tempfile_in(folder)?;
-        file.write_all(bytes)?;
-        file.as_file().sync_all()?;
-        file.persist(path).map(drop).map_err(|failure| failure.error)
-    };
-    write().map_err(|error| {
-        let cause = error.to_string();
-        let cause = cause.split(" at path").next().unwrap_or_default();
-        Diagnostic::error(
-            "output::unwritable",
-            format!("cannot write `{}`: {cause}", path.display()),
-        )
-    })
 }
 
 /// Puts `bytes` in the cache `folder`, and says where.
@@ -60,7 +22,8 @@ pub(crate) fn keep(folder: &Path, bytes: &[u8]) -> Result<PathBuf, Diagnostic> {
             File::options().append(true).open(&path).map(|it| it.set_modified(SystemTime::now()));
         return Ok(path);
     }
-    write(&path, bytes, Readers::Owner)?;
+    // A description may have needed a credential.
+    write_own(&path, bytes, Kind::Private)?;
     remove(folder, |_, file| {
         let age = fs::metadata(file).and_then(|file| file.modified()).map(|time| time.elapsed());
         matches!(age, Ok(Ok(age)) if age > CACHE_LIFE)

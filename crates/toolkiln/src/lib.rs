@@ -3,16 +3,15 @@
 //! [`Project`] reads a description with its overlay and config. The stages are re-exported for
 //! programs that need one alone.
 
-mod atomic;
 pub mod config;
 pub mod contracts;
 mod description;
 mod overlay_file;
 mod project;
 
-pub use atomic::{write_once, write_whole};
 pub use overlay_file::{OverlayFile, reviewed_contracts};
 pub use project::Project;
+pub use toolkiln_disk::{write_once, write_whole};
 pub use toolkiln_fetch as fetch;
 pub use toolkiln_review as review;
 pub use toolkiln_server::{self as server, os_user, state_dir};

@@ -4,11 +4,10 @@ use std::path::{Path, PathBuf};
 
 use toolkiln_base::Diagnostic;
 use toolkiln_compile::Compilation;
+use toolkiln_disk::{folder_of, stage, unwritable};
 use toolkiln_document::{Document, Source};
 use toolkiln_overlay::{Overlay, one_entry_a_line};
 use toolkiln_review::Snapshot;
-
-use crate::atomic::{folder_of, stage, unwritable};
 
 /// An overlay that is about to be changed. While this lives, other reviewers' commands wait.
 pub struct OverlayFile {
@@ -50,13 +49,13 @@ impl OverlayFile {
     pub fn save(&self, compilation: &Compilation<'_>) -> Result<(), Diagnostic> {
         let contracts_path = contracts_path(&self.path);
         let contracts = Snapshot::to_keep(compilation, &self.contracts()?);
-        let overlay = stage(&self.path, one_entry_a_line(compilation.overlay))?;
-        let contracts = stage(&contracts_path, one_entry_a_line(&contracts))?;
+        let staged = |path, text: serde_json::Result<String>| {
+            stage(path, &text.map_err(|error| unwritable(path, &error.into()))?)
+        };
+        let overlay = staged(&self.path, one_entry_a_line(compilation.overlay))?;
+        staged(&contracts_path, one_entry_a_line(&contracts))?.commit()?;
         // The overlay goes last: it alone decides anything.
-        for (staged, path) in [(contracts, &contracts_path), (overlay, &self.path)] {
-            staged.persist(path).map_err(|failure| unwritable(path, &failure.error))?;
-        }
-        Ok(())
+        overlay.commit()
     }
 }
 
