@@ -93,8 +93,11 @@ impl<'s> Fetcher<'s> {
         self.settings.say(&format!("fetching {name}"));
 
         let (mut at, mut previous) = (url.clone(), None::<Url>);
-        // Once a redirect has left, another origin picks the URL, even if that leads back.
-        let mut is_own = true;
+        // Another origin must not pick a URL for the headers, by a reference or by redirecting back.
+        let mut is_own = match asker {
+            Asker::Remote(from) => self.own.as_ref().is_some_and(|(own, _)| *own == from.origin()),
+            Asker::User | Asker::LocalFile => true,
+        };
         for _ in 0..=MAX_REDIRECTS {
             let failed = |error: Diagnostic| {
                 let moved =
@@ -197,7 +200,7 @@ fn refusal(status: StatusCode, is_own: bool, is_description: bool) -> Diagnostic
             "--fetch-header never follows a redirect to another origin; if you trust that one, name its URL"
         }
         401 | 403 => {
-            "--fetch-header goes only to the description's own origin; refer to a saved copy, with --allow-dir"
+            "--fetch-header goes only where the description's own origin refers to itself; refer to a saved copy, with --allow-dir"
         }
         404 | 405 if is_description => page::USUAL_PLACES,
         429 | 500.. => "try again later",

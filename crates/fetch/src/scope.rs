@@ -18,6 +18,13 @@ fn of_v4(address: Ipv4Addr) -> Option<&'static str> {
         // Azure's host agent has an address that looks public.
         [168, 63, 129, 16] => Some("private"),
         [0, ..] | [192, 0, 0, _] | [198, 18..=19, ..] | [224..=255, ..] => Some("reserved"),
+        // Tests need a public address at which nothing is.
+        #[cfg(test)]
+        [203, 0, 113, 7] => None,
+        // For documentation and 6to4 relays, and so free for a private network to use.
+        [192, 0, 2, _] | [198, 51, 100, _] | [203, 0, 113, _] | [192, 88, 99, _] => {
+            Some("reserved")
+        }
         _ => None,
     }
 }
@@ -32,6 +39,8 @@ fn of_v6(address: Ipv6Addr) -> Option<&'static str> {
         [0xfc00..=0xfdff | 0xfec0..=0xfeff, ..] => Some("private"),
         // Teredo, and the other protocol assignments.
         [0x2001, 0..=0x1ff, ..] => Some("reserved"),
+        // For documentation.
+        [0x2001, 0xdb8, ..] | [0x3fff, 0..=0xfff, ..] => Some("reserved"),
         [0x2000..=0x3fff, ..] => None,
         _ => Some("reserved"),
     }
@@ -48,7 +57,12 @@ mod tests {
             (Some("link-local"), "169.254.0.1 fe80::1 febf::1 64:ff9b::a9fe:1"),
             (Some("private"), "10.0.0.1 172.16.0.1 172.31.255.255 192.168.0.1 100.64.0.1 fd00::1"),
             (Some("reserved"), "0.0.0.0 :: ::7f00:1 224.0.0.1 255.255.255.255 ff02::1 2001::1"),
-            (None, "203.0.113.7 172.15.0.1 172.32.0.1 100.128.0.1 2001:db8::1 64:ff9b::cb00:7107"),
+            (Some("reserved"), "192.0.2.1 198.51.100.1 203.0.113.8 192.88.99.1 2002:c000:201::"),
+            (
+                Some("reserved"),
+                "2001:db8::1 3fff:fff::1 64:ff9b:1::1 100::1 5f00::1 ::ffff:0:a00:1",
+            ),
+            (None, "203.0.113.7 172.15.0.1 172.32.0.1 100.128.0.1 2001:db9::1 64:ff9b::cb00:7107"),
         ];
         for (kind, addresses) in kinds {
             for address in addresses.split(' ') {

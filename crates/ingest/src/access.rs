@@ -135,9 +135,13 @@ impl<'r> Access<'r> {
     }
 
     fn locate_file(&self, from: &Path, target: &str) -> Result<PathBuf, Unresolved> {
-        let joined = from.with_file_name(
-            percent_encoding::percent_decode_str(target).decode_utf8_lossy().replace('\\', "/"),
-        );
+        let target =
+            percent_encoding::percent_decode_str(target).decode_utf8_lossy().replace('\\', "/");
+        // To look at a share, Windows signs in to its host.
+        if target.starts_with("//") || target.starts_with("/??/") {
+            return Err(Unresolved::outside());
+        }
+        let joined = from.with_file_name(target);
         let is_allowed = |real: &Path| self.allowed.iter().any(|folder| real.starts_with(folder));
         match joined.canonicalize() {
             Ok(real) if self.entry.path() == Some(&real) => Ok(real),

@@ -495,3 +495,40 @@ fn a_state_folder_that_cannot_be_written_stops_nothing() {
     let url = site.put("/api.json", notes());
     run(&project, &format!("inspect {url}")).exits(0).says("no copy is kept").says("list_notes");
 }
+
+#[test]
+fn another_origin_cannot_choose_what_is_fetched_with_the_header() {
+    let (own, other, project) = (Site::new(), Site::new(), empty());
+    let chosen = own.put("/chosen.json", json!({"type": "string"}));
+    let theirs = other.put("/theirs.json", holding(&chosen));
+    let url = own.put("/api.json", referring_to(&theirs));
+    let flags = format!("--fetch-header 'X-Key: {SECRET}' {}", other.allowed());
+    run(&project, &format!("vendor-refs {url} --lock refs.lock --record {flags}")).exits(0);
+    let sent: Vec<_> = own.heads().iter().map(|head| head.contains(SECRET)).collect();
+    assert_eq!(sent, [true, false]);
+}
+
+#[test]
+fn a_reference_in_the_form_of_a_windows_share_is_never_opened() {
+    let project = empty();
+    project.write("a.json", "{}");
+    let path = project.path("a.json").display().to_string();
+    for share in [format!("\\{}", path.replace('/', "\\")), format!("%2F{path}")] {
+        project.describe(&referring_to(&share));
+        assert_blocked(&first_row(&project, "api.json --allow-dir ."), "--allow-dir");
+    }
+}
+
+#[cfg(unix)]
+#[test]
+fn a_lock_keeps_its_permissions() {
+    use std::os::unix::fs::PermissionsExt;
+    let site = Site::new();
+    let project = Project::new(&referring_to(&site.put("/a.json", "{}")));
+    project.write("refs.lock", r#"{"version": 1}"#);
+    fs::set_permissions(project.path("refs.lock"), fs::Permissions::from_mode(0o600)).unwrap();
+    project.ok(&format!("vendor-refs --lock refs.lock --record {}", site.allowed()));
+    assert_eq!(lock(&project)["references"].as_object().unwrap().len(), 1);
+    let mode = fs::metadata(project.path("refs.lock")).unwrap().permissions().mode();
+    assert_eq!(mode & 0o777, 0o600);
+}
