@@ -4,6 +4,7 @@ mod budget;
 mod canonical;
 mod diagnostic;
 mod digest;
+pub mod json;
 pub mod markdown;
 mod name;
 mod operation;

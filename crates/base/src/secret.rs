@@ -84,6 +84,9 @@ const HARMLESS_TOKENS: &[&str] = &[
     "starting",
     "sync",
 ];
+/// A header or query parameter that ends in one of these is a secret, though a field need not be.
+const SECRET_IN_REQUEST: &[&str] =
+    &["auth", "hmac", "jsessionid", "key", "sessionid", "sid", "sig", "signature"];
 /// `has_password` is a fact about a secret.
 const QUESTIONS: &[&str] = &["has", "is", "require", "required", "requires", "use", "uses"];
 
@@ -126,6 +129,25 @@ pub fn is_secret_in_header(name: &str) -> bool {
         ["pass", "session", "ticket"].iter().any(|known| known.eq_ignore_ascii_case(word))
     };
     is_secret_name(name) || words::split(name).any(is_session)
+}
+
+fn ends_in(name: &str, endings: &[&str]) -> bool {
+    let last = words::split(name).last().unwrap_or_default();
+    endings.iter().any(|word| word.eq_ignore_ascii_case(last))
+}
+
+/// Whether a URL's query parameter called `name` must not be shown or stored.
+pub fn is_secret_in_query(name: &str) -> bool {
+    is_secret_in_header(name) || ends_in(name, SECRET_IN_REQUEST) || ends_in(name, &["code"])
+}
+
+/// Whether an HTTP header must not be stored. `declared` names those that the API takes credentials in.
+pub fn is_secret_header(name: &str, value: &str, declared: &[String]) -> bool {
+    let scheme = value.trim().split_once(' ').map_or("", |(scheme, _)| scheme);
+    is_secret_in_header(name)
+        || ends_in(name, SECRET_IN_REQUEST)
+        || ["bearer", "basic", "token"].iter().any(|known| known.eq_ignore_ascii_case(scheme))
+        || declared.iter().any(|known| known.eq_ignore_ascii_case(name))
 }
 
 #[cfg(test)]

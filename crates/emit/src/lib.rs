@@ -28,6 +28,8 @@ pub struct Inputs {
     pub layout: LayoutChoice,
     /// The variables that credentials are read from, each with what it must hold.
     pub variables: BTreeMap<String, String>,
+    /// The headers that the API takes credentials in, whatever they are called.
+    pub credential_headers: Vec<String>,
     /// What `--mock` answers.
     pub samples: BTreeMap<OperationKey, Sample>,
 }
@@ -45,7 +47,7 @@ pub struct Files {
 impl Inputs {
     /// The same inputs give the same bytes. `package` is the name that an earlier emit gave the project.
     pub fn files(mut self, package: Option<String>) -> Result<Files, Diagnostic> {
-        secrets::refuse(&self.surface, &self.settings)?;
+        secrets::refuse(&self)?;
         self.samples.values_mut().filter_map(|it| it.content.as_mut()).for_each(secrets::blank);
         let package = package.unwrap_or_else(|| pages::package_name(&self.surface));
         let deployed = Deployed::of(&self.settings, self.layout);

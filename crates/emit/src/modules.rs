@@ -26,7 +26,9 @@ pub(crate) fn files(runtime: &Runtime) -> Vec<(String, String)> {
     }
     let mut files = Vec::new();
     let mut index = format!("{HEAD}\n");
-    let mut tests = format!("{HEAD}\nuse super::{{Check, harness}};\n");
+    let mut tests = HEAD.to_owned();
+    let has_tests = !groups.is_empty() || !surface.withheld.is_empty();
+    tests.extend(has_tests.then_some("\nuse super::{Check, harness};\n"));
     tests.extend((!groups.is_empty()).then_some("use server::tools;\n"));
     for (module, offers) in &groups {
         index += &format!("pub mod {module};\n");

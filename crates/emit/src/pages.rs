@@ -6,11 +6,11 @@ use serde_json::{Map, Value, json};
 use toolkiln_base::{Risk, markdown, text};
 use toolkiln_surface::Surface;
 
-/// Cargo takes no name that starts with a digit.
+/// Cargo takes no name that starts with a digit, or that a crate of the runtime has.
 pub(crate) fn package_name(surface: &Surface) -> String {
-    let name = &surface.service.name;
-    let lead = if name.starts_with(|c: char| c.is_ascii_alphabetic()) { "" } else { "api-" };
-    format!("{lead}{}-mcp", name.trim_end_matches('-'))
+    let name = surface.service.name.trim_end_matches('-');
+    let is_free = name.starts_with(|c: char| c.is_ascii_alphabetic()) && name != "toolkiln";
+    format!("{}{name}-mcp", if is_free { "" } else { "api-" })
 }
 
 pub(crate) fn env_example(variables: &BTreeMap<String, String>) -> String {

@@ -3,10 +3,12 @@
 use serde_json::Value;
 use toolkiln_base::template::Secret;
 use toolkiln_base::{Diagnostic, secret};
-use toolkiln_runtime::{HeaderValue, Settings};
-use toolkiln_surface::Surface;
+use toolkiln_runtime::HeaderValue;
 
-pub(crate) fn refuse(surface: &Surface, settings: &Settings) -> Result<(), Diagnostic> {
+use crate::Inputs;
+
+pub(crate) fn refuse(inputs: &Inputs) -> Result<(), Diagnostic> {
+    let Inputs { surface, settings, credential_headers, .. } = inputs;
     let error = |what: String, remedy: &str| {
         Err(Diagnostic::error(
             "emit::secret",
@@ -15,12 +17,12 @@ pub(crate) fn refuse(surface: &Surface, settings: &Settings) -> Result<(), Diagn
         .help(remedy))
     };
     let from_variable = "give it in the config as {env: VARIABLE}";
-    if let Some(header) = settings
-        .headers
-        .iter()
-        .find(|it| it.is_secret() && matches!(it.value, HeaderValue::Literal(_)))
-    {
-        return error(format!("the header `{}`", header.name), from_variable);
+    for header in &settings.headers {
+        if let HeaderValue::Literal(value) = &header.value
+            && secret::is_secret_header(&header.name, value, credential_headers)
+        {
+            return error(format!("the header `{}`", header.name), from_variable);
+        }
     }
     for (name, template) in settings.soap_headers.iter().chain(settings.soap_arguments.iter()) {
         if template.secrets().iter().any(|it| matches!(it, Secret::Written(_))) {
@@ -28,22 +30,33 @@ pub(crate) fn refuse(surface: &Surface, settings: &Settings) -> Result<(), Diagn
         }
     }
     for tool in &surface.tools {
+        let mut query = tool.server.iter().flat_map(|server| server.query_names());
+        if let Some(name) = query.find(|name| secret::is_secret_in_query(name)) {
+            let remedy =
+                "emit with a --base-url that lacks it, and supply it as a credential in the config";
+            return error(format!("`{name}` in the server's URL"), remedy);
+        }
         for guard in &tool.guards {
-            let Some(value) = guard.pinned.clone() else { continue };
-            let pinned = guard
-                .path
-                .iter()
-                .rev()
-                .fold(value, |inner, name| [(name.as_str(), inner)].into_iter().collect());
-            let mut blanked = pinned.clone();
-            blank(&mut blanked);
-            if blanked != pinned {
+            let is_secret = guard.path.iter().any(|name| secret::is_secret_name(name));
+            if guard.pinned.as_ref().is_some_and(|value| holds_secret(value, is_secret)) {
                 let what = format!("the pinned `{}` of `{}`", guard.path.join("."), tool.name);
                 return error(what, "supply it as a credential in the config, and drop the pin");
             }
         }
     }
     Ok(())
+}
+
+/// Whether there is text or a number at any depth under a secret's name.
+fn holds_secret(value: &Value, is_secret: bool) -> bool {
+    match value {
+        Value::Array(items) => items.iter().any(|item| holds_secret(item, is_secret)),
+        Value::Object(members) => members
+            .iter()
+            .any(|(name, member)| holds_secret(member, is_secret || secret::is_secret_name(name))),
+        Value::String(_) | Value::Number(_) => is_secret,
+        Value::Null | Value::Bool(_) => false,
+    }
 }
 
 /// Replaces the text under each secret's name. A description's examples often hold lifelike tokens.

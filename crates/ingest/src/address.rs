@@ -1,14 +1,11 @@
 //! URLs as they may be shown and stored: with no user name, password or secret query value.
 
 use percent_encoding::percent_decode_str;
-use toolkiln_base::{secret, words};
+use toolkiln_base::secret;
 use url::Url;
 
 /// Stands for a secret query value.
 const REDACTED: &str = "REDACTED";
-/// A query parameter that ends in one of these is a secret, though a field of that name need not be.
-const SECRET_IN_QUERY: &[&str] =
-    &["auth", "code", "hmac", "jsessionid", "key", "sessionid", "sid", "sig", "signature"];
 
 /// The name of the document at `url`, in messages, artifacts and locks.
 pub fn public(url: &Url) -> Url {
@@ -46,12 +43,8 @@ pub fn is_web(url: &Url) -> bool {
 }
 
 fn redact_query(query: &str) -> String {
-    let is_secret = |name: &str| {
-        let name = percent_decode_str(name).decode_utf8_lossy();
-        let last = words::split(&name).last().unwrap_or_default();
-        secret::is_secret_in_header(&name)
-            || SECRET_IN_QUERY.iter().any(|word| word.eq_ignore_ascii_case(last))
-    };
+    let is_secret =
+        |name: &str| secret::is_secret_in_query(&percent_decode_str(name).decode_utf8_lossy());
     let pairs = query.split('&').map(|pair| match pair.split_once('=') {
         Some((name, _)) if is_secret(name) => format!("{name}={REDACTED}"),
         _ => pair.to_owned(),

@@ -31,6 +31,15 @@ pub struct Api {
     pub provenance: Provenance,
 }
 
+impl Api {
+    /// The names of the headers that its schemes carry credentials in.
+    pub fn credential_headers(&self) -> Vec<String> {
+        let slots = self.schemes.values().filter_map(|it| Some(it.value.carrier.as_ref()?.slot()));
+        let headers = slots.filter(|(place, _)| *place == toolkiln_base::wire::Location::Header);
+        headers.map(|(_, name)| name.to_owned()).collect()
+    }
+}
+
 /// A way to authenticate.
 #[derive(Clone, Debug, Serialize, JsonSchema)]
 pub struct Scheme {

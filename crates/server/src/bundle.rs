@@ -8,7 +8,7 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value};
 use toolkiln_base::wire::Server;
-use toolkiln_base::{Diagnostic, OperationKey, Version};
+use toolkiln_base::{Diagnostic, OperationKey, Version, json};
 use toolkiln_runtime::{Header, Sample, Settings};
 use toolkiln_surface::Surface;
 
@@ -108,11 +108,11 @@ fn unreadable<E: std::fmt::Display>(file: &'static str) -> impl Fn(E) -> Diagnos
 impl Bundle<'_> {
     pub fn read(self) -> Result<(Surface, Deployed), Diagnostic> {
         let surface = Surface::from_json(self.surface).map_err(unreadable("surface.json"))?;
-        Ok((surface, serde_json::from_str(self.settings).map_err(unreadable("settings.json"))?))
+        Ok((surface, json::from_str(self.settings).map_err(unreadable("settings.json"))?))
     }
 
     pub(crate) fn samples(self) -> Result<BTreeMap<OperationKey, Sample>, Diagnostic> {
-        serde_json::from_str(self.mock).map_err(unreadable("mock.json"))
+        json::from_str(self.mock).map_err(unreadable("mock.json"))
     }
 
     pub fn serve(self, overrides: &Overrides, custom: Custom) -> Outcome {

@@ -81,9 +81,10 @@ impl Harness {
     pub fn works(&self, entry: &Entry, arguments: &str) -> Check {
         self.is_listed(entry)?;
         let tool = self.runtime.tool(entry.name).ok_or("it is made of other tools")?;
-        let call = self
-            .runtime
-            .suggestion(tool, serde_json::from_str(arguments).map_err(|it| it.to_string())?);
+        let call = self.runtime.suggestion(
+            tool,
+            toolkiln_base::json::from_str(arguments).map_err(|it| it.to_string())?,
+        );
         let make = |consent| self.call(call.tool.as_str(), call.arguments.clone(), consent);
         let sent =
             || self.seen.lock().unwrap_or_else(PoisonError::into_inner).remove(&tool.operation);

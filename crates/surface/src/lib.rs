@@ -35,7 +35,8 @@ pub struct Surface {
 impl Surface {
     /// Reads what `toolkiln generate` prints.
     pub fn from_json(json: &str) -> Result<Self, String> {
-        let surface: Self = serde_json::from_str(json).map_err(|error| error.to_string())?;
+        let surface: Self =
+            toolkiln_base::json::from_str(json).map_err(|error| error.to_string())?;
         let of_tools = surface.tools.iter().flat_map(|tool| {
             let replies = tool
                 .soap_reply

@@ -82,6 +82,7 @@ impl Project {
         layout: LayoutChoice,
     ) -> Result<toolkiln_emit::Inputs, Diagnostic> {
         let variables = self.compile()?.variables();
+        let credential_headers = self.api.credential_headers();
         let fake = FakeApi::new(self.api);
         let samples = surface
             .tools
@@ -89,6 +90,13 @@ impl Project {
             .map(|it| (it.operation.clone(), fake.sample(&it.operation)))
             .collect();
         let settings = self.config.settings(state_dir(), os_user());
-        Ok(toolkiln_emit::Inputs { surface, settings, layout, variables, samples })
+        Ok(toolkiln_emit::Inputs {
+            surface,
+            settings,
+            layout,
+            variables,
+            credential_headers,
+            samples,
+        })
     }
 }

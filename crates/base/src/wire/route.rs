@@ -139,6 +139,10 @@ impl Server {
         self.0.query().filter(|query| !query.is_empty())
     }
 
+    pub fn query_names(&self) -> impl Iterator<Item = Cow<'_, str>> {
+        self.0.query_pairs().map(|(name, _)| name)
+    }
+
     /// The scheme, host and port.
     pub fn origin(&self) -> &str {
         &self.0[..url::Position::BeforePath]

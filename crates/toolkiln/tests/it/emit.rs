@@ -3,10 +3,11 @@
 use std::process::Command;
 
 use serde_json::{Value, json};
+use toolkiln::surface::Surface;
 
 use crate::support::{
     Client, Era, Person, Project, Ran, Reply, TOKEN, Upstream, body, crm, document, notes,
-    repository,
+    repository, single,
 };
 
 const HOSTILE: &str = "a\"b\\c */ {{d}} {e} ../../f\n# g\r\n```\"# <h> [i](j) $(k) \u{202E}l \\";
@@ -137,6 +138,112 @@ fn a_project_holds_no_credential_no_path_and_nothing_of_a_withheld_tool() {
     project.ok("approve --name post_notes");
     project.run("serve --out out").exits(2).says("the pinned `body.password`");
     assert!(!project.path("out").exists());
+}
+
+#[test]
+fn a_header_or_url_that_no_client_entry_may_hold_is_in_no_project_either() {
+    let mut api = notes();
+    api["components"]["securitySchemes"]["token"] =
+        json!({"type": "apiKey", "in": "header", "name": "X-Shop"});
+    let project = Project::new(&api);
+    let flags = [
+        "--header 'X-Shop: 123456'",
+        "--header 'X-Upstream: Bearer 123456'",
+        "--header 'X-Auth: 123456'",
+        "--header 'X-Functions-Key: 123456'",
+        "--header 'X-Session-Id: 123456'",
+        "--base-url 'http://127.0.0.1:9/v1?code=123456'",
+    ];
+    let is_refused = |line: String| {
+        let ran = Ran::of(&mut project.bare(&line));
+        ran.code == 2 && ran.err.contains("secret") && !ran.err.contains("123456")
+    };
+    let lines = flags.iter().flat_map(|flag| {
+        [format!("serve api.json --out out {flag}"), format!("client cursor api.json {flag}")]
+    });
+    let taken: Vec<_> = lines.filter(|line| !is_refused(line.clone())).collect();
+    assert!(taken.is_empty(), "{taken:#?}");
+    project.ok("serve --out out --header 'X-Country-Code: 44' --base-url http://127.0.0.1:9/?v=2");
+}
+
+#[test]
+fn a_pinned_secret_of_any_type_is_refused() {
+    let members = json!({"cvv": {"type": "integer"}, "api_keys": {"type": "array"},
+        "credentials": {"type": "object"}, "password": {"type": "boolean"}});
+    let operation = body("application/json", json!({"type": "object", "properties": members}));
+    let exit = |pin: &str| {
+        let project = Project::new(&single("POST /a", operation.clone()));
+        project.ok(&format!("edit --name it --pin '{pin}'"));
+        project.ok("approve --name it --anonymous");
+        project.run("serve --out out").code
+    };
+    let pins = [
+        "body.cvv=123",
+        r#"body.api_keys=["k"]"#,
+        r#"body.credentials={"pin":"k"}"#,
+        "body.password=false",
+    ];
+    assert_eq!(pins.map(exit), [2, 2, 2, 0]);
+}
+
+#[test]
+fn values_as_deep_as_a_description_may_hold_are_read_back() {
+    let deep = (0..150).fold(json!(1), |inner, _| json!([inner]));
+    let mut operation = body("application/json", json!({"const": deep}));
+    operation["responses"] = json!({"200": {"content": {"application/json": {"example": deep}}}});
+    let project = emitted(&single("POST /a", operation), "approve --name it --anonymous");
+    Ran::of(&mut project.bare("serve out --mock")).exits(0).says("serving 1 tool");
+    let endless = format!("{{\"more\": {}", "[".repeat(1_000_000));
+    assert!(Surface::from_json(&endless).unwrap_err().contains("deep"));
+}
+
+#[test]
+fn the_surface_of_each_example_is_read_back_as_it_was() {
+    // Only ingestion reads spellings.
+    let shown = |surface: &Surface| {
+        let text = format!("{surface:?}");
+        let mut parts = text.split("spellings: [");
+        let first = parts.next().unwrap().to_owned();
+        parts.fold(first, |all, part| all + part.split_once(']').unwrap().1)
+    };
+    for example in std::fs::read_dir(repository().join("examples")).unwrap().map(Result::unwrap) {
+        let folder = example.path();
+        let wsdl = folder.join(format!("{}.wsdl", example.file_name().display()));
+        let spec = if wsdl.exists() { wsdl } else { folder.join("openapi.yaml") };
+        let config =
+            json!({"spec": spec, "overlay": folder.join("overlay.json"), "allow_dirs": [folder]});
+        let project = toolkiln::Project::open(serde_json::from_value(config).unwrap()).unwrap();
+        let surface = project.compile().unwrap().surface();
+        let read = Surface::from_json(&serde_json::to_string(&surface).unwrap()).unwrap();
+        assert_eq!(shown(&read), shown(&surface), "{}", folder.display());
+    }
+}
+
+#[test]
+fn no_title_names_a_project_as_one_of_the_crates_in_it() {
+    let project = Project::new(&document(json!({}), json!({"info": {"title": "Toolkiln"}})));
+    project.ok("serve --out out");
+    let files = project.files("out");
+    assert_eq!(files.values().filter(|it| it.contains("name = \"toolkiln-mcp\"\n")).count(), 1);
+}
+
+#[test]
+fn a_project_with_no_operation_imports_nothing_unused() {
+    let project = Project::new(&document(json!({}), json!({})));
+    project.ok("serve --out out");
+    assert!(!project.read("out/tests/tools/each.rs").contains("use "));
+}
+
+#[cfg(unix)]
+#[test]
+fn nothing_is_written_or_removed_through_a_link_in_a_project() {
+    let project = emitted(&notes(), "approve --name create_note");
+    std::fs::rename(project.path("out/src/tools"), project.path("elsewhere")).unwrap();
+    std::os::unix::fs::symlink("../../elsewhere", project.path("out/src/tools")).unwrap();
+    let before = (project.files("elsewhere"), project.files("out"));
+    project.ok("reject --group notes --reason no");
+    project.run("serve --out out").exits(2).says("is a link");
+    assert_eq!((project.files("elsewhere"), project.files("out")), before);
 }
 
 #[test]

@@ -1,6 +1,5 @@
 //! Keeps secrets out of the files that toolkiln writes for others. No error here repeats one.
 
-use toolkiln::base::wire::Location;
 use toolkiln::base::{Diagnostic, secret};
 use toolkiln::ingest::address;
 use toolkiln::ir::Api;
@@ -21,12 +20,7 @@ pub(in crate::cli) fn refuse_in_url(text: &str) -> Result<(), Diagnostic> {
 
 /// Refuses a flag that holds a credential. `api` adds the headers that it declares as such.
 pub(super) fn refuse_in_flags(flags: &[Given], api: Option<&Api>) -> Result<(), Diagnostic> {
-    let is_declared = |name: &str| {
-        let schemes = api.into_iter().flat_map(|api| api.schemes.values());
-        schemes
-            .filter_map(|scheme| Some(scheme.value.carrier.as_ref()?.slot()))
-            .any(|(location, slot)| location == Location::Header && slot.eq_ignore_ascii_case(name))
-    };
+    let declared = api.map(Api::credential_headers).unwrap_or_default();
     for given in flags {
         let Some(text) = given.value.as_deref().and_then(|value| value.to_str()) else { continue };
         let header = given.flag.as_ref().filter(|flag| flag.ends_with("header"));
@@ -34,9 +28,8 @@ pub(super) fn refuse_in_flags(flags: &[Given], api: Option<&Api>) -> Result<(), 
             refuse_in_url(text)?;
             continue;
         };
-        let (name, value) = (name.trim(), value.trim().to_ascii_lowercase());
-        let has_scheme = ["bearer ", "basic ", "token "].iter().any(|it| value.starts_with(it));
-        if secret::is_secret_name(name) || is_declared(name) || has_scheme {
+        let name = name.trim();
+        if secret::is_secret_header(name, value, &declared) {
             let message =
                 format!("--{flag} `{name}` holds a secret, which would be stored in the entry");
             let help = if flag == "header" {
