@@ -70,11 +70,12 @@ fn entry(offer: Offer<'_>) -> String {
     };
     let summary = offer.description().split_inclusive(". ").next().unwrap_or_default().trim_end();
     format!(
-        "\npub const {}: Entry = Entry {{\n    name: {:?},\n    risk: Risk::{:?},\n    route: {route:?},\n    confirm: {confirm},\n    summary: {:?},\n}};\n",
+        "\npub const {}: Entry = Entry {{\n    name: {:?},\n    risk: Risk::{:?},\n    route: {},\n    confirm: {confirm},\n    summary: {},\n}};\n",
         offer.name().as_str().to_ascii_uppercase(),
         offer.name().as_str(),
         offer.risk(),
-        text::shorten(summary, MAX_SUMMARY_BYTES),
+        quoted(&route),
+        quoted(&text::shorten(summary, MAX_SUMMARY_BYTES)),
     )
 }
 
@@ -107,5 +108,14 @@ fn test(runtime: &Runtime, module: &ToolName, offer: Offer<'_>) -> String {
 /// Raw where that is safe, since JSON is full of quotes.
 fn literal(json: &str) -> String {
     let is_plain = json.bytes().all(|b| b.is_ascii_graphic() || b == b' ') && !json.contains("\"#");
-    if is_plain && json.contains('"') { format!("r#\"{json}\"#") } else { format!("{json:?}") }
+    if is_plain && json.contains('"') { format!("r#\"{json}\"#") } else { quoted(json) }
+}
+
+/// Clippy takes `\0` before a digit for an octal escape.
+fn quoted(text: &str) -> String {
+    let escaped = |part| {
+        let whole = format!("{part:?}");
+        whole[1..whole.len() - 1].to_owned()
+    };
+    format!("\"{}\"", text.split('\0').map(escaped).collect::<Vec<_>>().join(r"\u{0}"))
 }

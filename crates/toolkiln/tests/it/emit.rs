@@ -3,6 +3,9 @@
 use std::process::Command;
 
 use serde_json::{Value, json};
+use toolkiln::emit::Emitted;
+use toolkiln::server::Entry;
+use toolkiln::server::testing::Harness;
 use toolkiln::surface::Surface;
 
 use crate::support::{
@@ -343,6 +346,63 @@ fn hostile_text_stays_text() {
         !readme.contains("<h>") && !readme.contains("[i](j)") && readme.matches("```").count() == 8,
         "{readme}"
     );
+}
+
+/// Runs the checks that a project's generated tests make, with no build. Gives those that fail.
+fn failures_of_generated_tests(project: &Project) -> Vec<String> {
+    let emitted = Emitted::open(&project.path("out")).unwrap();
+    let harness = Harness::new(emitted.bundle(), &project.path("harness")).unwrap();
+    let (surface, _) = emitted.bundle().read().unwrap();
+    let tests = project.read("out/tests/tools/each.rs");
+    let calls: Vec<_> =
+        tests.lines().filter_map(|line| line.split_once(".works(&")?.1.split_once(", ")).collect();
+    assert!(!calls.is_empty());
+    let check = |(path, literal): (&str, &str)| {
+        let name = path.rsplit(':').next().unwrap().to_lowercase();
+        let tool = surface.tools.iter().find(|tool| tool.name.as_str() == name).unwrap();
+        let (route, confirm) = (tool.operation.to_string().leak(), tool.policy.confirm);
+        let entry = Entry { name: name.leak(), risk: tool.risk, route, confirm, summary: "" };
+        let literal = literal.strip_suffix(')').unwrap();
+        let arguments = match literal.strip_prefix("r#\"") {
+            Some(raw) => raw.strip_suffix("\"#").unwrap().to_owned(),
+            None => serde_json::from_str(literal).ok()?,
+        };
+        harness.works(&entry, &arguments).err().map(|why| format!("{}: {why}", entry.route))
+    };
+    calls.into_iter().filter_map(check).collect()
+}
+
+#[test]
+fn the_generated_tests_pass_for_every_form_of_route() {
+    let keys = "/ /a/ //b c /d?e=1 /d#f /g/{id}.json /h/:id /i%20j /k* /l/{id}/ /m('{id}') /n/{id}:do \
+        /o?id={id} /p/{+id} /q/{id*} /r/./s /t/{id}?u /#v ?w=1 /x;y /{id}";
+    let paths = keys.split(' ').map(|key| {
+        let id =
+            json!([{"name": "id", "in": "path", "required": true, "schema": {"type": "string"}}]);
+        let operation = json!({"parameters": if key.contains("id") { id } else { json!([]) }});
+        (key, json!({"get": operation, "head": operation, "post": operation}))
+    });
+    let project =
+        emitted(&document(paths.collect(), json!({})), "approve --risk write --anonymous");
+    assert_eq!(failures_of_generated_tests(&project), [""; 0]);
+    for (project, ..) in [http(), soap()] {
+        assert_eq!(failures_of_generated_tests(&project), [""; 0]);
+    }
+}
+
+#[test]
+fn the_generated_tests_pass_where_a_soap_header_is_not_configured() {
+    let project = Project::of_wsdl(include_str!("../../../../examples/ledger/ledger.wsdl"));
+    project.ok("accept --kind risk");
+    project.ok("serve --out out");
+    assert_eq!(failures_of_generated_tests(&project), [""; 0]);
+}
+
+#[test]
+fn no_escape_in_generated_rust_looks_like_an_octal_one() {
+    let project = Project::new(&single("GET /a\u{0}1\\0", json!({"tags": ["a"]})));
+    project.ok("serve --out out");
+    assert!(project.read("out/src/tools/a_tools.rs").contains(r#"route: "GET /a\u{0}1\\0","#));
 }
 
 const OWN_CODE: &str = r#"use toolkiln_server::{Custom, CustomTool, Hooks, Map, Tool, Value, json};
