@@ -3,10 +3,14 @@
 use std::process::Command;
 
 use serde_json::{Value, json};
+use toolkiln::emit::Emitted;
+use toolkiln::server::Entry;
+use toolkiln::server::testing::Harness;
+use toolkiln::surface::Surface;
 
 use crate::support::{
     Client, Era, Person, Project, Ran, Reply, TOKEN, Upstream, body, crm, document, notes,
-    repository,
+    repository, single,
 };
 
 const HOSTILE: &str = "a\"b\\c */ {{d}} {e} ../../f\n# g\r\n```\"# <h> [i](j) $(k) \u{202E}l \\";
@@ -140,6 +144,112 @@ fn a_project_holds_no_credential_no_path_and_nothing_of_a_withheld_tool() {
 }
 
 #[test]
+fn a_header_or_url_that_no_client_entry_may_hold_is_in_no_project_either() {
+    let mut api = notes();
+    api["components"]["securitySchemes"]["token"] =
+        json!({"type": "apiKey", "in": "header", "name": "X-Shop"});
+    let project = Project::new(&api);
+    let flags = [
+        "--header 'X-Shop: 123456'",
+        "--header 'X-Upstream: Bearer 123456'",
+        "--header 'X-Auth: 123456'",
+        "--header 'X-Functions-Key: 123456'",
+        "--header 'X-Session-Id: 123456'",
+        "--base-url 'http://127.0.0.1:9/v1?code=123456'",
+    ];
+    let is_refused = |line: String| {
+        let ran = Ran::of(&mut project.bare(&line));
+        ran.code == 2 && ran.err.contains("secret") && !ran.err.contains("123456")
+    };
+    let lines = flags.iter().flat_map(|flag| {
+        [format!("serve api.json --out out {flag}"), format!("client cursor api.json {flag}")]
+    });
+    let taken: Vec<_> = lines.filter(|line| !is_refused(line.clone())).collect();
+    assert!(taken.is_empty(), "{taken:#?}");
+    project.ok("serve --out out --header 'X-Country-Code: 44' --base-url http://127.0.0.1:9/?v=2");
+}
+
+#[test]
+fn a_pinned_secret_of_any_type_is_refused() {
+    let members = json!({"cvv": {"type": "integer"}, "api_keys": {"type": "array"},
+        "credentials": {"type": "object"}, "password": {"type": "boolean"}});
+    let operation = body("application/json", json!({"type": "object", "properties": members}));
+    let exit = |pin: &str| {
+        let project = Project::new(&single("POST /a", operation.clone()));
+        project.ok(&format!("edit --name it --pin '{pin}'"));
+        project.ok("approve --name it --anonymous");
+        project.run("serve --out out").code
+    };
+    let pins = [
+        "body.cvv=123",
+        r#"body.api_keys=["k"]"#,
+        r#"body.credentials={"pin":"k"}"#,
+        "body.password=false",
+    ];
+    assert_eq!(pins.map(exit), [2, 2, 2, 0]);
+}
+
+#[test]
+fn values_as_deep_as_a_description_may_hold_are_read_back() {
+    let deep = (0..150).fold(json!(1), |inner, _| json!([inner]));
+    let mut operation = body("application/json", json!({"const": deep}));
+    operation["responses"] = json!({"200": {"content": {"application/json": {"example": deep}}}});
+    let project = emitted(&single("POST /a", operation), "approve --name it --anonymous");
+    Ran::of(&mut project.bare("serve out --mock")).exits(0).says("serving 1 tool");
+    let endless = format!("{{\"more\": {}", "[".repeat(1_000_000));
+    assert!(Surface::from_json(&endless).unwrap_err().contains("deep"));
+}
+
+#[test]
+fn the_surface_of_each_example_is_read_back_as_it_was() {
+    // Only ingestion reads spellings.
+    let shown = |surface: &Surface| {
+        let text = format!("{surface:?}");
+        let mut parts = text.split("spellings: [");
+        let first = parts.next().unwrap().to_owned();
+        parts.fold(first, |all, part| all + part.split_once(']').unwrap().1)
+    };
+    for example in std::fs::read_dir(repository().join("examples")).unwrap().map(Result::unwrap) {
+        let folder = example.path();
+        let wsdl = folder.join(format!("{}.wsdl", example.file_name().display()));
+        let spec = if wsdl.exists() { wsdl } else { folder.join("openapi.yaml") };
+        let config =
+            json!({"spec": spec, "overlay": folder.join("overlay.json"), "allow_dirs": [folder]});
+        let project = toolkiln::Project::open(serde_json::from_value(config).unwrap()).unwrap();
+        let surface = project.compile().unwrap().surface();
+        let read = Surface::from_json(&serde_json::to_string(&surface).unwrap()).unwrap();
+        assert_eq!(shown(&read), shown(&surface), "{}", folder.display());
+    }
+}
+
+#[test]
+fn no_title_names_a_project_as_one_of_the_crates_in_it() {
+    let project = Project::new(&document(json!({}), json!({"info": {"title": "Toolkiln"}})));
+    project.ok("serve --out out");
+    let files = project.files("out");
+    assert_eq!(files.values().filter(|it| it.contains("name = \"toolkiln-mcp\"\n")).count(), 1);
+}
+
+#[test]
+fn a_project_with_no_operation_imports_nothing_unused() {
+    let project = Project::new(&document(json!({}), json!({})));
+    project.ok("serve --out out");
+    assert!(!project.read("out/tests/tools/each.rs").contains("use "));
+}
+
+#[cfg(unix)]
+#[test]
+fn nothing_is_written_or_removed_through_a_link_in_a_project() {
+    let project = emitted(&notes(), "approve --name create_note");
+    std::fs::rename(project.path("out/src/tools"), project.path("elsewhere")).unwrap();
+    std::os::unix::fs::symlink("../../elsewhere", project.path("out/src/tools")).unwrap();
+    let before = (project.files("elsewhere"), project.files("out"));
+    project.ok("reject --group notes --reason no");
+    project.run("serve --out out").exits(2).says("is a link");
+    assert_eq!((project.files("elsewhere"), project.files("out")), before);
+}
+
+#[test]
 fn emitting_again_rewrites_only_what_is_generated_and_unedited() {
     let project = emitted(&notes(), "approve --name create_note");
     let first = project.files("out");
@@ -236,6 +346,63 @@ fn hostile_text_stays_text() {
         !readme.contains("<h>") && !readme.contains("[i](j)") && readme.matches("```").count() == 8,
         "{readme}"
     );
+}
+
+/// Runs the checks that a project's generated tests make, with no build. Gives those that fail.
+fn failures_of_generated_tests(project: &Project) -> Vec<String> {
+    let emitted = Emitted::open(&project.path("out")).unwrap();
+    let harness = Harness::new(emitted.bundle(), &project.path("harness")).unwrap();
+    let (surface, _) = emitted.bundle().read().unwrap();
+    let tests = project.read("out/tests/tools/each.rs");
+    let calls: Vec<_> =
+        tests.lines().filter_map(|line| line.split_once(".works(&")?.1.split_once(", ")).collect();
+    assert!(!calls.is_empty());
+    let check = |(path, literal): (&str, &str)| {
+        let name = path.rsplit(':').next().unwrap().to_lowercase();
+        let tool = surface.tools.iter().find(|tool| tool.name.as_str() == name).unwrap();
+        let (route, confirm) = (tool.operation.to_string().leak(), tool.policy.confirm);
+        let entry = Entry { name: name.leak(), risk: tool.risk, route, confirm, summary: "" };
+        let literal = literal.strip_suffix(')').unwrap();
+        let arguments = match literal.strip_prefix("r#\"") {
+            Some(raw) => raw.strip_suffix("\"#").unwrap().to_owned(),
+            None => serde_json::from_str(literal).ok()?,
+        };
+        harness.works(&entry, &arguments).err().map(|why| format!("{}: {why}", entry.route))
+    };
+    calls.into_iter().filter_map(check).collect()
+}
+
+#[test]
+fn the_generated_tests_pass_for_every_form_of_route() {
+    let keys = "/ /a/ //b c /d?e=1 /d#f /g/{id}.json /h/:id /i%20j /k* /l/{id}/ /m('{id}') /n/{id}:do \
+        /o?id={id} /p/{+id} /q/{id*} /r/./s /t/{id}?u /#v ?w=1 /x;y /{id}";
+    let paths = keys.split(' ').map(|key| {
+        let id =
+            json!([{"name": "id", "in": "path", "required": true, "schema": {"type": "string"}}]);
+        let operation = json!({"parameters": if key.contains("id") { id } else { json!([]) }});
+        (key, json!({"get": operation, "head": operation, "post": operation}))
+    });
+    let project =
+        emitted(&document(paths.collect(), json!({})), "approve --risk write --anonymous");
+    assert_eq!(failures_of_generated_tests(&project), [""; 0]);
+    for (project, ..) in [http(), soap()] {
+        assert_eq!(failures_of_generated_tests(&project), [""; 0]);
+    }
+}
+
+#[test]
+fn the_generated_tests_pass_where_a_soap_header_is_not_configured() {
+    let project = Project::of_wsdl(include_str!("../../../../examples/ledger/ledger.wsdl"));
+    project.ok("accept --kind risk");
+    project.ok("serve --out out");
+    assert_eq!(failures_of_generated_tests(&project), [""; 0]);
+}
+
+#[test]
+fn no_escape_in_generated_rust_looks_like_an_octal_one() {
+    let project = Project::new(&single("GET /a\u{0}1\\0", json!({"tags": ["a"]})));
+    project.ok("serve --out out");
+    assert!(project.read("out/src/tools/a_tools.rs").contains(r#"route: "GET /a\u{0}1\\0","#));
 }
 
 const OWN_CODE: &str = r#"use toolkiln_server::{Custom, CustomTool, Hooks, Map, Tool, Value, json};
