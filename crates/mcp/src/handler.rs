@@ -23,6 +23,11 @@ pub struct Handler {
 
 impl Handler {
     pub fn new(runtime: Arc<Runtime>, layout: Layout) -> Self {
+        let runtime = if layout == Layout::Search {
+            Arc::new(Runtime::clone(&runtime).through_search())
+        } else {
+            runtime
+        };
         Self {
             router: Router::new(runtime.clone(), layout),
             runtime,

@@ -60,7 +60,7 @@ pub enum Decision {
 
 pub(crate) struct Audit {
     path: PathBuf,
-    pub(crate) records_reads: bool,
+    records_reads: bool,
 }
 
 /// A line that is written and has no outcome yet.
@@ -76,6 +76,11 @@ impl Audit {
         let records_reads = settings.audit.is_some() || settings.audits_reads;
         records_reads.then(|| open_private(&path)).transpose()?;
         Ok(Self { path, records_reads })
+    }
+
+    /// `risk` is None for a name that is no tool's.
+    pub(crate) fn records(&self, risk: Option<Risk>) -> bool {
+        self.records_reads || risk.is_some_and(|risk| risk != Risk::Read)
     }
 
     pub(crate) fn path(&self) -> &Path {

@@ -73,6 +73,12 @@ impl Drop for Seat<'_> {
 }
 
 impl Meter {
+    /// Whether forgetting it would change no later answer.
+    pub(crate) fn is_idle(&self, now: Millis) -> bool {
+        let calls = self.calls.lock().unwrap_or_else(PoisonError::into_inner);
+        calls.front().is_none_or(|latest| latest + DAY <= now)
+    }
+
     pub(crate) fn seat(&self, budget: Budget) -> Result<Seat<'_>, Exceeded> {
         let limit = budget.concurrent.unwrap_or(u32::MAX);
         let taken = self.in_flight.fetch_update(Ordering::AcqRel, Ordering::Acquire, |count| {

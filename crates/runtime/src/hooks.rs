@@ -5,7 +5,8 @@ use toolkiln_surface::Tool;
 
 /// Hooks run inside the gate: they can refuse or change a call, and cannot let one through.
 pub trait Hooks: Send + Sync {
-    /// Runs before the arguments are validated and confirmed. An error refuses the call, and the
+    /// Runs once the arguments have their types, before they are validated and confirmed.
+    /// An error refuses the call, and the
     /// model is shown its text. A confirmed call passes here twice, and must come out the same.
     fn before(&self, _tool: &Tool, _arguments: &mut Map<String, Value>) -> Result<(), String> {
         Ok(())
@@ -16,7 +17,3 @@ pub trait Hooks: Send + Sync {
         None
     }
 }
-
-pub(crate) struct NoHooks;
-
-impl Hooks for NoHooks {}

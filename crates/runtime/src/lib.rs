@@ -6,6 +6,8 @@ mod arguments;
 mod audit;
 mod budget;
 mod call;
+mod caller;
+mod commons;
 mod credentials;
 mod error;
 mod fake;
@@ -13,6 +15,7 @@ mod follow;
 mod hooks;
 mod http;
 mod json_text;
+mod observer;
 mod preview;
 mod random;
 mod redact;
@@ -24,28 +27,28 @@ mod state;
 mod transport;
 
 use std::path::PathBuf;
-use std::sync::atomic::AtomicBool;
+
 use std::sync::{Arc, OnceLock};
 use std::time::Duration;
 
 pub use audit::Record as AuditRecord;
 pub use call::{Channel, Consent, Question, Step};
+pub use caller::Caller;
 pub use credentials::{Header, HeaderValue};
 pub use error::{CallError, Code};
 pub use fake::{Fake, FakeRequest, Sample};
 use foldhash::HashMap;
 pub use follow::Suggestion;
 pub use hooks::Hooks;
+pub use observer::Observer;
 pub use result::{Attachment, Output};
-pub use state::{QueuedCall, State, StateError, Verdict};
+pub use state::{Decided, QueuedCall, Ruling, State, StateError, Verdict};
 use toolkiln_base::ToolName;
 use toolkiln_base::template::Templates;
 use toolkiln_surface::{Surface, Tool};
 pub use transport::Response;
 
-use crate::audit::Audit;
-use crate::budget::Meter;
-use crate::result::Shelf;
+use crate::commons::Commons;
 use crate::transport::Transport;
 
 /// How a deployment runs its tools. Nothing here can make a tool runnable.
@@ -68,11 +71,16 @@ pub struct Settings {
     /// Records reads in the state folder too.
     pub audits_reads: bool,
     pub state_dir: PathBuf,
-    /// Who is calling. A confirmation is good for this caller alone.
+    /// Who is calling, unless [`Runtime::for_caller`] says otherwise.
     pub caller: String,
+    /// What an agent is told to do about a queued call. `{id}` stands for the call's id.
+    pub confirm_advice: String,
+    /// A queued call is confirmed only by someone other than its caller.
+    pub four_eyes: bool,
+    pub observer: Option<Arc<dyn Observer>>,
     /// Answers in place of the network, and needs no credential.
     pub fake: Option<Box<dyn Fake>>,
-    pub hooks: Box<dyn Hooks>,
+    pub hooks: Option<Box<dyn Hooks>>,
 }
 
 impl Settings {
@@ -96,55 +104,78 @@ impl Settings {
             audits_reads: false,
             state_dir,
             caller,
+            confirm_advice: "Ask the user to run `toolkiln confirm {id}` in their own terminal."
+                .to_owned(),
+            four_eyes: false,
+            observer: None,
             fake: None,
-            hooks: Box::new(hooks::NoHooks),
+            hooks: None,
         }
     }
 }
 
-/// A surface, ready to be called from many tasks at once.
+/// A surface, ready to be called by one caller from many tasks at once. Clones share everything.
+#[derive(Clone)]
 pub struct Runtime {
-    surface: Surface,
-    settings: Settings,
-    positions: HashMap<ToolName, usize>,
+    surface: Arc<Surface>,
+    settings: Arc<Settings>,
+    positions: Arc<HashMap<ToolName, usize>>,
     /// One for each tool.
-    live: Vec<Live>,
-    transport: Transport,
-    state: Arc<State>,
-    audit: Arc<Audit>,
-    /// The replies that `settings.caller` has seen only a part of.
-    shelf: Shelf,
-    is_searched: AtomicBool,
-    /// Shared by each non-read in flight, so that shutting down can wait for them.
-    sending: tokio::sync::RwLock<()>,
+    live: Arc<[Live]>,
+    transport: Arc<Transport>,
+    commons: Arc<Commons>,
+    caller: Arc<Caller>,
+    is_searched: bool,
 }
 
 #[derive(Default)]
 struct Live {
     validator: OnceLock<Result<jsonschema::Validator, String>>,
-    meter: Meter,
+}
+
+fn places(surface: &Surface) -> (Arc<HashMap<ToolName, usize>>, Arc<[Live]>) {
+    let names = surface.tools.iter().enumerate().map(|(at, tool)| (tool.name.clone(), at));
+    (Arc::new(names.collect()), surface.tools.iter().map(|_| Live::default()).collect())
 }
 
 impl Runtime {
     /// Fails only if an audit file was asked for and cannot be opened.
     pub fn new(surface: Surface, settings: Settings) -> std::io::Result<Self> {
-        Ok(Self {
-            positions: surface
-                .tools
-                .iter()
-                .enumerate()
-                .map(|(at, tool)| (tool.name.clone(), at))
-                .collect(),
-            live: surface.tools.iter().map(|_| Live::default()).collect(),
-            transport: Transport::new(settings.timeout),
-            state: Arc::new(State::new(settings.state_dir.clone())),
-            audit: Arc::new(Audit::new(&settings)?),
-            is_searched: AtomicBool::new(false),
-            shelf: Shelf::new(settings.max_response_bytes),
-            sending: tokio::sync::RwLock::new(()),
-            surface,
-            settings,
-        })
+        Ok(Self::on(Arc::new(Commons::new(&settings)?), surface, settings))
+    }
+
+    /// Another API, or a later state of this one. It has this runtime's store, audit file, observer,
+    /// budgets and kept replies, whatever `settings` say.
+    pub fn sibling(&self, surface: Surface, settings: Settings) -> Self {
+        Self::on(self.commons.clone(), surface, settings)
+    }
+
+    fn on(commons: Arc<Commons>, surface: Surface, settings: Settings) -> Self {
+        let (positions, live) = places(&surface);
+        Self {
+            positions,
+            live,
+            transport: Arc::new(Transport::new(settings.timeout)),
+            commons,
+            caller: Arc::new(Caller::named(&settings.caller)),
+            is_searched: false,
+            surface: Arc::new(surface),
+            settings: Arc::new(settings),
+        }
+    }
+
+    /// This runtime with a part of its surface.
+    pub fn narrowed_to(&self, surface: Surface) -> Self {
+        let (positions, live) = places(&surface);
+        Self { positions, live, surface: Arc::new(surface), ..self.clone() }
+    }
+
+    pub fn for_caller(&self, caller: Arc<Caller>) -> Self {
+        Self { caller, ..self.clone() }
+    }
+
+    pub fn state(&self) -> &State {
+        &self.commons.state
     }
 
     pub fn surface(&self) -> &Surface {
@@ -163,7 +194,7 @@ impl Runtime {
 
     /// Waits until every non-read that was sent has its outcome recorded.
     pub async fn settle(&self) {
-        drop(self.sending.write().await);
+        drop(self.commons.sending.write().await);
     }
 }
 

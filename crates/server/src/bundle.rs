@@ -125,7 +125,7 @@ impl Bundle<'_> {
         let layout = overrides.surface.unwrap_or(deployed.surface);
         let mut settings = deployed.settings(state_dir())?;
         settings.audit.clone_from(&overrides.audit);
-        settings.hooks = custom.hooks.unwrap_or(settings.hooks);
+        settings.hooks = custom.hooks;
         if overrides.mock {
             settings.fake = Some(Box::new(self.samples()?));
         }

@@ -3,7 +3,7 @@
 use clap::builder::styling::Style;
 use clap::{Subcommand, ValueEnum};
 use toolkiln_base::{Diagnostic, text};
-use toolkiln_runtime::{QueuedCall, State, StateError, Verdict};
+use toolkiln_runtime::{QueuedCall, Ruling, State, StateError, Verdict};
 
 use crate::table::{self, Column};
 use crate::{Exit, Outcome, os_user, state_dir, terminal};
@@ -106,7 +106,8 @@ fn deny(id: &str) -> Outcome {
 }
 
 fn decide(id: &str, verdict: Verdict, done: &str) -> Outcome {
-    if !with_state(|state| state.decide(id, verdict, &format!("{} at the terminal", os_user())))? {
+    let ruling = Ruling { verdict, by: format!("{} at the terminal", os_user()), reason: None };
+    if !with_state(|state| state.decide(id, ruling))? {
         return Err(not_waiting(id));
     }
     terminal::say(done);

@@ -42,7 +42,6 @@ impl Router {
     pub(crate) fn new(runtime: Arc<Runtime>, layout: Layout) -> Self {
         let finder = Arc::<OnceLock<Finder>>::default();
         if layout == Layout::Search {
-            runtime.suggest_through_search();
             // The index is built while the client opens the connection, or else by the first search.
             let (finder, runtime) = (finder.clone(), runtime.clone());
             let _ = std::thread::Builder::new()

@@ -15,6 +15,11 @@ use toolkiln_surface::Tool;
 
 use crate::CallError;
 
+/// Gives values the types that they are sent with. [`accept`] reports those that have none.
+pub(crate) fn coerce(tool: &Tool, graph: &Graph, arguments: &mut Map<String, Value>) {
+    coerce::arguments(tool, graph, arguments, &mut Vec::new());
+}
+
 pub(crate) fn accept(
     tool: &Tool,
     graph: &Graph,

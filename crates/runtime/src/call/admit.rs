@@ -4,19 +4,24 @@ use toolkiln_base::{Digest, Hasher};
 
 use super::trail::Trail;
 use super::{Channel, Consent, Prepared, Question, Step};
-use crate::audit::{Decision, Record};
+use crate::audit::{Audit, Decision, Record};
 use crate::http::Request;
 use crate::state::{Admission, Claim, Proof};
 use crate::{CallError, Code, QueuedCall, Runtime, budget};
 
 impl Runtime {
+    /// Whose budget a call draws on. Not the tool's digest: an edit to its text must not refill it.
+    pub(super) fn account(&self, call: &Prepared<'_>) -> String {
+        format!("{} {} {}", self.caller.name, call.server, call.tool.operation.shape())
+    }
+
     /// What a confirmation covers.
     pub(super) fn fingerprint(&self, call: &Prepared<'_>) -> Digest {
         let mut hasher = Hasher::default();
         hasher
             .digest(&call.tool.digest)
             .text(&call.server)
-            .text(&self.settings.caller)
+            .text(&self.caller.name)
             .json(&call.arguments);
         // A fixed header may pick a tenant, and the person saw it.
         hasher.json(&self.settings.soap_headers.clone().into());
@@ -35,7 +40,7 @@ impl Runtime {
         consent: Consent,
         trail: &mut Trail,
     ) -> Result<(), Step> {
-        let (tool, caller) = (call.tool, &self.settings.caller);
+        let (tool, caller) = (call.tool, &self.caller.name);
         let proof = match consent {
             _ if !tool.policy.confirm && call.resolved.is_none() => Proof::NotNeeded,
             Consent::CanAsk if !self.settings.operator_confirms => Proof::CanAsk,
@@ -55,6 +60,7 @@ impl Runtime {
                 caller: caller.clone(),
                 asked_at: trail.record.time.clone(),
                 request: call.preview(),
+                four_eyes: self.settings.four_eyes,
             })),
         };
         let claim = Claim {
@@ -63,14 +69,13 @@ impl Runtime {
                 .call_digest
                 .unwrap_or_else(|| self.fingerprint(call))
                 .to_string(),
-            // Not the tool's digest: an edit to its text must not refill its budget.
-            account: format!("{caller} {} {}", call.server, tool.operation.shape()),
+            account: self.account(call),
             budget: tool.policy.budget,
             proof,
             now: budget::now(),
         };
-        let (state, audit, record) = (self.state.clone(), self.audit.clone(), trail.record.clone());
-        let begin = move |decided_by: Option<String>| {
+        let (commons, record) = (self.commons.clone(), trail.record.clone());
+        let begin = move |audit: &Audit, decided_by: Option<String>| {
             let decision =
                 if decided_by.is_some() { Decision::Confirmed } else { Decision::Allowed };
             let record = Record { decision, decided_by, ..record };
@@ -80,14 +85,17 @@ impl Runtime {
             Ok(Trail { record, open: Some(open) })
         };
         let admission = tokio::task::spawn_blocking(move || {
-            state.admit(claim, begin).map_err(|error| error.to_string())
+            commons
+                .state
+                .admit(claim, |by| begin(&commons.audit, by))
+                .map_err(|error| error.to_string())
         })
         .await;
         let admission =
             admission.unwrap_or_else(|error| Err(error.to_string())).map_err(|cause| {
                 let message = format!(
                     "the call cannot be recorded (state folder `{}`): {cause}",
-                    self.state.folder().display()
+                    self.state().folder().display()
                 );
                 CallError::not_configured(
                     message,
@@ -109,11 +117,13 @@ impl Runtime {
                 );
                 Step::Ask(Question { ticket, message })
             }
-            Admission::Pending { id } => {
+            Admission::Pending { id, new } => {
                 trail.record.decision = Decision::Queued;
-                let next = format!(
-                    "Ask the user to run `toolkiln confirm {id}` in their own terminal. Then repeat this exact call."
-                );
+                if let (Some(observer), Some(call)) = (&self.commons.observer, new) {
+                    observer.queued(&call);
+                }
+                let advice = self.settings.confirm_advice.replace("{id}", &id);
+                let next = format!("{advice} Then repeat this exact call.");
                 CallError::new(
                     Code::ConfirmationPending,
                     "nothing was sent: the call waits for a person",
@@ -122,14 +132,14 @@ impl Runtime {
                 .with("id", id)
                 .into()
             }
-            Admission::Declined { by } => {
+            Admission::Declined { by, reason } => {
                 (trail.record.decision, trail.record.decided_by) = (Decision::Declined, Some(by));
-                CallError::new(
+                let error = CallError::new(
                     Code::ConfirmationDeclined,
                     "nothing was sent: the call was not confirmed",
                     "Do not repeat it unless the user asks.",
-                )
-                .into()
+                );
+                reason.into_iter().fold(error, |error, reason| error.with("reason", reason)).into()
             }
             Admission::OverBudget(exceeded) => exceeded.into(),
             Admission::QueueFull => {

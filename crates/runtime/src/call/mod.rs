@@ -76,7 +76,6 @@ struct Order<'a> {
 /// A call with valid arguments, encoded and not yet let through.
 struct Prepared<'a> {
     tool: &'a Tool,
-    live: &'a Live,
     server: String,
     arguments: Value,
     request: Request,
@@ -182,7 +181,8 @@ impl Runtime {
     ) -> Result<Answer<'_>, Step> {
         let started = Instant::now();
         let (tool, live) = self.runnable(order.tool)?;
-        let _sending = if tool.risk == Risk::Read { None } else { Some(self.sending.read().await) };
+        let _sending =
+            if tool.risk == Risk::Read { None } else { Some(self.commons.sending.read().await) };
         let mut trail = self.trail(tool.name.as_str(), Some(tool), order.through);
         let result = match self.prepare(tool, live, order.arguments, order.resolved) {
             Ok(call) => self.run(call, consent, cancelled, trail.as_mut()).await,
@@ -248,13 +248,17 @@ impl Runtime {
         resolved: Option<String>,
     ) -> Result<Prepared<'a>, CallError> {
         let graph = &self.surface.schemas;
-        self.settings.hooks.before(tool, &mut given).map_err(|why| {
-            CallError::new(
-                Code::Refused,
-                why,
-                "Nothing was sent. This server's owner set that rule.",
-            )
-        })?;
+        if let Some(hooks) = &self.settings.hooks {
+            // A hook's rule about 13 must also meet `13.0`.
+            arguments::coerce(tool, graph, &mut given);
+            hooks.before(tool, &mut given).map_err(|why| {
+                CallError::new(
+                    Code::Refused,
+                    why,
+                    "Nothing was sent. This server's owner set that rule.",
+                )
+            })?;
+        }
         let arguments = arguments::accept(tool, graph, &live.validator, given)?;
         let fake_server;
         let (server, additions) = match (&self.settings.fake, &tool.server) {
@@ -284,7 +288,7 @@ impl Runtime {
         };
         let request = request.map_err(|problem| CallError::invalid_arguments(vec![problem]))?;
         let server = server.to_string();
-        Ok(Prepared { tool, live, server, arguments, request, additions, resolved })
+        Ok(Prepared { tool, server, arguments, request, additions, resolved })
     }
 
     async fn run<'a>(
@@ -296,14 +300,15 @@ impl Runtime {
     ) -> Result<Answer<'a>, Step> {
         let (tool, budget) = (call.tool, call.tool.policy.budget);
         let is_read = tool.risk == Risk::Read;
-        let _seat = call.live.meter.seat(budget)?;
+        let meter = self.commons.meter(&self.account(&call));
+        let _seat = meter.seat(budget)?;
         if let Some(trail) = &mut trail {
             trail.record.call_digest = Some(self.fingerprint(&call));
         }
         match trail {
             Some(trail) if !is_read => self.admit(&call, consent, trail).await?,
             trail => {
-                call.live.meter.spend(budget, budget::now())?;
+                meter.spend(budget, budget::now())?;
                 trail.into_iter().for_each(|trail| trail.record.decision = Decision::Allowed);
             }
         }
@@ -346,7 +351,9 @@ impl Runtime {
         };
         let mut reply =
             shaper.shape(exchange).map_err(|error| self.present_error(error, tool.risk))?;
-        if let Some(body) = reply.json().and_then(|body| self.settings.hooks.after(tool, body.0)) {
+        if let Some(body) =
+            self.settings.hooks.as_ref().and_then(|hooks| hooks.after(tool, reply.json()?.0))
+        {
             reply.body = Body::Json(body.to_string());
         }
         Ok(Answer { tool, arguments: call.arguments, address: call.request.address, reply })

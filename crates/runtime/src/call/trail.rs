@@ -3,10 +3,11 @@
 use std::io::Write as _;
 use std::time::Instant;
 
-use toolkiln_base::{Risk, ToolName, Version, text};
+use toolkiln_base::{ToolName, Version, text};
 use toolkiln_surface::Tool;
 
 use crate::audit::{Decision, OpenLine, Record};
+use crate::commons::Commons;
 use crate::{CallError, Runtime};
 
 /// The record, and its line if that is already written.
@@ -34,7 +35,9 @@ impl Runtime {
         tool: Option<&Tool>,
         through: Option<&ToolName>,
     ) -> Option<Trail> {
-        if tool.is_none_or(|tool| tool.risk == Risk::Read) && !self.audit.records_reads {
+        if !self.commons.audit.records(tool.map(|tool| tool.risk))
+            && self.commons.observer.is_none()
+        {
             return None;
         }
         let origin = tool.and_then(|tool| tool.server.as_ref()).map(|server| server.origin());
@@ -42,7 +45,7 @@ impl Runtime {
             version: Version,
             time: format!("{:.3}", jiff::Timestamp::now()),
             service: self.surface.service.name.clone(),
-            caller: self.settings.caller.clone(),
+            caller: self.caller.name.clone(),
             tool: text::prefix(name, 80).to_owned(),
             through: through.cloned(),
             operation: tool.map(|tool| tool.operation.clone()),
@@ -68,10 +71,15 @@ impl Runtime {
         record.outcome = result.map_or_else(|error| error.code.as_str(), |_| "ok");
         record.status = result.map_or_else(CallError::status, Some);
         record.duration_ms = Some(started.elapsed().as_millis().try_into().unwrap_or(u32::MAX));
-        let written = open
-            .map_or_else(|| self.audit.write(&record), |open| self.audit.finish(&open, &record));
+        let Commons { audit, observer, .. } = &*self.commons;
+        observer.iter().for_each(|observer| observer.ended(&record));
+        let written = match open {
+            Some(open) => audit.finish(&open, &record),
+            None if audit.records(record.risk) => audit.write(&record),
+            None => Ok(()),
+        };
         if let Err(error) = written {
-            let path = self.audit.path().display();
+            let path = audit.path().display();
             let _ = writeln!(std::io::stderr(), "warning: cannot write to `{path}`: {error}");
         }
     }

@@ -7,8 +7,6 @@ mod page;
 mod poll;
 mod signs;
 
-use std::sync::atomic::Ordering;
-
 use serde::Serialize;
 use serde_json::{Map, Value};
 use toolkiln_base::{ToolName, own_tool};
@@ -26,14 +24,14 @@ pub struct Suggestion {
 }
 
 impl Runtime {
-    /// From now on, results suggest calls in the form that the search surface takes.
-    pub fn suggest_through_search(&self) {
-        self.is_searched.store(true, Ordering::Relaxed);
+    /// Its results suggest calls in the form that the search surface takes.
+    pub fn through_search(self) -> Self {
+        Self { is_searched: true, ..self }
     }
 
     /// `call`, which is about `tool`, as a call of a tool that the client has listed.
     pub(crate) fn listed_form(&self, tool: &Tool, call: Suggestion) -> Suggestion {
-        if tool.listed || !self.is_searched.load(Ordering::Relaxed) {
+        if tool.listed || !self.is_searched {
             return call;
         }
         let arguments = [("name", call.tool.as_str().into()), ("arguments", call.arguments.into())];

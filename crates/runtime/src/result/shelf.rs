@@ -38,6 +38,10 @@ impl Shelf {
         Self { max_bytes: largest.saturating_mul(3).max(LEAST_BYTES), slots: Mutex::default() }
     }
 
+    pub(crate) fn is_empty(&self) -> bool {
+        self.with_fresh(Instant::now(), |slots| slots.is_empty())
+    }
+
     /// Reads make room first, and no read takes the place of a change.
     pub(super) fn keep(&self, handle: String, kept: Arc<Kept>, now: Instant) {
         self.with_fresh(now, |slots| {

@@ -42,9 +42,12 @@ pub(crate) enum Admission<T> {
     },
     Pending {
         id: String,
+        /// The call, if it did not wait before.
+        new: Option<Box<QueuedCall>>,
     },
     Declined {
         by: String,
+        reason: Option<String>,
     },
     OverBudget(Exceeded),
     QueueFull,
@@ -62,12 +65,12 @@ impl State {
                 .execute([claim.now])?;
             db.prepare_cached("DELETE FROM spends WHERE at <= ?1")?.execute([claim.now - DAY])?;
             let decision = claim.decision(db)?;
-            if let Some(Decision { id, yes: false, by, is_queued }) = decision {
+            if let Some(Decision { id, yes: false, by, reason, is_queued }) = decision {
                 // An operator's refusal stands until it expires, so that asking again changes nothing.
                 if !is_queued {
                     forget(db, &id)?;
                 }
-                return Ok(Admission::Declined { by });
+                return Ok(Admission::Declined { by, reason });
             }
             let latest: i64 = db
                 .prepare_cached("SELECT coalesce(max(number), 0) FROM spends WHERE budget = ?1")?
@@ -106,6 +109,7 @@ struct Decision {
     id: String,
     yes: bool,
     by: String,
+    reason: Option<String>,
     is_queued: bool,
 }
 
@@ -125,16 +129,18 @@ impl Claim {
                     id: ticket.clone(),
                     yes: *yes,
                     by: by.clone(),
+                    reason: None,
                     is_queued: false,
                 }))
             }
             Proof::CanAsk | Proof::Queue(_) => {
-                let mut find = db.prepare_cached("SELECT id, state = 'confirmed', decided_by FROM confirmations WHERE fingerprint = ?1 AND state IN ('confirmed', 'denied')")?;
+                let mut find = db.prepare_cached("SELECT id, state = 'confirmed', decided_by, reason FROM confirmations WHERE fingerprint = ?1 AND state IN ('confirmed', 'denied')")?;
                 find.query_row([&self.fingerprint], |row| {
                     Ok(Decision {
                         id: row.get(0)?,
                         yes: row.get(1)?,
                         by: row.get(2)?,
+                        reason: row.get(3)?,
                         is_queued: true,
                     })
                 })
@@ -152,7 +158,7 @@ impl Claim {
             "SELECT id FROM confirmations WHERE fingerprint = ?1 AND state = 'waiting'",
         )?;
         if let Some(id) = find.query_row([&self.fingerprint], |row| row.get(0)).optional()? {
-            return Ok(Admission::Pending { id });
+            return Ok(Admission::Pending { id, new: None });
         }
         if db.query_row(
             "SELECT count(*) >= ?1 FROM confirmations WHERE state = 'waiting'",
@@ -162,9 +168,9 @@ impl Claim {
             return Ok(Admission::QueueFull);
         }
         let id = secret_id(6)?;
-        let call = serde_json::to_string(&QueuedCall { id: id.clone(), ..call.clone() })?;
-        self.insert(db, &id, "waiting", QUEUED_LIFE, Some(call))?;
-        Ok(Admission::Pending { id })
+        let call = QueuedCall { id: id.clone(), ..call.clone() };
+        self.insert(db, &id, "waiting", QUEUED_LIFE, Some(serde_json::to_string(&call)?))?;
+        Ok(Admission::Pending { id, new: Some(Box::new(call)) })
     }
 
     fn insert(

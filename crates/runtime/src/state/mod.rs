@@ -12,7 +12,7 @@ use std::sync::{Mutex, PoisonError};
 use std::time::Duration;
 
 pub(crate) use admit::{Admission, Claim, Proof};
-pub use queue::{QueuedCall, Verdict};
+pub use queue::{Decided, QueuedCall, Ruling, Verdict};
 use rusqlite::{Connection, Transaction, TransactionBehavior};
 
 const VERSION: u32 = 1;
@@ -26,8 +26,11 @@ const TABLES: &str = "
         expires INTEGER NOT NULL,
         -- What an operator is shown, as JSON. Only a queued call has it.
         call TEXT,
-        decided_by TEXT
+        decided_by TEXT,
+        reason TEXT
     );
+    -- The latest rulings on queued calls, as JSON.
+    CREATE TABLE history (number INTEGER PRIMARY KEY, decided TEXT NOT NULL);
     CREATE INDEX confirmations_by_fingerprint ON confirmations (fingerprint);
     CREATE INDEX confirmations_by_expiry ON confirmations (expires);
     CREATE TABLE spends (
@@ -60,6 +63,11 @@ pub struct State {
 impl State {
     pub fn new(folder: PathBuf) -> Self {
         Self { folder, connection: Mutex::new(None) }
+    }
+
+    /// Whether a non-read could be recorded now.
+    pub fn check(&self) -> Result<(), StateError> {
+        self.transact(|_| Ok(()))
     }
 
     pub fn folder(&self) -> &Path {

@@ -1,7 +1,7 @@
 //! Nothing changes state until a person has allowed exactly that call.
 
 use serde_json::{Value, json};
-use toolkiln::runtime::{State, Verdict};
+use toolkiln::runtime::{Ruling, State, Verdict};
 
 use crate::support::{Era, Person, Project, Ran, TOKEN, Upstream, notes};
 
@@ -140,7 +140,11 @@ fn without_elicitation_the_call_waits_for_an_operator_and_outlives_a_kill() {
     );
     let id = first["id"].as_str().unwrap();
     Ran::of(&mut project.bare(&format!("confirm {id}"))).exits(2).says("only from a terminal");
-    assert!(State::new(project.path("state")).decide(id, Verdict::Confirm, "operator").unwrap());
+    assert!(
+        State::new(project.path("state"))
+            .decide(id, Ruling { verdict: Verdict::Confirm, by: "operator".into(), reason: None })
+            .unwrap()
+    );
     let denied = call("b");
     Ran::of(&mut project.bare(&format!("deny {}", denied["id"]))).exits(0);
     assert_eq!(
