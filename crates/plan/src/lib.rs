@@ -13,6 +13,7 @@ mod risk;
 
 pub use describe::describe;
 pub use flags::Flag;
+pub use propose::route::singular;
 pub use propose::{Kind, Proposal, Proposed, Subject, propose};
 pub use risk::{Assessment, Reason};
 use schemars::JsonSchema;

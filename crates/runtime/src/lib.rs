@@ -10,7 +10,7 @@ mod caller;
 mod commons;
 mod credentials;
 mod error;
-mod fake;
+pub mod fake;
 mod follow;
 mod hooks;
 mod http;

@@ -9,7 +9,7 @@ mod omit;
 mod projection;
 mod records;
 mod resource;
-mod route;
+pub(crate) mod route;
 
 use std::fmt;
 use std::str::FromStr;

@@ -76,7 +76,8 @@ pub(super) fn nouns(segments: &[Segment]) -> Vec<Vec<String>> {
     named.collect()
 }
 
-pub(super) fn singular(mut noun: Vec<String>) -> Vec<String> {
+/// `noun` with its last word in the singular.
+pub fn singular(mut noun: Vec<String>) -> Vec<String> {
     const ENDINGS: [(&str, &str); 11] = [
         ("aliases", "alias"),
         ("statuses", "status"),

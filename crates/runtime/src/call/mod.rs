@@ -261,7 +261,7 @@ impl Runtime {
         }
         let arguments = arguments::accept(tool, graph, &live.validator, given)?;
         let fake_server;
-        let (server, additions) = match (&self.settings.fake, &tool.server) {
+        let (server, additions) = match (self.settings.fake_for(tool), &tool.server) {
             (Some(_), _) => {
                 fake_server = Server::parse(FAKE_SERVER)
                     .map_err(|why| CallError::not_configured(why, "report this"))?;
@@ -314,9 +314,10 @@ impl Runtime {
         }
         add_idempotency_key(&mut call);
 
-        let exchange = if let Some(fake) = &self.settings.fake {
+        let exchange = if let Some(fake) = self.settings.fake_for(tool) {
             let request = FakeRequest {
                 operation: &tool.operation,
+                risk: tool.risk,
                 arguments: &call.arguments,
                 method: &call.request.method,
                 path: call.request.address.trim_start_matches(FAKE_SERVER),

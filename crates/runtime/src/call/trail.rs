@@ -41,6 +41,7 @@ impl Runtime {
             return None;
         }
         let origin = tool.and_then(|tool| tool.server.as_ref()).map(|server| server.origin());
+        let fake = tool.map_or(self.settings.fake.as_deref(), |tool| self.settings.fake_for(tool));
         let record = Record {
             version: Version,
             time: format!("{:.3}", jiff::Timestamp::now()),
@@ -51,7 +52,7 @@ impl Runtime {
             operation: tool.map(|tool| tool.operation.clone()),
             risk: tool.map(|tool| tool.risk),
             tool_digest: tool.map(|tool| tool.digest),
-            server: self.settings.fake.as_ref().map(|_| "mock").or(origin).map(str::to_owned),
+            server: fake.map(|_| "mock").or(origin).map(str::to_owned),
             call_digest: None,
             decision: Decision::Refused,
             decided_by: None,

@@ -3,7 +3,7 @@
 //! These are only suggestions, made from what the model may see. Each goes through the gate.
 
 mod link;
-mod page;
+pub(crate) mod page;
 mod poll;
 mod signs;
 

@@ -13,7 +13,7 @@ use crate::call::Answer;
 use crate::redact::REDACTED;
 use crate::reply::Reply;
 
-const NEXT_URLS: &[&str] = &[
+pub(crate) const NEXT_URLS: &[&str] = &[
     "nexthref",
     "nextlink",
     "nextpagelink",
@@ -25,7 +25,7 @@ const NEXT_URLS: &[&str] = &[
     "nextpage",
     "next",
 ];
-const HAS_MORE: &[&str] = &[
+pub(crate) const HAS_MORE: &[&str] = &[
     "hasmore",
     "hasmoreitems",
     "hasmoreresults",
@@ -35,8 +35,8 @@ const HAS_MORE: &[&str] = &[
     "more",
     "moreavailable",
 ];
-const IS_LAST: &[&str] = &["done", "islast", "islastpage", "last", "lastpage"];
-const NEXT_CURSORS: &[&str] = &[
+pub(crate) const IS_LAST: &[&str] = &["done", "islast", "islastpage", "last", "lastpage"];
+pub(crate) const NEXT_CURSORS: &[&str] = &[
     "nextcursor",
     "nextpagetoken",
     "nextpagecursor",
@@ -47,7 +47,7 @@ const NEXT_CURSORS: &[&str] = &[
     "continuationtoken",
     "continuation",
 ];
-const TOTALS: &[&str] = &[
+pub(crate) const TOTALS: &[&str] = &[
     "totalcount",
     "totalelements",
     "totalentries",
@@ -57,7 +57,7 @@ const TOTALS: &[&str] = &[
     "totalsize",
     "total",
 ];
-const PAGE_COUNTS: &[&str] = &["totalpages", "pagecount", "pages"];
+pub(crate) const PAGE_COUNTS: &[&str] = &["totalpages", "pagecount", "pages"];
 /// How the name of a position in a URL ends.
 const POSITION_ENDINGS: &[&str] = &["after", "cursor", "marker", "offset", "skip", "token"];
 /// These positions are the id of the last record.

@@ -71,7 +71,7 @@ impl Shaper<'_> {
         // A fake answers in JSON already, and a one-way operation with nothing.
         let expects_envelope = |response: &Response, schemas: &SoapReply| {
             let is_owed = response.status == 200 && schemas.result.is_some();
-            self.settings.fake.is_none() && (is_owed || !response.body.is_empty())
+            self.settings.fake_for(self.tool).is_none() && (is_owed || !response.body.is_empty())
         };
         let mut error = match (exchange.result, &self.tool.soap_reply) {
             (Ok(response), Some(schemas)) if expects_envelope(&response, schemas) => {

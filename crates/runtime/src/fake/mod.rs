@@ -1,22 +1,46 @@
 //! What stands in for the API. Calls reach it through the same gate and codec.
+//!
+//! A map of [`Sample`]s is a whole fake API with state. It is plain data, so an emitted project
+//! runs the same one.
+
+mod apply;
+mod collection;
+mod effect;
+mod listing;
+pub mod values;
 
 use std::collections::BTreeMap;
 
 use http::header::{CONTENT_TYPE, HeaderValue};
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
-use toolkiln_base::OperationKey;
+use toolkiln_base::{OperationKey, Risk};
 use toolkiln_base::wire::MediaType;
 use toolkiln_schema::Types;
+use toolkiln_surface::Tool;
 
-use crate::Response;
+pub use self::collection::{Collection, Key, KeyForm, Record, Records};
+pub use self::effect::{Action, Effect, Filter, Input, Pages, Path, Shows, Test, Update};
+use crate::{Response, Settings};
 
 pub trait Fake: Send + Sync {
     fn answer(&self, request: &FakeRequest<'_>) -> Response;
+
+    /// Whether reads go past it, to the real API. Nothing else ever does.
+    fn lets_reads_through(&self) -> bool {
+        false
+    }
+}
+
+impl Settings {
+    pub(crate) fn fake_for(&self, tool: &Tool) -> Option<&dyn Fake> {
+        self.fake.as_deref().filter(|fake| !(tool.risk == Risk::Read && fake.lets_reads_through()))
+    }
 }
 
 pub struct FakeRequest<'a> {
     pub operation: &'a OperationKey,
+    pub risk: Risk,
     pub arguments: &'a Value,
     pub method: &'a str,
     /// As it would be sent, without the server's own part and without the query.
@@ -31,20 +55,34 @@ pub struct Sample {
     pub media_type: Option<String>,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub content: Option<Value>,
+    /// Without one, the answer is always `content`.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub effect: Option<Effect>,
+    /// Each collection is stored once, with one of the operations that use it.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub keeps: Option<Collection>,
 }
 
 impl Default for Sample {
     fn default() -> Self {
-        Self { status: 200, media_type: None, content: None }
+        Self { status: 200, media_type: None, content: None, effect: None, keeps: None }
     }
 }
 
 impl Sample {
-    pub fn respond(self, arguments: &Value) -> Response {
+    /// Its answer without any state.
+    pub fn respond(&self, arguments: &Value) -> Response {
+        let mut content = self.content.clone();
+        if let Some(content) = &mut content {
+            echo(arguments, content);
+            echo(&arguments["body"], content);
+        }
+        self.with(content)
+    }
+
+    fn with(&self, content: Option<Value>) -> Response {
         let mut response = Response { status: self.status, ..Response::default() };
-        let Some(mut content) = self.content else { return response };
-        echo(arguments, &mut content);
-        echo(&arguments["body"], &mut content);
+        let Some(content) = content else { return response };
         let declared = self.media_type.as_deref().filter(|kind| !MediaType::new(kind).is_range());
         let (media_type, body) = match (declared, content) {
             (Some(kind), Value::String(text))
@@ -82,6 +120,17 @@ fn echo(sent: &Value, content: &mut Value) {
 
 impl Fake for BTreeMap<OperationKey, Sample> {
     fn answer(&self, request: &FakeRequest<'_>) -> Response {
-        self.get(request.operation).cloned().unwrap_or_default().respond(request.arguments)
+        let Some(sample) = self.get(request.operation) else {
+            return Sample::default().respond(request.arguments);
+        };
+        // What a reviewer classed as a read changes nothing, whatever its name suggests.
+        let effect = sample.effect.as_ref();
+        let effect = effect.filter(|it| request.risk != Risk::Read || it.action.is_read());
+        let applied = effect.and_then(|effect| {
+            let mut kept = self.values().filter_map(|sample| sample.keeps.as_ref());
+            let collection = kept.find(|collection| collection.name == effect.collection)?;
+            Some(apply::answer(sample, effect, collection, request))
+        });
+        applied.unwrap_or_else(|| sample.respond(request.arguments))
     }
 }
