@@ -14,6 +14,7 @@ mod emit;
 mod golden;
 mod ingestion;
 mod init;
+mod models;
 mod oas3_check;
 mod paging;
 mod planning;
