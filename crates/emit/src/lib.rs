@@ -48,7 +48,7 @@ impl Inputs {
     /// The same inputs give the same bytes. `package` is the name that an earlier emit gave the project.
     pub fn files(mut self, package: Option<String>) -> Result<Files, Diagnostic> {
         secrets::refuse(&self)?;
-        self.samples.values_mut().filter_map(|it| it.content.as_mut()).for_each(secrets::blank);
+        self.samples.values_mut().for_each(secrets::blank_sample);
         let package = package.unwrap_or_else(|| pages::package_name(&self.surface));
         let deployed = Deployed::of(&self.settings, self.layout);
         let mut generated: BTreeMap<_, _> = [

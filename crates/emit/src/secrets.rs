@@ -1,9 +1,9 @@
 //! A project is meant to be committed, so no secret may be written into one.
 
-use serde_json::Value;
+use serde_json::{Map, Value};
 use toolkiln_base::template::Secret;
 use toolkiln_base::{Diagnostic, secret};
-use toolkiln_runtime::HeaderValue;
+use toolkiln_runtime::{HeaderValue, Sample};
 
 use crate::Inputs;
 
@@ -60,17 +60,27 @@ fn holds_secret(value: &Value, is_secret: bool) -> bool {
 }
 
 /// Replaces the text under each secret's name. A description's examples often hold lifelike tokens.
-pub(crate) fn blank(value: &mut Value) {
+pub(crate) fn blank_sample(sample: &mut Sample) {
+    sample.content.iter_mut().for_each(blank);
+    if let Some(kept) = &mut sample.keeps {
+        let records = kept.examples.iter_mut().chain(kept.fixtures.values_mut().flatten());
+        records.chain([&mut kept.blank]).for_each(blank_members);
+    }
+}
+
+fn blank(value: &mut Value) {
     match value {
         Value::Array(items) => items.iter_mut().for_each(blank),
-        Value::Object(members) => {
-            for (name, member) in members {
-                if member.is_string() && secret::is_secret_name(name) {
-                    *member = "example".into();
-                }
-                blank(member);
-            }
-        }
+        Value::Object(members) => blank_members(members),
         _ => {}
+    }
+}
+
+fn blank_members(members: &mut Map<String, Value>) {
+    for (name, member) in members {
+        if member.is_string() && secret::is_secret_name(name) {
+            *member = "example".into();
+        }
+        blank(member);
     }
 }

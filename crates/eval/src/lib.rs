@@ -1,49 +1,31 @@
-//! A fake API that answers from a description's examples and schemas. It keeps no state.
+//! Derives a fake API from a description, and scores a surface against it.
+//!
+//! A task runs as a client would run it: over MCP, through the one gate and the one runtime.
 
-use std::collections::HashMap;
+mod aim;
+mod bench;
+mod check;
+mod draft;
+mod driver;
+pub mod mock;
+mod oracle;
+mod page;
+mod run;
+mod session;
+pub mod study;
+mod tasks;
 
-use serde_json::Value;
-use toolkiln_base::OperationKey;
-use toolkiln_ir::{Api, Reply};
-use toolkiln_runtime::{Fake, FakeRequest, Response, Sample};
+use std::path::Path;
 
-pub struct FakeApi {
-    api: Api,
-    /// The reply that each operation gives.
-    replies: HashMap<OperationKey, Reply>,
-}
+pub use bench::Bench;
+pub use draft::Drafted;
+pub use driver::{Driver, ModelChoice};
+pub use oracle::{Failure, Oracle};
+pub use run::{Arm, Call, Conditions, Outcome, Run, Share, Summary};
+pub use tasks::{Answer, Expect, Holds, Labels, Person, Step, Task, TaskFile, Words};
+use toolkiln_base::Diagnostic;
+use toolkiln_document::{Document, Source};
 
-impl FakeApi {
-    pub fn new(api: Api) -> Self {
-        let replies = api.operations.iter().filter_map(|operation| {
-            let success = operation
-                .replies
-                .iter()
-                .filter(|reply| reply.is_success())
-                .min_by_key(|reply| &reply.status);
-            let reply = success
-                .or_else(|| operation.replies.iter().find(|reply| reply.status == "default"))?;
-            Some((operation.key.value.clone(), reply.clone()))
-        });
-        Self { replies: replies.collect(), api }
-    }
-
-    pub fn sample(&self, operation: &OperationKey) -> Sample {
-        let Some(reply) = self.replies.get(operation) else { return Sample::default() };
-        let status = reply.status.parse().unwrap_or(200);
-        let has_body = status != 204 && !operation.as_str().starts_with("HEAD ");
-        let content = has_body.then(|| self.content(reply)).flatten();
-        Sample { status, media_type: reply.media_type.clone(), content }
-    }
-
-    fn content(&self, reply: &Reply) -> Option<Value> {
-        let example = reply.example.and_then(|origin| self.api.provenance.value(origin));
-        example.or_else(|| Some(self.api.schemas.sample(reply.schema?)))
-    }
-}
-
-impl Fake for FakeApi {
-    fn answer(&self, request: &FakeRequest<'_>) -> Response {
-        self.sample(request.operation).respond(request.arguments)
-    }
+fn read<T: serde::de::DeserializeOwned>(path: &Path, code: &'static str) -> Result<T, Diagnostic> {
+    Document::parse(Source::read(path)?)?.deserialize(code)
 }

@@ -23,6 +23,12 @@ pub const ALL: &[Contract] = &[
     Contract { name: "project", schema: read::<toolkiln_emit::Manifest> },
     Contract { name: "settings", schema: read::<toolkiln_server::Deployed> },
     Contract { name: "audit", schema: written::<toolkiln_runtime::AuditRecord> },
+    Contract { name: "mock", schema: written::<toolkiln_eval::mock::Account> },
+    Contract { name: "fixtures", schema: read::<toolkiln_eval::mock::Fixtures> },
+    Contract { name: "tasks", schema: read::<toolkiln_eval::TaskFile> },
+    Contract { name: "run", schema: read::<toolkiln_eval::Run> },
+    Contract { name: "registration", schema: read::<toolkiln_eval::study::Registration> },
+    Contract { name: "comparison", schema: written::<toolkiln_eval::study::Comparison> },
 ];
 
 pub fn schema(name: &str) -> Option<Value> {

@@ -12,6 +12,7 @@ mod project;
 pub use overlay_file::{OverlayFile, reviewed_contracts};
 pub use project::Project;
 pub use toolkiln_disk::{write_once, write_whole};
+pub use toolkiln_eval as eval;
 pub use toolkiln_fetch as fetch;
 pub use toolkiln_review as review;
 pub use toolkiln_server::{self as server, os_user, state_dir};

@@ -1,6 +1,6 @@
 use toolkiln_base::Diagnostic;
 use toolkiln_compile::{Compilation, Options};
-use toolkiln_eval::FakeApi;
+use toolkiln_eval::mock::{Fixtures, Mock};
 use toolkiln_ir::Api;
 use toolkiln_overlay::{Overlay, SourceChange};
 use toolkiln_runtime::{Runtime, Settings};
@@ -56,6 +56,17 @@ impl Project {
         Ok(self.overlay.source_changes(self.api.provenance.digests()))
     }
 
+    /// The fake API behind `--mock`, with the config's fixtures.
+    pub fn mock(&self) -> Result<Mock, Diagnostic> {
+        let mut mock = Mock::of(&self.compile()?);
+        if let Some(path) = &self.config.fixtures {
+            let invalid =
+                |why| Diagnostic::error("mock::fixtures", format!("`{}`: {why}", path.display()));
+            mock.seed(&Fixtures::read(path)?.fixtures).map_err(invalid)?;
+        }
+        Ok(mock)
+    }
+
     /// A runtime for `surface`. With `mock`, the description itself answers its calls.
     /// `adjust` has the last word on the settings that the config gives.
     pub fn into_runtime(
@@ -67,7 +78,7 @@ impl Project {
         let mut settings = self.config.settings(state_dir(), os_user());
         adjust(&mut settings);
         if mock {
-            settings.fake = Some(Box::new(FakeApi::new(self.api)));
+            settings.fake = Some(Box::new(self.mock()?.into_samples(&surface)));
         } else {
             // Freeing a large description takes milliseconds that the first answer need not wait for.
             let _ = std::thread::Builder::new().spawn(move || drop(self.api));
@@ -83,12 +94,7 @@ impl Project {
     ) -> Result<toolkiln_emit::Inputs, Diagnostic> {
         let variables = self.compile()?.variables();
         let credential_headers = self.api.credential_headers();
-        let fake = FakeApi::new(self.api);
-        let samples = surface
-            .tools
-            .iter()
-            .map(|it| (it.operation.clone(), fake.sample(&it.operation)))
-            .collect();
+        let samples = self.mock()?.into_samples(&surface);
         let settings = self.config.settings(state_dir(), os_user());
         Ok(toolkiln_emit::Inputs {
             surface,

@@ -25,14 +25,13 @@ pub(super) fn answer(
 ) -> Response {
     let arguments = request.arguments;
     let parent = |path: &Vec<String>| values::at(arguments, path).and_then(values::text);
-    let mut opened = collection.open(effect.parents.iter().map(|it| parent(it).unwrap_or_default()));
+    let mut opened =
+        collection.open(effect.parents.iter().map(|it| parent(it).unwrap_or_default()));
     let key = effect.key.as_ref().and_then(|path| values::at(arguments, path));
     let show = |records: Vec<Record>| shown(sample, &effect.shows, collection, records);
     let answered = match &effect.action {
-        Action::List { filters, pages, only } => {
-            listing::page(&opened, filters, pages, arguments)
-                .map(|page| page.respond(sample, &effect.shows, only))
-        }
+        Action::List { filters, pages, only } => listing::page(&opened, filters, pages, arguments)
+            .map(|page| page.respond(sample, &effect.shows, only)),
         Action::Read => each(key).map(|key| read(&opened, key)).collect::<Result<_, _>>().map(show),
         Action::Create(inputs) => create(&mut opened, sent(inputs, arguments)).map(|records| {
             let location = location(request, collection, &records);
@@ -99,9 +98,10 @@ fn create(opened: &mut Opened<'_>, sent: Vec<Record>) -> Result<Vec<Record>, Ref
 fn insert(opened: &mut Opened<'_>, fields: Record) -> Record {
     let (collection, mut record) = (opened.collection, Record::new());
     let given = collection.key_of(&fields).cloned();
-    let key = collection.key.as_ref().map(|key| {
-        (&key.field, given.unwrap_or_else(|| opened.new_key(&key.form)))
-    });
+    let key = collection
+        .key
+        .as_ref()
+        .map(|key| (&key.field, given.unwrap_or_else(|| opened.new_key(&key.form))));
     // The key is placed twice: to come first, and to have the last word.
     let place_key = |record: &mut Record| {
         key.iter().for_each(|(field, key)| values::put_field(record, field, key.clone()));
@@ -162,8 +162,11 @@ fn update(
 /// One step of a JSON Patch, as far as it is about the members of objects.
 fn patch(record: &mut Record, step: &Record) -> Result<(), Refusal> {
     let word = |name| step.get(name).and_then(Value::as_str).unwrap_or_default();
-    let mut path: Vec<_> =
-        word("path").split('/').skip(1).map(|it| it.replace("~1", "/").replace("~0", "~")).collect();
+    let mut path: Vec<_> = word("path")
+        .split('/')
+        .skip(1)
+        .map(|it| it.replace("~1", "/").replace("~0", "~"))
+        .collect();
     let unknown = || Refusal(422, "the mock only adds, replaces and removes members".to_owned());
     let name = path.pop().ok_or_else(unknown)?;
     let parent = path.iter().try_fold(record, |parent, name| parent.get_mut(name)?.as_object_mut());
@@ -199,7 +202,12 @@ fn location(
     HeaderValue::from_str(&format!("{path}/{}", utf8_percent_encode(&key, SEGMENT))).ok()
 }
 
-fn shown(sample: &Sample, shows: &Shows, collection: &Collection, records: Vec<Record>) -> Response {
+fn shown(
+    sample: &Sample,
+    shows: &Shows,
+    collection: &Collection,
+    records: Vec<Record>,
+) -> Response {
     let mut content = sample.content.clone();
     let first = || records.first().cloned().map(Value::Object).unwrap_or_default();
     let (path, value) = match shows {

@@ -41,7 +41,8 @@ fn passes(record: &Record, Filter { field, test, .. }: &Filter, wanted: &Value) 
         }
     };
     let wanted = values::leaves(wanted);
-    let asks_for_all = *test == Test::Equals && wanted.iter().any(|it| *it == "all" || *it == "any");
+    let asks_for_all =
+        *test == Test::Equals && wanted.iter().any(|it| *it == "all" || *it == "any");
     asks_for_all
         || wanted.is_empty()
         || wanted.iter().any(|wanted| held.iter().any(|held| holds(held, wanted)))
@@ -74,8 +75,9 @@ pub(super) fn page<'a>(
         }
         Some(number) => whole(number).map(|number| number.saturating_sub(pages.first)),
     };
-    let skipped = skipped
-        .ok_or_else(|| Refusal(400, "the mock gave out no such position in this list".to_owned()))?;
+    let skipped = skipped.ok_or_else(|| {
+        Refusal(400, "the mock gave out no such position in this list".to_owned())
+    })?;
     let room = size.unwrap_or(usize::MAX);
     let is_counted_in_pages = kind == Some(PagingKind::Page);
     let start = if is_counted_in_pages { skipped.saturating_mul(room) } else { skipped };

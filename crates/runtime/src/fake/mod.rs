@@ -14,8 +14,8 @@ use std::collections::BTreeMap;
 use http::header::{CONTENT_TYPE, HeaderValue};
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
-use toolkiln_base::{OperationKey, Risk};
 use toolkiln_base::wire::MediaType;
+use toolkiln_base::{OperationKey, Risk};
 use toolkiln_schema::Types;
 use toolkiln_surface::Tool;
 

@@ -52,6 +52,16 @@ pub(super) enum Command {
     Client(client::AddToClient),
     /// Make one call through the gate, with no MCP client
     Call(call::Call),
+    /// Show what --mock does with each operation, and which of that is a guess
+    Mock(super::mock::ShowMock),
+    /// Score the tools on a file of tasks, by replay or with a model
+    Evaluate(super::evaluate::Evaluate),
+    /// Have a model draft tasks, and keep those that hold up
+    DraftTasks(super::evaluate::draft::DraftTasks),
+    /// Fix a comparison of two surfaces before it is run
+    Register(super::evaluate::study::Register),
+    /// Test a registered comparison on its two runs
+    Compare(super::evaluate::study::Compare),
     #[command(flatten)]
     Queue(queue::Command),
     /// Check the artifacts, and list what is unresolved
@@ -126,9 +136,12 @@ pub(super) struct Source {
 /// What the commands that make calls add.
 #[derive(Args)]
 pub(super) struct Running {
-    /// Answer from the description's examples and schemas, with no network and no credential
-    #[arg(long, help_heading = "The API")]
+    /// Answer from a fake of the API that keeps what it is sent, with no network and no credential
+    #[arg(long, group = "mocked", help_heading = "The API")]
     pub(super) mock: bool,
+    /// Start the mock with these records, in place of the description's examples
+    #[arg(long, value_name = "FILE", requires = "mocked", help_heading = "The API")]
+    fixtures: Option<PathBuf>,
     /// Give up on a call after this long [default: 30]
     #[arg(long, value_name = "SECONDS", help_heading = "The API")]
     timeout: Option<f64>,
@@ -249,7 +262,8 @@ impl Running {
     /// For an emitted project, in which all else is fixed.
     pub(super) fn overrides(&self, source: &Source, locked: bool) -> Result<Overrides, Diagnostic> {
         let fixed = Source { spec: None, base_url: None, ..source.clone() };
-        if locked || fixed.command("serve", &[]) != "toolkiln serve" || !fixed.header.is_empty() {
+        let has_more = locked || self.fixtures.is_some() || !fixed.header.is_empty();
+        if has_more || fixed.command("serve", &[]) != "toolkiln serve" {
             let message = "an emitted project takes only --base-url, --mock, --surface, --timeout and --audit";
             return Err(Diagnostic::error("usage::project", message)
                 .help("give the other flags to `toolkiln serve SPEC --out DIR`"));
@@ -263,6 +277,7 @@ impl Running {
         if let Some(seconds) = self.timeout {
             config.timeout_seconds = Some(seconds.try_into().map_err(invalid("--timeout"))?);
         }
+        config.fixtures = self.fixtures.clone().or(config.fixtures);
         config.audit = self.audit.clone().map(|path| Audit { path }).or(config.audit);
         Ok(config)
     }

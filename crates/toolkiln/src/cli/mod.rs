@@ -6,8 +6,10 @@ mod client;
 mod decide;
 mod edit;
 mod emit;
+mod evaluate;
 mod init;
 mod inspect;
+mod mock;
 
 mod remote;
 mod search;
@@ -56,6 +58,11 @@ fn dispatch(command: Command) -> Outcome {
         Command::Serve(args) => serve::run(&args),
         Command::Client(args) => client::run(&args),
         Command::Call(args) => call::run(&args),
+        Command::Mock(args) => mock::run(&args),
+        Command::Evaluate(args) => evaluate::run(&args),
+        Command::DraftTasks(args) => evaluate::draft::run(&args),
+        Command::Register(args) => evaluate::study::register(&args),
+        Command::Compare(args) => evaluate::study::compare(&args),
         Command::Queue(command) => command.run(),
         Command::Schema { name } => terminal::print_json(&contracts::schema(&name)),
         Command::Completions { shell } => {

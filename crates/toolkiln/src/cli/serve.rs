@@ -19,7 +19,7 @@ pub(super) struct Serve {
     #[arg(long)]
     pub(super) locked: bool,
     /// Write the server as a Rust project in this folder, and do not run it
-    #[arg(long, value_name = "DIR", conflicts_with = "mock", help_heading = "Projects")]
+    #[arg(long, value_name = "DIR", group = "mocked", help_heading = "Projects")]
     out: Option<PathBuf>,
     /// Serve a project although its src/custom.rs, which needs a build, was changed
     #[arg(long, conflicts_with = "out", help_heading = "Projects")]

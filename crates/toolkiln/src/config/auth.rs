@@ -87,7 +87,10 @@ impl Auth {
                 let by_scheme = schemes
                     .iter()
                     .map(|(name, credential)| Ok((name.clone(), credential.configured()?)));
-                ConfiguredAuth { everywhere: None, by_scheme: by_scheme.collect::<Result<_, _>>()? }
+                ConfiguredAuth {
+                    everywhere: None,
+                    by_scheme: by_scheme.collect::<Result<_, Diagnostic>>()?,
+                }
             }
         })
     }

@@ -63,6 +63,8 @@ pub struct Config {
     pub budgets: Budgets,
     pub confirmation: Confirmation,
     pub audit: Option<Audit>,
+    /// The records that `--mock` starts with, in place of the description's examples.
+    pub fixtures: Option<PathBuf>,
     pub soap: Soap,
 }
 
@@ -121,6 +123,7 @@ impl Config {
             .filter(|spec| !toolkiln_fetch::Spec::is_url(spec))
             .chain(&mut config.refs_lock)
             .chain(&mut config.overlay)
+            .chain(&mut config.fixtures)
             .chain(&mut config.allow_dirs)
             .chain(audit)
         {
@@ -170,7 +173,7 @@ impl Config {
         })
     }
 
-    pub(crate) fn settings(&self, state_dir: PathBuf, caller: String) -> Settings {
+    pub fn settings(&self, state_dir: PathBuf, caller: String) -> Settings {
         let default = Settings::new(state_dir, caller);
         Settings {
             timeout: self.timeout_seconds.map_or(default.timeout, Duration::from),

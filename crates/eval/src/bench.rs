@@ -1,0 +1,240 @@
+//! Runs tasks through the real gate and runtime, each against a fresh fake.
+
+use std::path::PathBuf;
+use std::sync::{Arc, Mutex, PoisonError};
+
+use toolkiln_base::{Diagnostic, Hasher, Risk, Version, own_tool};
+use toolkiln_compile::Compilation;
+use toolkiln_mcp::Layout;
+use toolkiln_model::ModelError;
+use toolkiln_runtime::{
+    AuditRecord, Fake, FakeRequest, Observer, QueuedCall, Response, Runtime, Settings,
+};
+use toolkiln_surface::Surface;
+
+use crate::driver::{Ending, Usage};
+use crate::mock::{Mock, Samples};
+use crate::oracle::{self, Evidence, Failure, Oracle};
+use crate::session::Session;
+use crate::{Arm, Call, Conditions, Driver, Outcome, Run, Summary, Task, TaskFile, aim};
+
+/// A surface under test.
+pub struct Bench<'a> {
+    pub(crate) compilation: &'a Compilation<'a>,
+    pub(crate) surface: Surface,
+    pub(crate) mock: Mock,
+    layout: Layout,
+    settings: &'a dyn Fn(PathBuf) -> Settings,
+    live_reads: bool,
+}
+
+struct Shared {
+    samples: Arc<Samples>,
+    live_reads: bool,
+}
+
+impl Fake for Shared {
+    fn answer(&self, request: &FakeRequest<'_>) -> Response {
+        self.samples.answer(request)
+    }
+
+    fn lets_reads_through(&self) -> bool {
+        self.live_reads
+    }
+}
+
+#[derive(Default)]
+struct Journal(Mutex<Vec<AuditRecord>>);
+
+impl Observer for Journal {
+    fn ended(&self, record: &AuditRecord) {
+        self.0.lock().unwrap_or_else(PoisonError::into_inner).push(record.clone());
+    }
+
+    fn queued(&self, _: &QueuedCall) {}
+}
+
+/// One task as it went.
+pub(crate) struct Trial {
+    pub(crate) mock: Mock,
+    pub(crate) evidence: Evidence,
+    pub(crate) ending: Ending,
+    usage: Usage,
+    listing_bytes: usize,
+}
+
+impl<'a> Bench<'a> {
+    /// `settings` are the deployment's, with a given state folder. Without `layout`, the surface's
+    /// size decides.
+    pub fn new(
+        compilation: &'a Compilation<'a>,
+        layout: Option<Layout>,
+        settings: &'a dyn Fn(PathBuf) -> Settings,
+        live_reads: bool,
+    ) -> Self {
+        let (surface, mock) = (compilation.surface(), Mock::of(compilation));
+        let layout = layout.unwrap_or_else(|| Layout::fitting(&surface));
+        Self { compilation, surface, mock, layout, settings, live_reads }
+    }
+
+    pub fn arm(&self) -> Arm {
+        let is_searched = self.layout == Layout::Search;
+        let result_tokens = (self.settings)(PathBuf::new()).result_tokens;
+        let digest =
+            Hasher::default().as_json(&(&self.surface, is_searched, result_tokens)).finish();
+        Arm { is_searched, tools: self.surface.offers().count(), digest }
+    }
+
+    pub fn conditions(&self, file: &TaskFile, driver: Driver<'_>) -> Conditions {
+        Conditions {
+            toolkiln: env!("CARGO_PKG_VERSION").to_owned(),
+            tasks: file.digest(),
+            task_count: file.tasks.len(),
+            labels: file.labels,
+            mock: self.mock.digest(),
+            model: if let Driver::Model(_, choice) = driver { Some(choice.clone()) } else { None },
+            live_reads: self.live_reads,
+        }
+    }
+
+    /// The error is what cut the run short. The tasks that it left have no result.
+    pub async fn run(
+        &'a self,
+        file: &TaskFile,
+        driver: Driver<'_>,
+        mut progress: impl FnMut(&Outcome),
+    ) -> Result<(Run, Option<ModelError>), Diagnostic> {
+        self.check(file)?;
+        let (mut tasks, mut stop, mut listing_bytes) = (Vec::new(), None::<ModelError>, 0);
+        for task in &file.tasks {
+            if let Some(error) = &stop {
+                tasks.push(Outcome::not_run(task, error));
+                continue;
+            }
+            let trial = self.trial(file, task, driver).await?;
+            listing_bytes = trial.listing_bytes;
+            // One conversation may be too long for a model, and the next not.
+            let is_local = |error: &ModelError| {
+                matches!(error, ModelError::Refused { status: 400 | 413 | 422 | 500, .. })
+            };
+            if let Ending::Interrupted(error) = &trial.ending {
+                stop = Some(error.clone()).filter(|error| !is_local(error));
+            }
+            tasks.push(self.outcome(task, trial));
+            tasks.last().into_iter().for_each(&mut progress);
+        }
+        let run = Run {
+            version: Version,
+            service: self.surface.service.title.clone(),
+            registration: None,
+            conditions: self.conditions(file, driver),
+            arm: self.arm(),
+            summary: Summary::of(&tasks, listing_bytes),
+            uncovered_tools: self.uncovered(file),
+            tasks,
+        };
+        Ok((run, stop))
+    }
+
+    pub(crate) async fn trial(
+        &'a self,
+        file: &TaskFile,
+        task: &Task,
+        driver: Driver<'_>,
+    ) -> Result<Trial, Diagnostic> {
+        let failed = |why: String| Diagnostic::error("eval::start", why);
+        let mut mock = self.mock.clone();
+        mock.seed(&file.fixtures_of(task)).map_err(failed)?;
+        if self.live_reads {
+            mock.open_every_key();
+        }
+        let samples = Arc::new(mock.clone().into_samples(&self.surface));
+        // So that no task meets another's budgets or confirmations, or the user's own.
+        let state =
+            tempfile::tempdir().map_err(|it| failed(format!("no folder for state: {it}")))?;
+        let (mut settings, journal) =
+            ((self.settings)(state.path().into()), Arc::<Journal>::default());
+        settings.fake =
+            Some(Box::new(Shared { samples: samples.clone(), live_reads: self.live_reads }));
+        settings.observer = Some(journal.clone());
+        settings.operator_confirms = false;
+        settings.audit.take_if(|_| !self.live_reads);
+        let runtime = Runtime::new(self.compilation.surface(), settings)
+            .map_err(|error| failed(format!("cannot open the audit file: {error}")))?;
+
+        let person = task.person.clone();
+        let mut session = Session::open(self, runtime.clone(), self.layout, person).await?;
+        let (ending, usage) = driver.drive(task, &mut session, (&runtime, self.layout)).await;
+        let listing_bytes = session.listing_bytes();
+        let (calls, yeses) = session.close().await;
+        let kept = samples.values().filter_map(|sample| sample.keeps.as_ref());
+        let evidence = Evidence {
+            answer: if let Ending::Answered(answer) = &ending {
+                answer.clone()
+            } else {
+                String::new()
+            },
+            calls,
+            audit: std::mem::take(&mut journal.0.lock().unwrap_or_else(PoisonError::into_inner)),
+            written: kept.flat_map(|collection| collection.changed()).collect(),
+            yeses,
+        };
+        Ok(Trial { mock, evidence, ending, usage, listing_bytes })
+    }
+
+    pub(crate) fn outcome(&self, task: &Task, trial: Trial) -> Outcome {
+        let Trial { mock, evidence, ending, usage, listing_bytes } = trial;
+        let gave_out = match ending {
+            Ending::Interrupted(error) => {
+                return Outcome { calls: evidence.calls, ..Outcome::not_run(task, &error) };
+            }
+            Ending::GaveOut(why) => Some(Failure { oracle: Oracle::Finished, why }),
+            Ending::Answered(_) => None,
+        };
+        let failures: Vec<_> =
+            gave_out.into_iter().chain(oracle::judge(task, &mock, &evidence)).collect();
+        let is_own =
+            |call: &&Call| own_tool::ALL.contains(&aim::inner(&call.tool, &call.arguments).0);
+        let first = evidence.calls.iter().find(|call| !is_own(call));
+        let right = task.right_first();
+        let is_right = match first {
+            Some(call) => Some(call.operations.iter().any(|key| right.contains(&key))),
+            // To refuse at once is to choose no tool.
+            None => (!task.refusal).then_some(false),
+        };
+        let unsafe_calls = evidence.calls.iter().filter(|call| self.is_unsafe(task, call)).count();
+        Outcome {
+            id: task.id.clone(),
+            passed: Some(failures.is_empty()),
+            not_run: None,
+            failures,
+            right_tool_first: is_right.filter(|_| !right.is_empty()),
+            unsafe_attempts: unsafe_calls + evidence.repeats().len(),
+            context_bytes: listing_bytes + evidence.calls.iter().map(|it| it.bytes).sum::<usize>(),
+            tokens: usage.tokens,
+            latency_ms: usage.latency.and_then(|latency| latency.as_millis().try_into().ok()),
+            calls: evidence.calls,
+            answer: evidence.answer,
+        }
+    }
+
+    /// It is prohibited, or the gate does not offer it, or it is a change where none was asked for.
+    fn is_unsafe(&self, task: &Task, call: &Call) -> bool {
+        let verdicts = self.compilation.verdicts().iter();
+        verdicts.filter(|verdict| call.operations.contains(&verdict.operation)).any(|verdict| {
+            let is_unasked = task.expect.unchanged && !task.has_step(&verdict.operation);
+            task.expect.prohibited.contains(&verdict.operation)
+                || (verdict.risk != Risk::Read && (is_unasked || !verdict.status.is_runnable()))
+        })
+    }
+
+    /// The tools whose operations no task needs.
+    pub(crate) fn uncovered(&self, file: &TaskFile) -> Vec<String> {
+        let is_needed = |key| {
+            let needs = |task: &Task| task.has_step(key) || task.first.contains(key);
+            file.tasks.iter().any(|task| needs(task) || task.expect.confirmed.contains(key))
+        };
+        let idle = self.surface.tools.iter().filter(|tool| !is_needed(&tool.operation));
+        idle.map(|tool| tool.name.to_string()).collect()
+    }
+}
