@@ -85,6 +85,15 @@ fn each_stage_of_each_example_is_as_committed() {
                 if name.ends_with(".json") { readable(&ran.json(), 0) + "\n" } else { ran.out },
             );
         }
+        if example.path().join("tasks.yaml").exists() {
+            let evaluate = |flags: &[&str]| {
+                Ran::of(command("evaluate").arg("tasks.yaml").args(flags)).exits(0)
+            };
+            let run = evaluate(&["--format", "json"]).json();
+            wanted.insert("evaluation.json".to_owned(), readable(&run, 0) + "\n");
+            wanted
+                .insert("evaluation-search.md".to_owned(), evaluate(&["--surface", "search"]).out);
+        }
         let tools = Client::start(command("serve"), Era::Legacy, Person::Absent).tools();
         wanted.insert("tools.json".to_owned(), readable(&tools.into(), 0) + "\n");
         let name = example.file_name().display().to_string();

@@ -142,6 +142,17 @@ impl Project {
         project
     }
 
+    /// A copy of an example that has tasks.
+    pub(crate) fn example(name: &str) -> Self {
+        let (project, folder) = (Self::new(&Value::Null), repository().join("examples").join(name));
+        let read = |file: &str| std::fs::read(folder.join(file));
+        project.write("api.json", read("openapi.yaml").or(read(&format!("{name}.wsdl"))).unwrap());
+        for file in ["overlay.json", "tasks.yaml"] {
+            project.write(file, read(file).unwrap());
+        }
+        project
+    }
+
     pub(crate) fn path(&self, name: &str) -> PathBuf {
         self.folder.path().join(name)
     }
