@@ -18,6 +18,10 @@ impl Digest {
         Self(Sha256::digest(bytes).into())
     }
 
+    pub fn bytes(&self) -> &[u8; 32] {
+        &self.0
+    }
+
     /// The first `digits` hex digits: a label for people, too short to bind anything.
     pub fn short(&self, digits: usize) -> String {
         let mut text = hex::encode(self.0);

@@ -193,6 +193,11 @@ fn refuse_foreign(folder: &Path) -> Result<(), Diagnostic> {
 }
 
 impl Emitted {
+    /// The files that say what the project in `folder` serves.
+    pub fn compiled_files(folder: &Path) -> [std::path::PathBuf; 2] {
+        [SURFACE, SETTINGS].map(|name| folder.join(name))
+    }
+
     /// A compiled file that was edited is refused, since no review covers it.
     pub fn open(folder: &Path) -> Result<Self, Diagnostic> {
         let manifest = Manifest::of(folder)?.ok_or_else(|| {

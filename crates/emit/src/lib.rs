@@ -12,7 +12,7 @@ pub use folder::{Emitted, Manifest, Written};
 use serde::Serialize;
 use toolkiln_base::{Diagnostic, OperationKey};
 use toolkiln_runtime::{Sample, Settings};
-use toolkiln_server::{Deployed, LayoutChoice, open_runtime};
+use toolkiln_server::{Deployed, LayoutChoice, Team, open_runtime};
 use toolkiln_surface::Surface;
 
 const SURFACE: &str = "compiled/surface.json";
@@ -26,6 +26,7 @@ pub struct Inputs {
     pub surface: Surface,
     pub settings: Settings,
     pub layout: LayoutChoice,
+    pub team: Team,
     /// The variables that credentials are read from, each with what it must hold.
     pub variables: BTreeMap<String, String>,
     /// The headers that the API takes credentials in, whatever they are called.
@@ -50,7 +51,7 @@ impl Inputs {
         secrets::refuse(&self)?;
         self.samples.values_mut().filter_map(|it| it.content.as_mut()).for_each(secrets::blank);
         let package = package.unwrap_or_else(|| pages::package_name(&self.surface));
-        let deployed = Deployed::of(&self.settings, self.layout);
+        let deployed = Deployed::of(&self.settings, self.layout, self.team);
         let mut generated: BTreeMap<_, _> = [
             (SURFACE, json(&self.surface)),
             (SETTINGS, json(&deployed)),

@@ -1,24 +1,26 @@
 //! Tools that a program adds beside the API's.
 
 use std::pin::Pin;
-use std::sync::Arc;
 
 use rmcp::model::{CallToolResult, ContentBlock, JsonObject, Tool, ToolAnnotations};
 use serde_json::Value;
-use toolkiln_base::{ToolName, own_tool};
-use toolkiln_runtime::{Consent, Runtime, Step};
+use toolkiln_base::{Risk, ToolName, own_tool};
+use toolkiln_runtime::{CallError, Consent, Runtime, Step};
+
+use crate::content;
 
 type Work = Pin<Box<dyn Future<Output = Result<Value, String>> + Send>>;
 
 /// Its own code is trusted. What it asks of the API passes the gate.
 pub struct CustomTool {
     listed: Tool,
+    validator: Result<jsonschema::Validator, String>,
     run: Box<dyn Fn(Api, JsonObject) -> Work + Send + Sync>,
 }
 
 /// The API's tools, as a custom tool reaches them.
 #[derive(Clone)]
-pub struct Api(Arc<Runtime>);
+pub struct Api(Runtime);
 
 impl Api {
     /// The result as a model would get it, or else the error as one JSON object. A call that needs
@@ -38,7 +40,7 @@ impl Api {
 }
 
 impl CustomTool {
-    /// `schema` is the JSON Schema of its arguments. It is shown to the model, and `run` must check them.
+    /// `schema` is the JSON Schema of its arguments. Only those that meet it reach `run`.
     pub fn new<F>(
         name: &str,
         description: &str,
@@ -48,10 +50,17 @@ impl CustomTool {
     where
         F: Future<Output = Result<Value, String>> + Send + 'static,
     {
+        let validator = jsonschema::options().offline().build(&schema);
+        let validator =
+            validator.map_err(|error| format!("the schema of `{name}` is invalid: {error}"));
         let schema = if let Value::Object(schema) = schema { schema } else { JsonObject::new() };
         let listed = Tool::new(name.to_owned(), description.to_owned(), schema)
             .with_annotations(hints(false));
-        Self { listed, run: Box::new(move |api, arguments| Box::pin(run(api, arguments))) }
+        Self {
+            listed,
+            validator,
+            run: Box::new(move |api, arguments| Box::pin(run(api, arguments))),
+        }
     }
 
     /// Tells clients that it changes nothing.
@@ -61,6 +70,12 @@ impl CustomTool {
 
     pub fn name(&self) -> &str {
         &self.listed.name
+    }
+
+    /// A read if it says that it changes nothing, and else a write.
+    pub fn risk(&self) -> Risk {
+        let is_read = self.listed.annotations.as_ref().and_then(|it| it.read_only_hint);
+        if is_read == Some(true) { Risk::Read } else { Risk::Write }
     }
 
     pub(crate) fn listed(&self) -> Tool {
@@ -84,15 +99,24 @@ impl CustomTool {
             Ok(_) if self.listed.input_schema.get("type").is_none_or(|kind| kind != "object") => {
                 Some(format!("the schema of `{name}` must have \"type\": \"object\""))
             }
-            Ok(_) => None,
+            Ok(_) => self.validator.as_ref().err().cloned(),
         }
     }
 
-    pub(crate) async fn call(
-        &self,
-        runtime: Arc<Runtime>,
-        arguments: JsonObject,
-    ) -> CallToolResult {
+    fn problem(&self, arguments: &JsonObject) -> Option<String> {
+        let validator = match &self.validator {
+            Ok(validator) => validator,
+            Err(cause) => return Some(cause.clone()),
+        };
+        let arguments = Value::Object(arguments.clone());
+        let error = validator.validate(&arguments).err()?;
+        Some(format!("at `{}`: {}", error.instance_path(), error.masked()))
+    }
+
+    pub(crate) async fn call(&self, runtime: Runtime, arguments: JsonObject) -> CallToolResult {
+        if let Some(problem) = self.problem(&arguments) {
+            return content::failure(&CallError::invalid_arguments(vec![problem]));
+        }
         match (self.run)(Api(runtime), arguments).await {
             Ok(result) => CallToolResult::success(vec![ContentBlock::text(result.to_string())]),
             Err(message) => CallToolResult::error(vec![ContentBlock::text(message)]),

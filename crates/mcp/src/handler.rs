@@ -1,49 +1,64 @@
-use std::sync::{Arc, OnceLock};
+use std::sync::Arc;
 
 use rmcp::model::{
     CallToolRequestParams, CallToolResponse, Implementation, InitializeResult,
     ListResourceTemplatesResult, ListResourcesResult, ListToolsResult, PaginatedRequestParams,
-    ReadResourceRequestParams, ReadResourceResponse, ReadResourceResult, ServerCapabilities, Tool,
+    ReadResourceRequestParams, ReadResourceResponse, ReadResourceResult, ServerCapabilities,
+    SubscriptionFilter,
 };
-use rmcp::service::RequestContext;
+use rmcp::service::{NotificationContext, RequestContext, SubscriptionContext};
 use rmcp::{ErrorData, RoleServer, ServerHandler};
-use toolkiln_runtime::{Runtime, Step};
+use tokio::sync::watch;
+use toolkiln_runtime::{Caller, Consent, Runtime, Step};
 
-use crate::own::{self, Routed, Router};
-use crate::{CustomTool, Layout, catalog, confirm, content, resources};
+use crate::menu::Visit;
+use crate::own::{self, Routed};
+use crate::{Guest, Layout, Menu, Mounted, catalog, confirm, content, resources};
 
-/// An MCP server for one runtime, on any of rmcp's transports.
+/// An MCP server for one caller, on any of rmcp's transports.
 pub struct Handler {
-    runtime: Arc<Runtime>,
-    layout: Layout,
-    tools: OnceLock<Vec<Tool>>,
-    router: Router,
-    custom: Vec<CustomTool>,
+    guest: Guest,
+    /// Dropped with the session, which ends the task that tells it of changes.
+    alive: watch::Sender<()>,
 }
 
 impl Handler {
+    /// For a runtime that never changes.
     pub fn new(runtime: Arc<Runtime>, layout: Layout) -> Self {
-        let runtime = if layout == Layout::Search {
-            Arc::new(Runtime::clone(&runtime).through_search())
-        } else {
-            runtime
-        };
-        Self {
-            router: Router::new(runtime.clone(), layout),
-            runtime,
-            layout,
-            tools: OnceLock::new(),
-            custom: Vec::new(),
+        let caller = Arc::new(runtime.caller().clone());
+        let only = Mounted { prefix: None, runtime: Arc::unwrap_or_clone(runtime) };
+        let menu = Menu::new(only, Vec::new(), layout, Vec::new());
+        let menu = Arc::new(move || menu.clone());
+        Self::of(Guest { caller, menu, is_unattended: false, changes: None })
+    }
+
+    /// An HTTP request may carry a newer [`Guest`] in its extensions, as a session outlives a token.
+    pub fn of(guest: Guest) -> Self {
+        Self { guest, alive: watch::Sender::new(()) }
+    }
+
+    pub fn runtime(&self) -> Runtime {
+        (self.guest.menu)().runtime().clone()
+    }
+
+    fn guest<'a>(&'a self, context: &'a RequestContext<RoleServer>) -> &'a Guest {
+        let request = context.extensions.get::<http::request::Parts>();
+        request.and_then(|request| request.extensions.get()).unwrap_or(&self.guest)
+    }
+
+    fn visit(&self, context: &RequestContext<RoleServer>) -> Visit {
+        let Guest { caller, menu, .. } = self.guest(context);
+        let traced = |parent| Arc::new(Caller::clone(caller).with_traceparent(parent));
+        Visit {
+            menu: menu(),
+            caller: context.meta.get_traceparent().map_or_else(|| caller.clone(), traced),
         }
     }
 
-    /// Also lists and runs `custom`, in either layout.
-    pub fn with_tools(self, custom: Vec<CustomTool>) -> Self {
-        Self { custom, ..self }
-    }
-
-    pub fn runtime(&self) -> &Arc<Runtime> {
-        &self.runtime
+    fn changes(&self) -> Option<watch::Receiver<()>> {
+        let mut changes = self.guest.changes.clone()?;
+        changes.mark_unchanged();
+        Some(changes)
     }
 }
 
@@ -59,27 +74,68 @@ fn refuse_cursor(request: Option<PaginatedRequestParams>) -> Result<(), ErrorDat
 
 impl ServerHandler for Handler {
     fn get_info(&self) -> InitializeResult {
-        let surface = self.runtime.surface();
-        InitializeResult::new(
-            ServerCapabilities::builder().enable_resources().enable_tools().build(),
-        )
-        .with_server_info(
-            Implementation::new(&surface.service.name, env!("CARGO_PKG_VERSION"))
-                .with_title(&surface.service.title),
-        )
-        .with_instructions(catalog::instructions(surface, self.layout))
+        let menu = (self.guest.menu)();
+        let mut capabilities = ServerCapabilities::builder().enable_resources().enable_tools();
+        if self.guest.changes.is_some() {
+            capabilities = capabilities.enable_tool_list_changed();
+        }
+        let version = env!("CARGO_PKG_VERSION");
+        let server = match &menu.surfaces()[..] {
+            [only] => {
+                Implementation::new(&only.service.name, version).with_title(&only.service.title)
+            }
+            _ => Implementation::new("toolkiln", version),
+        };
+        InitializeResult::new(capabilities.build())
+            .with_server_info(server)
+            .with_instructions(catalog::instructions(&menu))
+    }
+
+    async fn on_initialized(&self, context: NotificationContext<RoleServer>) {
+        let (Some(mut changes), mut alive) = (self.changes(), self.alive.subscribe()) else {
+            return;
+        };
+        let tell = async move {
+            while changes.changed().await.is_ok() {
+                let _ = context.peer.notify_tool_list_changed().await;
+            }
+        };
+        tokio::spawn(async move {
+            tokio::select! {
+                () = tell => (),
+                _ = alive.changed() => (),
+            }
+        });
+    }
+
+    fn accepted_subscription_filter(
+        &self,
+        asked: &SubscriptionFilter,
+    ) -> Option<SubscriptionFilter> {
+        // rmcp keeps only what the capabilities offer.
+        self.guest.changes.is_some().then(|| asked.clone())
+    }
+
+    async fn listen(&self, context: SubscriptionContext) -> Result<(), ErrorData> {
+        let Some(mut changes) = self.changes() else { return Ok(()) };
+        let tell = async {
+            while changes.changed().await.is_ok() {
+                let _ = context.sink().notify_tool_list_changed().await;
+            }
+        };
+        tokio::select! {
+            () = tell => Ok(()),
+            () = context.cancelled() => Ok(()),
+        }
     }
 
     async fn list_tools(
         &self,
         request: Option<PaginatedRequestParams>,
-        _: RequestContext<RoleServer>,
+        context: RequestContext<RoleServer>,
     ) -> Result<ListToolsResult, ErrorData> {
         refuse_cursor(request)?;
-        let tools = self.tools.get_or_init(|| catalog::tools(self.runtime.surface(), self.layout));
-        Ok(ListToolsResult::with_all_items(
-            tools.iter().cloned().chain(self.custom.iter().map(CustomTool::listed)).collect(),
-        ))
+        Ok(ListToolsResult::with_all_items(self.visit(&context).menu.listed().to_vec()))
     }
 
     async fn call_tool(
@@ -87,19 +143,25 @@ impl ServerHandler for Handler {
         request: CallToolRequestParams,
         context: RequestContext<RoleServer>,
     ) -> Result<CallToolResponse, ErrorData> {
-        let mut consent = confirm::consent(&request, &context);
-        let arguments = request.arguments.unwrap_or_default();
-        if let Some(custom) = self.custom.iter().find(|tool| tool.name() == request.name) {
-            return Ok(custom.call(self.runtime.clone(), arguments).await.into());
-        }
-        let (name, arguments) = match self.router.route(&request.name, arguments)? {
-            Routed::Answer(result) => return Ok(result.into()),
-            Routed::Call { name, arguments } => (name, arguments),
+        let mut consent = match self.guest(&context).is_unattended {
+            true => Consent::Unavailable,
+            false => confirm::consent(&request, &context),
         };
+        let given = request.arguments.unwrap_or_default();
         loop {
-            match self.runtime.call(&name, arguments.clone(), consent, context.ct.cancelled()).await
+            // A tool may have been revoked while the person was asked.
+            let visit = self.visit(&context);
+            if let Some(custom) = visit.menu.custom.iter().find(|tool| tool.name() == request.name)
             {
-                Step::Done(Err(error)) if self.layout == Layout::Search => {
+                return Ok(custom.call(visit.runtime(""), given).await.into());
+            }
+            let (name, arguments) = match visit.route(&request.name, given.clone())? {
+                Routed::Answer(result) => return Ok(result.into()),
+                Routed::Call { name, arguments } => (name, arguments),
+            };
+            match visit.runtime(&name).call(&name, arguments, consent, context.ct.cancelled()).await
+            {
+                Step::Done(Err(error)) if visit.menu.layout == Layout::Search => {
                     return Ok(own::failure(error).into());
                 }
                 Step::Done(outcome) => return content::result(outcome).map(Into::into),
@@ -123,12 +185,12 @@ impl ServerHandler for Handler {
     async fn list_resource_templates(
         &self,
         request: Option<PaginatedRequestParams>,
-        _: RequestContext<RoleServer>,
+        context: RequestContext<RoleServer>,
     ) -> Result<ListResourceTemplatesResult, ErrorData> {
         refuse_cursor(request)?;
-        Ok(ListResourceTemplatesResult::with_all_items(resources::templates(
-            self.runtime.surface(),
-        )))
+        let menu = self.visit(&context).menu;
+        let templates = menu.surfaces().into_iter().flat_map(resources::templates);
+        Ok(ListResourceTemplatesResult::with_all_items(templates.collect()))
     }
 
     async fn read_resource(
@@ -136,7 +198,8 @@ impl ServerHandler for Handler {
         request: ReadResourceRequestParams,
         context: RequestContext<RoleServer>,
     ) -> Result<ReadResourceResponse, ErrorData> {
-        let contents = resources::read(&self.runtime, &request.uri, context.ct.cancelled()).await?;
+        let contents =
+            resources::read(&self.visit(&context), &request.uri, context.ct.cancelled()).await?;
         Ok(ReadResourceResult::new(contents).into())
     }
 }

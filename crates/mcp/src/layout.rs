@@ -22,14 +22,16 @@ pub enum Layout {
 
 impl Layout {
     /// Flat, unless that list would be too large. Schemas are written only until that is known.
-    pub fn fitting(surface: &Surface) -> Self {
-        if surface.offers().count() + OWN_TOOLS > MAX_LISTED_TOOLS {
+    pub fn fitting(surfaces: &[&Surface]) -> Self {
+        if surfaces.iter().flat_map(|it| it.offers()).count() + OWN_TOOLS > MAX_LISTED_TOOLS {
             return Self::Search;
         }
-        let mut lister = Lister::new(&surface.schemas);
-        let room = surface.offers().try_fold(MAX_LIST_BYTES, |room, tool| {
-            let words = tool.name().as_str().len() + tool.description().len();
-            room.checked_sub(FRAME_BYTES + words + lister.list(&tool.open_slots()).len())
+        let room = surfaces.iter().try_fold(MAX_LIST_BYTES, |room, surface| {
+            let mut lister = Lister::new(&surface.schemas);
+            surface.offers().try_fold(room, |room, tool| {
+                let words = tool.name().as_str().len() + tool.description().len();
+                room.checked_sub(FRAME_BYTES + words + lister.list(&tool.open_slots()).len())
+            })
         });
         if room.is_some() { Self::Flat } else { Self::Search }
     }

@@ -6,6 +6,7 @@ mod content;
 mod custom;
 mod handler;
 mod layout;
+mod menu;
 mod own;
 mod rank;
 mod resources;
@@ -14,6 +15,7 @@ pub use catalog::tools;
 pub use custom::{Api, CustomTool};
 pub use handler::Handler;
 pub use layout::{Layout, MAX_LISTED_TOOLS};
+pub use menu::{Guest, Menu, Mounted};
 pub use own::{Finder, example_of};
 use rmcp::ServiceExt;
 use rmcp::service::ServerInitializeError;
@@ -28,7 +30,7 @@ pub async fn serve_stdio(
     handler: Handler,
     stop: impl Future<Output = ()>,
 ) -> Result<(), ServeError> {
-    let runtime = handler.runtime().clone();
+    let runtime = handler.runtime();
     let serving = async {
         match handler.serve(rmcp::transport::io::stdio_pipes()).await {
             Ok(service) => _ = service.waiting().await,

@@ -10,6 +10,7 @@ use toolkiln_schema::{Graph, Slot};
 use toolkiln_surface::{Surface, Tool};
 
 use crate::content;
+use crate::menu::Visit;
 
 const SCHEME: &str = "toolkiln://";
 pub(crate) const WITHHELD_URI: &str = "toolkiln://withheld";
@@ -50,17 +51,20 @@ pub(crate) fn templates(surface: &Surface) -> Vec<ResourceTemplate> {
 
 /// A read of a resource is a call of its tool, with the same checks, budget and record.
 pub(crate) async fn read(
-    runtime: &Runtime,
+    visit: &Visit,
     uri: &str,
     cancelled: impl Future<Output = ()>,
 ) -> Result<Vec<ResourceContents>, ErrorData> {
     let not_found =
         |message: String| ErrorData::resource_not_found(message, Some(json!({"uri": uri})));
     if uri == WITHHELD_URI {
-        let text = json!({"tools": runtime.surface().withheld}).to_string();
+        let surfaces = visit.menu.surfaces();
+        let withheld: Vec<_> = surfaces.iter().flat_map(|surface| &surface.withheld).collect();
+        let text = json!({"tools": withheld}).to_string();
         return Ok(vec![ResourceContents::text(text, uri).with_mime_type(JSON)]);
     }
-    let (tool, arguments) = addressed(runtime, uri).ok_or_else(|| {
+    let runtime = visit.runtime(uri.strip_prefix(SCHEME).unwrap_or_default());
+    let (tool, arguments) = addressed(&runtime, uri).ok_or_else(|| {
         not_found(format!(
             "`{}` is neither {WITHHELD_URI} nor fits a resource template",
             text::shorten(uri, 200)

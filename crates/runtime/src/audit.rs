@@ -37,6 +37,9 @@ pub struct Record {
     pub server: Option<String>,
     /// The same for identical calls of one tool, so that a call can be tied to its confirmation.
     pub call_digest: Option<Digest>,
+    /// The caller's W3C trace context.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub traceparent: Option<String>,
     pub decision: Decision,
     /// Who confirmed or declined it, and through what.
     pub decided_by: Option<String>,
@@ -56,6 +59,18 @@ pub enum Decision {
     Queued,
     Declined,
     Refused,
+}
+
+impl Decision {
+    pub fn as_str(self) -> &'static str {
+        match self {
+            Self::Allowed => "allowed",
+            Self::Confirmed => "confirmed",
+            Self::Queued => "queued",
+            Self::Declined => "declined",
+            Self::Refused => "refused",
+        }
+    }
 }
 
 pub(crate) struct Audit {

@@ -85,7 +85,7 @@ impl CallError {
         Self { code, message: message.into(), next: next.into(), details: Box::default() }
     }
 
-    pub(crate) fn invalid_arguments(problems: Vec<String>) -> Self {
+    pub fn invalid_arguments(problems: Vec<String>) -> Self {
         Self::new(
             Code::InvalidArguments,
             problems.join("; "),

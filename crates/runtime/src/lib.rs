@@ -41,6 +41,7 @@ use foldhash::HashMap;
 pub use follow::Suggestion;
 pub use hooks::Hooks;
 pub use observer::Observer;
+pub use random::secret_id;
 pub use result::{Attachment, Output};
 pub use state::{Decided, QueuedCall, Ruling, State, StateError, Verdict};
 use toolkiln_base::ToolName;
@@ -80,7 +81,7 @@ pub struct Settings {
     pub observer: Option<Arc<dyn Observer>>,
     /// Answers in place of the network, and needs no credential.
     pub fake: Option<Box<dyn Fake>>,
-    pub hooks: Option<Box<dyn Hooks>>,
+    pub hooks: Option<Arc<dyn Hooks>>,
 }
 
 impl Settings {
@@ -174,6 +175,10 @@ impl Runtime {
         Self { caller, ..self.clone() }
     }
 
+    pub fn caller(&self) -> &Caller {
+        &self.caller
+    }
+
     pub fn state(&self) -> &State {
         &self.commons.state
     }
@@ -195,6 +200,11 @@ impl Runtime {
     /// Waits until every non-read that was sent has its outcome recorded.
     pub async fn settle(&self) {
         drop(self.commons.sending.write().await);
+    }
+
+    /// Like [`settle`](Self::settle), and no non-read starts afterwards, here or in a sibling.
+    pub async fn shut(&self) {
+        std::mem::forget(self.commons.sending.write().await);
     }
 }
 

@@ -1,7 +1,7 @@
 use std::io;
 
 /// `bytes` bytes in hex that nobody can guess.
-pub(crate) fn secret_id(bytes: usize) -> io::Result<String> {
+pub fn secret_id(bytes: usize) -> io::Result<String> {
     let mut random = vec![0; bytes];
     getrandom::fill(&mut random).map_err(|error| io::Error::other(error.to_string()))?;
     Ok(hex::encode(random))

@@ -8,11 +8,11 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value};
 use toolkiln_base::wire::Server;
-use toolkiln_base::{Diagnostic, OperationKey, Version, json};
+use toolkiln_base::{Diagnostic, OperationKey, Version, is_default, json};
 use toolkiln_runtime::{Header, Sample, Settings};
 use toolkiln_surface::Surface;
 
-use crate::{Custom, LayoutChoice, Outcome, open_runtime, os_user, serve, state_dir};
+use crate::{Address, LayoutChoice, Loaded, Mount, Team, Watched, os_user, state_dir};
 
 /// The texts of a project's `compiled` folder.
 #[derive(Clone, Copy)]
@@ -38,6 +38,28 @@ pub struct Deployed {
     pub operator_confirms: bool,
     /// Reads are recorded too, in the state folder unless `--audit` names a file.
     pub audits_reads: bool,
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub team: Team,
+}
+
+/// The flags of a server that several callers share.
+#[derive(Args, Clone, Default)]
+pub struct Listening {
+    /// Serve Streamable HTTP at /mcp on this port or address, and not standard input and output
+    #[arg(long, value_name = "ADDR", help_heading = "Teams")]
+    pub listen: Option<Address>,
+    /// Who may call: a file with what a config has under `team`, which it replaces
+    #[arg(long, value_name = "FILE", help_heading = "Teams")]
+    pub team: Option<PathBuf>,
+}
+
+impl Listening {
+    /// The team that the flag names, or else `otherwise`.
+    pub fn team_or(&self, otherwise: Team, watched: &mut Watched) -> Result<Team, Diagnostic> {
+        let Some(path) = &self.team else { return Ok(otherwise) };
+        watched.add(path);
+        Team::read(path)
+    }
 }
 
 /// What may differ from one run to the next. None of it makes a tool runnable.
@@ -58,10 +80,12 @@ pub struct Overrides {
     /// Append one JSON line for each call to this file
     #[arg(long, value_name = "FILE")]
     pub audit: Option<PathBuf>,
+    #[command(flatten)]
+    pub listening: Listening,
 }
 
 impl Deployed {
-    pub fn of(settings: &Settings, surface: LayoutChoice) -> Self {
+    pub fn of(settings: &Settings, surface: LayoutChoice, team: Team) -> Self {
         let members =
             |value: Value| if let Value::Object(members) = value { members } else { Map::new() };
         Self {
@@ -75,6 +99,7 @@ impl Deployed {
             soap_arguments: members(settings.soap_arguments.clone().into()),
             operator_confirms: settings.operator_confirms,
             audits_reads: settings.audit.is_some(),
+            team,
         }
     }
 
@@ -115,7 +140,8 @@ impl Bundle<'_> {
         json::from_str(self.mock).map_err(unreadable("mock.json"))
     }
 
-    pub fn serve(self, overrides: &Overrides, custom: Custom) -> Outcome {
+    /// `watched` has the files that this bundle was read from, if any.
+    pub fn load(self, overrides: &Overrides, mut watched: Watched) -> Result<Loaded, Diagnostic> {
         let (mut surface, mut deployed) = self.read()?;
         if let Some(url) = &overrides.base_url {
             let invalid = |why| Diagnostic::error("usage::flag", format!("--base-url: {why}"));
@@ -123,12 +149,18 @@ impl Bundle<'_> {
         }
         deployed.timeout_seconds = overrides.timeout.unwrap_or(deployed.timeout_seconds);
         let layout = overrides.surface.unwrap_or(deployed.surface);
+        let team = overrides.listening.team_or(std::mem::take(&mut deployed.team), &mut watched)?;
         let mut settings = deployed.settings(state_dir())?;
         settings.audit.clone_from(&overrides.audit);
-        settings.hooks = custom.hooks;
+
         if overrides.mock {
             settings.fake = Some(Box::new(self.samples()?));
         }
-        serve(open_runtime(surface, settings)?, layout, custom.tools)
+        Ok(Loaded {
+            mounts: vec![Mount { prefix: None, surface, settings }],
+            layout,
+            team,
+            watched,
+        })
     }
 }

@@ -2,12 +2,15 @@
 
 use std::process::ExitCode;
 
-use clap::Parser;
+use std::sync::Arc;
+
+use clap::{Parser, Subcommand};
 use toolkiln_base::Risk;
 use toolkiln_mcp::CustomTool;
 use toolkiln_runtime::Hooks;
 
-use crate::{Bundle, Overrides, queue};
+use crate::team::NewKey;
+use crate::{Bundle, Mount, Outcome, Overrides, Server, Watched, queue};
 
 /// One tool, as a project's generated modules show it. The server runs from the compiled surface.
 #[derive(Clone, Copy, Debug)]
@@ -28,20 +31,53 @@ pub struct Custom {
     pub tools: Vec<CustomTool>,
 }
 
-/// An MCP server on standard input and output.
+/// An MCP server, on standard input and output or on HTTP.
 #[derive(Parser)]
 #[command(args_conflicts_with_subcommands = true)]
 struct Cli {
     #[command(subcommand)]
-    command: Option<queue::Command>,
+    command: Option<Command>,
     #[command(flatten)]
     overrides: Overrides,
 }
 
-pub fn main(bundle: Bundle<'_>, custom: fn() -> Custom) -> ExitCode {
+#[derive(Subcommand)]
+enum Command {
+    #[command(flatten)]
+    Queue(queue::Command),
+    /// Make an API key for one caller of --listen
+    Key(NewKey),
+}
+
+pub fn main(bundle: Bundle<'static>, custom: fn() -> Custom) -> ExitCode {
     let cli = Cli::parse();
     crate::run(|| match &cli.command {
-        Some(command) => command.run(),
-        None => bundle.serve(&cli.overrides, custom()),
+        Some(Command::Queue(command)) => command.run(),
+        Some(Command::Key(key)) => key.run(),
+        None => serve(bundle, cli.overrides.clone(), custom()),
     })
+}
+
+fn serve(
+    bundle: Bundle<'static>,
+    overrides: Overrides,
+    Custom { hooks, tools }: Custom,
+) -> Outcome {
+    let (listen, hooks) = (overrides.listening.listen, hooks.map(Arc::from));
+    // This machine may have no `toolkiln`.
+    let program = std::env::current_exe().ok();
+    let program = program
+        .as_ref()
+        .and_then(|path| path.file_stem()?.to_str())
+        .unwrap_or("toolkiln")
+        .to_owned();
+    let load = move || {
+        let mut loaded = bundle.load(&overrides, Watched::default())?;
+        for Mount { settings, .. } in &mut loaded.mounts {
+            settings.hooks.clone_from(&hooks);
+            settings.confirm_advice = settings.confirm_advice.replace("toolkiln", &program);
+        }
+        Ok(loaded)
+    };
+    Server { loaded: load()?, reload: Some(Box::new(load)), tools, listen }.run()
 }

@@ -3,6 +3,7 @@
 use std::path::PathBuf;
 use std::process::ExitCode;
 
+use tokio::runtime::Builder;
 use toolkiln_base::Diagnostic;
 
 use crate::terminal;
@@ -22,13 +23,7 @@ pub type Outcome = Result<Exit, Diagnostic>;
 
 /// Runs a whole command, and reports how it ended.
 pub fn run(command: impl Fn() -> Outcome + Sync) -> ExitCode {
-    let outcome = std::thread::scope(|scope| {
-        match std::thread::Builder::new().stack_size(STACK_BYTES).spawn_scoped(scope, &command) {
-            Ok(thread) => thread.join().unwrap_or(Ok(Exit::Failed)),
-            Err(_) => command(),
-        }
-    });
-    match outcome {
+    match on_large_stack(command).unwrap_or(Ok(Exit::Failed)) {
         Ok(Exit::Done) => ExitCode::SUCCESS,
         Ok(Exit::Failed) => ExitCode::FAILURE,
         Err(error) => {
@@ -38,9 +33,30 @@ pub fn run(command: impl Fn() -> Outcome + Sync) -> ExitCode {
     }
 }
 
+/// None if `work` panicked.
+pub(crate) fn on_large_stack<T: Send>(work: impl Fn() -> T + Sync) -> Option<T> {
+    std::thread::scope(|scope| {
+        match std::thread::Builder::new().stack_size(STACK_BYTES).spawn_scoped(scope, &work) {
+            Ok(thread) => thread.join().ok(),
+            Err(_) => Some(work()),
+        }
+    })
+}
+
 /// One thread is enough: a call waits far longer than it computes.
 pub fn block_on<T>(work: impl Future<Output = T>) -> Result<T, Diagnostic> {
-    let executor = tokio::runtime::Builder::new_current_thread().enable_all().build();
+    execute(&mut Builder::new_current_thread(), work)
+}
+
+pub(crate) fn block_on_every_core<T>(work: impl Future<Output = T>) -> Result<T, Diagnostic> {
+    execute(
+        Builder::new_multi_thread().thread_stack_size(STACK_BYTES).max_blocking_threads(64),
+        work,
+    )
+}
+
+fn execute<T>(builder: &mut Builder, work: impl Future<Output = T>) -> Result<T, Diagnostic> {
+    let executor = builder.enable_all().build();
     let executor = executor
         .map_err(|error| Diagnostic::error("serve::start", format!("cannot start: {error}")))?;
     let result = executor.block_on(work);

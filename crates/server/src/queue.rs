@@ -2,11 +2,13 @@
 
 use clap::builder::styling::Style;
 use clap::{Subcommand, ValueEnum};
+use serde_json::json;
 use toolkiln_base::{Diagnostic, text};
-use toolkiln_runtime::{QueuedCall, Ruling, State, StateError, Verdict};
+use toolkiln_runtime::{Decided, QueuedCall, Verdict};
 
+use crate::desk::Desk;
 use crate::table::{self, Column};
-use crate::{Exit, Outcome, os_user, state_dir, terminal};
+use crate::{Exit, Outcome, terminal};
 
 #[derive(Subcommand)]
 pub enum Command {
@@ -14,11 +16,34 @@ pub enum Command {
     Pending {
         #[arg(long, value_enum, default_value_t)]
         format: ListFormat,
+        #[command(flatten)]
+        desk: Desk,
     },
     /// Show a waiting call and ask whether it may run
-    Confirm { id: String },
+    Confirm {
+        id: String,
+        /// Why, for the history
+        #[arg(long, value_name = "TEXT")]
+        reason: Option<String>,
+        #[command(flatten)]
+        desk: Desk,
+    },
     /// Refuse a waiting call
-    Deny { id: String },
+    Deny {
+        id: String,
+        /// Why, for the agent and the history; --server needs one
+        #[arg(long, value_name = "TEXT")]
+        reason: Option<String>,
+        #[command(flatten)]
+        desk: Desk,
+    },
+    /// List the latest decisions on waiting calls
+    History {
+        #[arg(long, value_enum, default_value_t)]
+        format: ListFormat,
+        #[command(flatten)]
+        desk: Desk,
+    },
 }
 
 #[derive(Clone, Copy, Default, ValueEnum)]
@@ -31,85 +56,107 @@ pub enum ListFormat {
 impl Command {
     pub fn run(&self) -> Outcome {
         match self {
-            Self::Pending { format } => pending(*format),
-            Self::Confirm { id } => confirm(id),
-            Self::Deny { id } => deny(id),
+            Self::Pending { format, desk } => pending(&desk.listing()?.pending, *format),
+            Self::Confirm { id, reason, desk } => confirm(desk, id, reason.clone()),
+            Self::Deny { id, reason, desk } => deny(desk, id, reason.clone()),
+            Self::History { format, desk } => history(&desk.listing()?.history, *format),
         }
     }
 }
 
-fn with_state<T>(work: impl FnOnce(&State) -> Result<T, StateError>) -> Result<T, Diagnostic> {
-    let state = State::new(state_dir());
-    work(&state).map_err(|error| {
-        Diagnostic::error(
-            "state::unusable",
-            format!("cannot use the state in `{}`: {error}", state.folder().display()),
-        )
-    })
-}
-
-fn not_waiting(id: &str) -> Diagnostic {
-    Diagnostic::error("queue::unknown_id", format!("no call `{id}` waits in `{}`", state_dir().display()))
-        .help("it may have run or expired; `toolkiln pending` lists the others, given the server's TOOLKILN_STATE_DIR")
-}
-
-fn pending(format: ListFormat) -> Outcome {
-    let calls = with_state(State::waiting)?;
-    if let ListFormat::Json = format {
-        return terminal::print_json(&serde_json::json!({"pending": calls}));
-    }
-    if calls.is_empty() {
-        terminal::say("no call is waiting");
+fn print_table<const N: usize>(
+    columns: [(&'static str, Option<u8>); N],
+    rows: impl Iterator<Item = [String; N]>,
+    if_empty: &str,
+) -> Outcome {
+    let rows: Vec<_> = rows.map(|cells| cells.map(|cell| (cell, Style::new())).into()).collect();
+    if rows.is_empty() {
+        terminal::say(if_empty);
         return Ok(Exit::Done);
     }
-    let columns =
-        [("ID", None), ("RISK", None), ("TOOL", None), ("ASKED", Some(0)), ("REQUEST", Some(1))];
-    let row = |call: &QueuedCall| {
-        let asked = format!("{}Z", text::prefix(&call.asked_at, 19));
-        let cells = [
-            &call.id,
-            call.risk.as_str(),
-            call.tool.as_str(),
-            &asked,
-            call.request.lines().next().unwrap_or_default(),
-        ];
-        cells.map(|cell| (cell.to_owned(), Style::new())).into()
-    };
-    terminal::print(&table::render(
-        &columns.map(|(heading, yields)| Column { heading, yields }),
-        calls.iter().map(row).collect(),
-        terminal::width(),
-    ))
+    let columns = columns.map(|(heading, yields)| Column { heading, yields });
+    terminal::print(&table::render(&columns, rows, terminal::width()))
 }
 
-fn confirm(id: &str) -> Outcome {
+fn to_the_second(moment: &str) -> String {
+    format!("{}Z", text::prefix(moment, 19))
+}
+
+fn pending(calls: &[QueuedCall], format: ListFormat) -> Outcome {
+    if let ListFormat::Json = format {
+        return terminal::print_json(&json!({"pending": calls}));
+    }
+    let columns = [
+        ("ID", None),
+        ("RISK", None),
+        ("TOOL", None),
+        ("CALLER", Some(1)),
+        ("ASKED", Some(0)),
+        ("REQUEST", Some(2)),
+    ];
+    let row = |QueuedCall { id, risk, tool, caller, asked_at, request, .. }: &QueuedCall| {
+        let line = request.lines().next().unwrap_or_default().to_owned();
+        [
+            id.clone(),
+            risk.to_string(),
+            tool.to_string(),
+            caller.clone(),
+            to_the_second(asked_at),
+            line,
+        ]
+    };
+    print_table(columns, calls.iter().map(row), "no call is waiting")
+}
+
+fn history(all: &[Decided], format: ListFormat) -> Outcome {
+    if let ListFormat::Json = format {
+        return terminal::print_json(&json!({"history": all}));
+    }
+    let columns = [
+        ("DECIDED", Some(0)),
+        ("VERDICT", None),
+        ("TOOL", None),
+        ("CALLER", Some(2)),
+        ("BY", Some(3)),
+        ("REASON", Some(1)),
+    ];
+    let row = |Decided { call, ruling, decided_at }: &Decided| {
+        let verdict = if ruling.verdict == Verdict::Confirm { "confirmed" } else { "denied" };
+        let reason = ruling.reason.clone().unwrap_or_default();
+        [
+            to_the_second(decided_at),
+            verdict.to_owned(),
+            call.tool.to_string(),
+            call.caller.clone(),
+            ruling.by.clone(),
+            reason,
+        ]
+    };
+    print_table(columns, all.iter().map(row), "nothing has been decided")
+}
+
+fn confirm(desk: &Desk, id: &str, reason: Option<String>) -> Outcome {
     if !terminal::has_person() {
         let error =
             Diagnostic::error("queue::no_terminal", "a confirmation is taken only from a terminal");
         return Err(error.help("run this command yourself, without a pipe or a redirection"));
     }
-    let call = with_state(|state| state.find(id))?.ok_or_else(|| not_waiting(id))?;
+    let call = desk.confirmable(id)?;
     let question = format!(
         "{} asked at {} to run {} ({}) on {}:\n\n{}",
         call.caller, call.asked_at, call.tool, call.risk, call.service, call.request
     );
-    if terminal::ask(&question) {
-        decide(id, Verdict::Confirm, "confirmed: it runs once, when the agent repeats the call")
-    } else {
-        deny(id).map(|_| Exit::Failed)
+    if !terminal::ask(&question) {
+        let reason = call.four_eyes.then(|| "the approver read the request and said no".to_owned());
+        return deny(desk, id, reason).map(|_| Exit::Failed);
     }
+    desk.decide(id, Verdict::Confirm, reason)?;
+    terminal::say("confirmed: it runs once, when the agent repeats the call");
+    Ok(Exit::Done)
 }
 
-fn deny(id: &str) -> Outcome {
-    with_state(|state| state.find(id))?.ok_or_else(|| not_waiting(id))?;
-    decide(id, Verdict::Deny, "denied: the agent is told so if it repeats the call")
-}
-
-fn decide(id: &str, verdict: Verdict, done: &str) -> Outcome {
-    let ruling = Ruling { verdict, by: format!("{} at the terminal", os_user()), reason: None };
-    if !with_state(|state| state.decide(id, ruling))? {
-        return Err(not_waiting(id));
-    }
-    terminal::say(done);
+fn deny(desk: &Desk, id: &str, reason: Option<String>) -> Outcome {
+    desk.decide(id, Verdict::Deny, reason)?;
+    terminal::say("denied: the agent is told so if it repeats the call");
     Ok(Exit::Done)
 }

@@ -1,4 +1,4 @@
-//! Serves a runtime on standard input and output.
+//! Starts a server, on standard input and output or on a port.
 
 use std::io::IsTerminal;
 use std::sync::Arc;
@@ -7,11 +7,12 @@ use clap::ValueEnum;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use toolkiln_base::{Diagnostic, text};
-use toolkiln_mcp::{CustomTool, Handler, Layout, MAX_LISTED_TOOLS};
+use toolkiln_mcp::{CustomTool, Guest, Handler, Layout, MAX_LISTED_TOOLS, Menu};
 use toolkiln_runtime::{Runtime, Settings};
 use toolkiln_surface::Surface;
 
-use crate::{Exit, Outcome, block_on, interrupted, terminal};
+use crate::live::Live;
+use crate::{Address, Exit, Loaded, Outcome, Reload, block_on, http, interrupted, terminal};
 
 #[derive(Clone, Copy, Debug, Default, ValueEnum, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "snake_case")]
@@ -35,58 +36,76 @@ pub fn open_runtime(surface: Surface, settings: Settings) -> Result<Runtime, Dia
     })
 }
 
-/// Runs until the client goes away or the process is told to stop.
-pub fn serve(runtime: Runtime, choice: LayoutChoice, custom: Vec<CustomTool>) -> Outcome {
-    for (at, tool) in custom.iter().enumerate() {
-        let is_repeated = custom[..at].iter().any(|other| other.name() == tool.name());
-        let repeated = is_repeated.then(|| format!("there are two named `{}`", tool.name()));
-        if let Some(fault) = tool.fault(&runtime).or(repeated) {
-            return Err(Diagnostic::error(
-                "serve::custom_tool",
-                format!("a custom tool cannot be served: {fault}"),
-            ));
-        }
+/// A server that has not started.
+pub struct Server {
+    pub loaded: Loaded,
+    /// Called when one of the watched files has changed.
+    pub reload: Option<Reload>,
+    pub tools: Vec<CustomTool>,
+    /// Without it, one client is served on standard input and output.
+    pub listen: Option<Address>,
+}
+
+impl Server {
+    pub fn of(loaded: impl Into<Loaded>) -> Self {
+        Self { loaded: loaded.into(), reload: None, tools: Vec::new(), listen: None }
     }
-    let layout = match choice {
-        LayoutChoice::Auto => Layout::fitting(runtime.surface()),
-        LayoutChoice::Flat => Layout::Flat,
-        LayoutChoice::Search => Layout::Search,
-    };
-    announce(&runtime, layout);
-    let handler = Handler::new(Arc::new(runtime), layout).with_tools(custom);
-    match block_on(toolkiln_mcp::serve_stdio(handler, interrupted()))? {
-        Ok(()) => Ok(Exit::Done),
-        Err(error) => {
-            terminal::report(&Diagnostic::error("serve::protocol", error.to_string()));
-            Ok(Exit::Failed)
+
+    /// Runs until the process is told to stop, or its one client goes away.
+    pub fn run(self) -> Outcome {
+        if let Some(address) = self.listen {
+            return http::serve(self, address);
+        }
+        let live = Live::new(self.loaded, self.reload, self.tools, Box::new(|_, _| ()))?;
+        let menu = live.current().menu.clone();
+        announce(&menu);
+        if std::io::stdin().is_terminal() {
+            terminal::say(
+                "This speaks MCP on standard input, and is meant to be started by a client. Ctrl-C stops it.",
+            );
+        }
+        let (caller, watcher) = (Arc::new(menu.runtime().caller().clone()), live.clone().watch());
+        drop(menu);
+        let changes = live.changes();
+        let menu = Arc::new(move || live.current().menu.clone());
+        let handler = Handler::of(Guest { caller, menu, is_unattended: false, changes });
+        let serving = async {
+            tokio::spawn(watcher);
+            toolkiln_mcp::serve_stdio(handler, interrupted()).await
+        };
+        match block_on(serving)? {
+            Ok(()) => Ok(Exit::Done),
+            Err(error) => {
+                terminal::report(&Diagnostic::error("serve::protocol", error.to_string()));
+                Ok(Exit::Failed)
+            }
         }
     }
 }
 
-fn announce(runtime: &Runtime, layout: Layout) {
-    let surface = runtime.surface();
-    if !runtime.is_fake() && surface.tools.iter().any(|tool| tool.server.is_none()) {
-        terminal::say(
-            "warning: the description names no absolute server URL, so calls need --base-url",
-        );
+pub(crate) fn announce(menu: &Menu) {
+    let through = if menu.layout() == Layout::Search { " through search" } else { "" };
+    let mut total = 0;
+    for runtime in menu.mounts().map(|it| &it.runtime) {
+        let surface = runtime.surface();
+        if !runtime.is_fake() && surface.tools.iter().any(|tool| tool.server.is_none()) {
+            terminal::say(
+                "warning: the description names no absolute server URL, so calls need --base-url",
+            );
+        }
+        let count = surface.offers().count();
+        total += count;
+        let mock = if runtime.is_fake() { ", from a mock" } else { "" };
+        terminal::say(&format!(
+            "serving {} of {}{through}{mock}; {} not offered",
+            text::counted(count, "tool"),
+            surface.service.title,
+            surface.withheld.len()
+        ));
     }
-    let count = surface.offers().count();
-    let through = if layout == Layout::Search { " through search" } else { "" };
-    let mock = if runtime.is_fake() { ", from a mock" } else { "" };
-    terminal::say(&format!(
-        "serving {} of {}{through}{mock}; {} not offered",
-        text::counted(count, "tool"),
-        surface.service.title,
-        surface.withheld.len()
-    ));
-    if layout == Layout::Flat && count > MAX_LISTED_TOOLS {
+    if menu.layout() == Layout::Flat && total > MAX_LISTED_TOOLS {
         terminal::say(&format!(
             "warning: some clients take at most {MAX_LISTED_TOOLS} tools; use --surface search, or narrow the list with --tag"
         ));
-    }
-    if std::io::stdin().is_terminal() {
-        terminal::say(
-            "This speaks MCP on standard input, and is meant to be started by a client. Ctrl-C stops it.",
-        );
     }
 }

@@ -2,11 +2,15 @@
 
 use std::io::{self, BufWriter, IsTerminal, Write};
 
+use std::sync::atomic::{AtomicBool, Ordering};
+
 use annotate_snippets::{AnnotationKind, Group, Level, Message, Renderer, Snippet};
 use serde::Serialize;
 use toolkiln_base::{Diagnostic, Excerpt, Severity, text};
 
 use crate::{Exit, Outcome};
+
+static IS_LOGGING: AtomicBool = AtomicBool::new(false);
 
 fn finish(written: io::Result<()>) -> Outcome {
     match written {
@@ -52,10 +56,27 @@ fn write_out(bytes: &[u8]) -> io::Result<()> {
 
 /// Tells the person something. If stderr is closed there is nobody to tell.
 pub fn say(message: &str) {
+    if IS_LOGGING.load(Ordering::Relaxed) {
+        return tracing::info!("{}", text::one_line(message));
+    }
     let _ = writeln!(io::stderr(), "{}", text::escaped(message));
 }
 
+/// From now on, what is said and reported goes to the structured log.
+pub(crate) fn turn_to_logging() {
+    IS_LOGGING.store(true, Ordering::Relaxed);
+}
+
 pub fn report(diagnostic: &Diagnostic) {
+    if IS_LOGGING.load(Ordering::Relaxed) {
+        let Diagnostic { code, help, message, excerpt, .. } = diagnostic;
+        let at = excerpt.as_ref().map(|it| format!("{}:{}", it.path, it.line));
+        let message = text::one_line(message);
+        return match diagnostic.severity {
+            Severity::Error => tracing::error!(code, at, help, "{message}"),
+            _ => tracing::warn!(code, at, help, "{message}"),
+        };
+    }
     let _ = writeln!(anstream::stderr(), "{}", render(diagnostic));
 }
 

@@ -3,10 +3,12 @@
 mod compound;
 mod policy;
 mod reading;
+mod reshape;
 
 pub use compound::{Composite, Compound, Input, Merge, Offer, Steps};
 pub use policy::{Access, Credential, Policy, Redaction, Retry};
 pub use reading::{Paging, Poll, PollValue, Projection, Reading};
+pub use reshape::Prefix;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use serde_json::Value;

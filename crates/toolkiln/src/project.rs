@@ -4,7 +4,7 @@ use toolkiln_eval::FakeApi;
 use toolkiln_ir::Api;
 use toolkiln_overlay::{Overlay, SourceChange};
 use toolkiln_runtime::{Runtime, Settings};
-use toolkiln_server::{LayoutChoice, open_runtime, os_user, state_dir};
+use toolkiln_server::{LayoutChoice, Mount, open_runtime, os_user, state_dir};
 use toolkiln_surface::Surface;
 
 use crate::config::Config;
@@ -56,22 +56,27 @@ impl Project {
         Ok(self.overlay.source_changes(self.api.provenance.digests()))
     }
 
-    /// A runtime for `surface`. With `mock`, the description itself answers its calls.
-    /// `adjust` has the last word on the settings that the config gives.
-    pub fn into_runtime(
-        self,
-        surface: Surface,
-        mock: bool,
-        adjust: impl FnOnce(&mut Settings),
-    ) -> Result<Runtime, Diagnostic> {
+    /// What a server runs `surface` from. With `mock`, the description itself answers its calls.
+    pub fn into_mount(self, surface: Surface, mock: bool) -> Mount {
         let mut settings = self.config.settings(state_dir(), os_user());
-        adjust(&mut settings);
         if mock {
             settings.fake = Some(Box::new(FakeApi::new(self.api)));
         } else {
             // Freeing a large description takes milliseconds that the first answer need not wait for.
             let _ = std::thread::Builder::new().spawn(move || drop(self.api));
         }
+        Mount { prefix: None, surface, settings }
+    }
+
+    /// The same as a runtime. `adjust` has the last word on the settings that the config gives.
+    pub fn into_runtime(
+        self,
+        surface: Surface,
+        mock: bool,
+        adjust: impl FnOnce(&mut Settings),
+    ) -> Result<Runtime, Diagnostic> {
+        let Mount { surface, mut settings, .. } = self.into_mount(surface, mock);
+        adjust(&mut settings);
         open_runtime(surface, settings)
     }
 
@@ -94,6 +99,7 @@ impl Project {
             surface,
             settings,
             layout,
+            team: self.config.team,
             variables,
             credential_headers,
             samples,

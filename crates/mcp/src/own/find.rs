@@ -13,25 +13,43 @@ pub(super) const MAX_HITS: usize = 50;
 const MAX_SUMMARY_BYTES: usize = 200;
 const MAX_REQUIRED: usize = 20;
 
-/// The index of one surface.
+/// The index of one surface, or of several.
 pub struct Finder {
     index: Index,
-    lookups: Lookups,
+    /// One for each surface.
+    lookups: Vec<Lookups>,
 }
 
 impl Finder {
     pub fn new(surface: &Surface) -> Self {
-        Self { index: Index::new(surface), lookups: Lookups::new(surface) }
+        Self::across(&[surface])
+    }
+
+    pub(crate) fn across(surfaces: &[&Surface]) -> Self {
+        let lookups = surfaces.iter().map(|surface| Lookups::new(surface)).collect();
+        Self { index: Index::new(surfaces), lookups }
     }
 
     /// What `search_tools` answers. `surface` must be the one that it was built from.
     pub fn answer(&self, surface: &Surface, query: &str, limit: Option<usize>) -> Value {
+        self.answer_across(&[surface], query, limit)
+    }
+
+    pub(crate) fn answer_across(
+        &self,
+        surfaces: &[&Surface],
+        query: &str,
+        limit: Option<usize>,
+    ) -> Value {
         let found = self.index.search(query, limit.unwrap_or(DEFAULT_HITS).min(MAX_HITS));
-        let tools = found.tools.iter().filter_map(|at| candidates(surface).nth(*at));
-        let mut answer =
-            json!({"tools": tools.map(|tool| self.hit(surface, tool)).collect::<Value>()});
+        let hit_at = |at: &usize| {
+            let (mount, offer) = candidates(surfaces).nth(*at)?;
+            Some(hit(surfaces.get(mount)?, self.lookups.get(mount)?, offer))
+        };
+        let mut answer = json!({"tools": found.tools.iter().filter_map(hit_at).collect::<Value>()});
         if !found.withheld.is_empty() {
-            let withheld = found.withheld.iter().filter_map(|at| surface.withheld.get(*at));
+            let all = || surfaces.iter().flat_map(|surface| &surface.withheld);
+            let withheld = found.withheld.iter().filter_map(|at| all().nth(*at));
             answer["withheld"] = withheld
             .map(|tool| json!({"name": tool.name, "status": tool.status, "reason": tool.reasons.last()}))
             .collect();
@@ -41,27 +59,27 @@ impl Finder {
         }
         answer
     }
+}
 
-    fn hit(&self, surface: &Surface, offer: Offer<'_>) -> Value {
-        let slots = offer.open_slots();
-        let required = slots.iter().filter(|slot| slot.required).take(MAX_REQUIRED);
-        let mut hit = json!({
-            "name": offer.name(),
-            "risk": offer.risk(),
-            "summary": text::shorten(offer.description(), MAX_SUMMARY_BYTES),
-            "required": required.map(|slot| (slot.name, outline(&surface.schemas, slot))).collect::<Value>(),
-        });
-        let Offer::Tool(tool) = offer else { return hit };
-        if let Some((merged, selector, view)) = surface.view_of(tool) {
-            hit["name"] = merged.as_str().into();
-            hit["arguments"] = json!({selector.as_str(): view});
-        }
-        let lookups = self.lookups.of(surface, tool);
-        if !lookups.is_empty() {
-            hit["values_from"] = lookups.into_iter().collect();
-        }
-        hit
+fn hit(surface: &Surface, lookups: &Lookups, offer: Offer<'_>) -> Value {
+    let slots = offer.open_slots();
+    let required = slots.iter().filter(|slot| slot.required).take(MAX_REQUIRED);
+    let mut hit = json!({
+        "name": offer.name(),
+        "risk": offer.risk(),
+        "summary": text::shorten(offer.description(), MAX_SUMMARY_BYTES),
+        "required": required.map(|slot| (slot.name, outline(&surface.schemas, slot))).collect::<Value>(),
+    });
+    let Offer::Tool(tool) = offer else { return hit };
+    if let Some((merged, selector, view)) = surface.view_of(tool) {
+        hit["name"] = merged.as_str().into();
+        hit["arguments"] = json!({selector.as_str(): view});
     }
+    let lookups = lookups.of(surface, tool);
+    if !lookups.is_empty() {
+        hit["values_from"] = lookups.into_iter().collect();
+    }
+    hit
 }
 
 /// An argument's type, or the members that it requires with theirs: enough for a simple call.

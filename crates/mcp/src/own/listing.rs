@@ -83,9 +83,10 @@ fn tool(name: &'static str, description: &'static str, properties: Value, requir
 }
 
 /// How to use the search surface, and the largest groups that fit.
-pub(crate) fn instructions(surface: &Surface) -> String {
+pub(crate) fn instructions(surfaces: &[&Surface]) -> String {
+    let offers = surfaces.iter().flat_map(|surface| surface.offers());
     let mut sizes = BTreeMap::<&str, usize>::new();
-    for offer in surface.offers() {
+    for offer in offers.clone() {
         *sizes.entry(text::prefix(offer.group(), MAX_GROUP_BYTES)).or_default() += 1;
     }
     let mut groups: Vec<_> = sizes.into_iter().collect();
@@ -103,6 +104,6 @@ pub(crate) fn instructions(surface: &Surface) -> String {
     };
     format!(
         "The API has {}: find one with {SEARCH}, see its arguments with {DESCRIBE}, and run it with {CALL_READ} or {CALL_WRITE}.{groups}",
-        text::counted(surface.offers().count(), "tool")
+        text::counted(offers.count(), "tool")
     )
 }

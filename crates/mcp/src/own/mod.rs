@@ -7,13 +7,11 @@ mod given;
 mod listing;
 mod lookup;
 
-use std::sync::{Arc, OnceLock};
-
 use rmcp::ErrorData;
 use rmcp::model::{CallToolResult, JsonObject};
 use toolkiln_base::own_tool::{CALL_READ, CALL_WRITE, DESCRIBE, READ_RESULT, SEARCH, caller};
 use toolkiln_base::text;
-use toolkiln_runtime::{CallError, Code, Runtime};
+use toolkiln_runtime::{CallError, Code};
 
 pub use self::describe::example_of;
 pub use self::find::Finder;
@@ -21,6 +19,7 @@ use self::given::{Given, Invalid};
 pub(crate) use self::listing::{
     SELECT_HELP, describe_tool, hints, instructions, read_result, search_surface,
 };
+use crate::menu::Visit;
 use crate::{Layout, content};
 
 pub(crate) enum Routed {
@@ -32,28 +31,12 @@ pub(crate) enum Routed {
     },
 }
 
-pub(crate) struct Router {
-    runtime: Arc<Runtime>,
-    layout: Layout,
-    finder: Arc<OnceLock<Finder>>,
-}
-
-impl Router {
-    pub(crate) fn new(runtime: Arc<Runtime>, layout: Layout) -> Self {
-        let finder = Arc::<OnceLock<Finder>>::default();
-        if layout == Layout::Search {
-            // The index is built while the client opens the connection, or else by the first search.
-            let (finder, runtime) = (finder.clone(), runtime.clone());
-            let _ = std::thread::Builder::new()
-                .spawn(move || _ = finder.get_or_init(|| Finder::new(runtime.surface())));
-        }
-        Self { runtime, layout, finder }
-    }
-
+impl Visit {
     /// On the search surface only what is listed can be named here, since a client's permissions know nothing else.
     pub(crate) fn route(&self, name: &str, arguments: JsonObject) -> Result<Routed, ErrorData> {
-        let is_listed = || self.runtime.offer(name).is_ok_and(|offer| self.layout.lists(offer));
-        let routed = match (name, self.layout) {
+        let is_listed =
+            || self.runtime(name).offer(name).is_ok_and(|offer| self.menu.layout.lists(offer));
+        let routed = match (name, self.menu.layout) {
             (DESCRIBE, _) => self.describe(arguments),
             (READ_RESULT, _) => self.read_result(arguments),
             (SEARCH, Layout::Search) => self.search(arguments),
@@ -73,20 +56,18 @@ impl Router {
     fn search(&self, arguments: JsonObject) -> Result<Routed, Invalid> {
         let mut given = Given::new(arguments, &["query", "limit"])?;
         let (query, limit) = (given.text("query")?, given.count("limit")?);
-        let surface = self.runtime.surface();
-        let found = self.finder.get_or_init(|| Finder::new(surface)).answer(surface, &query, limit);
+        let found = self.menu.finder().answer_across(&self.menu.surfaces(), &query, limit);
         Ok(Routed::Answer(CallToolResult::structured(found)))
     }
 
     fn describe(&self, arguments: JsonObject) -> Result<Routed, Invalid> {
         let mut given = Given::new(arguments, &["name", "path"])?;
         let (name, path) = (given.text("name")?, given.optional_text("path")?);
-        let described = match (self.runtime.offer(&name), path.filter(|path| !path.is_empty())) {
-            (Ok(offer), None) => describe::whole(&self.runtime, offer, self.layout),
-            (Ok(offer), Some(path)) => {
-                describe::part(&self.runtime.surface().schemas, offer, &path)?
-            }
-            (Err(error), _) if self.layout == Layout::Flat => {
+        let runtime = self.runtime(&name);
+        let described = match (runtime.offer(&name), path.filter(|path| !path.is_empty())) {
+            (Ok(offer), None) => describe::whole(&runtime, offer, self.menu.layout),
+            (Ok(offer), Some(path)) => describe::part(&runtime.surface().schemas, offer, &path)?,
+            (Err(error), _) if self.menu.layout == Layout::Flat => {
                 return Ok(Routed::Answer(content::failure(&error)));
             }
             (Err(error), _) => return Ok(Routed::Answer(failure(error))),
@@ -98,7 +79,7 @@ impl Router {
         let mut given = Given::new(arguments, &["handle", "part", "select"])?;
         let (handle, part) = (given.text("handle")?, given.count("part")?);
         let select = given.optional_text("select")?.filter(|select| !select.trim().is_empty());
-        let read = self.runtime.read_result(&handle, part.unwrap_or(1), select.as_deref());
+        let read = self.runtime("").read_result(&handle, part.unwrap_or(1), select.as_deref());
         Ok(Routed::Answer(read.map_or_else(failure, content::success)))
     }
 
@@ -106,8 +87,9 @@ impl Router {
         let mut given = Given::new(arguments, &["name", "arguments", "select"])?;
         let (name, mut arguments) = (given.text("name")?, given.object("arguments")?);
         let select = given.optional_text("select")?.filter(|select| !select.trim().is_empty());
+        let runtime = self.runtime(&name);
         // Any other name is refused, and audited, by the runtime.
-        let Ok(offer) = self.runtime.offer(&name) else {
+        let Ok(offer) = runtime.offer(&name) else {
             return Ok(Routed::Call { name, arguments });
         };
         let risk = offer.risk();
@@ -117,7 +99,7 @@ impl Router {
                 format!("the risk of `{name}` is {risk}, so it runs only through {}", caller(risk)),
                 "Nothing was sent. Call it through that tool.",
             );
-            self.runtime.record_refusal(&name, &error);
+            runtime.record_refusal(&name, &error);
             return Ok(Routed::Answer(failure(error)));
         }
         arguments.extend(select.map(|select| (offer.select_name(), select.into())));

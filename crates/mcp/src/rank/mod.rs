@@ -30,10 +30,14 @@ const STEP: f32 = 0.75;
 const WITHHELD_SHARE: f32 = 0.6;
 const MAX_WITHHELD: usize = 3;
 
-/// What a search can find. A merged tool is found by its views.
-pub(crate) fn candidates(surface: &Surface) -> impl Iterator<Item = Offer<'_>> {
-    let composites = surface.compounds.iter().filter(|it| matches!(it.steps, Steps::Composite(_)));
-    surface.tools.iter().map(Offer::Tool).chain(composites.map(Offer::Compound))
+/// What a search can find, each with the place of its surface. A merged tool is found by its views.
+pub(crate) fn candidates<'a>(surfaces: &[&'a Surface]) -> impl Iterator<Item = (usize, Offer<'a>)> {
+    surfaces.iter().enumerate().flat_map(|(at, surface)| {
+        let composites =
+            surface.compounds.iter().filter(|it| matches!(it.steps, Steps::Composite(_)));
+        let offers = surface.tools.iter().map(Offer::Tool).chain(composites.map(Offer::Compound));
+        offers.map(move |offer| (at, offer))
+    })
 }
 
 /// Places among the candidates and among the withheld, best first.
@@ -75,10 +79,11 @@ struct Match {
 }
 
 impl Index {
-    pub(crate) fn new(surface: &Surface) -> Self {
+    pub(crate) fn new(surfaces: &[&Surface]) -> Self {
         let mut vocabulary = Vocabulary::new();
         let (mut entries, mut documents) = (Vec::new(), Vec::new());
-        for offer in candidates(surface) {
+        for (at, offer) in candidates(surfaces) {
+            let surface = surfaces[at];
             let (name, route) = match offer {
                 Offer::Tool(tool) => (tool.merged_into.as_ref().unwrap_or(&tool.name), Some(tool)),
                 Offer::Compound(Compound { name, steps: Steps::Composite(steps), .. }) => {
@@ -92,7 +97,7 @@ impl Index {
             );
         }
         let runnable = entries.len();
-        for tool in &surface.withheld {
+        for tool in surfaces.iter().flat_map(|surface| &surface.withheld) {
             let name = tool.name.to_string();
             let terms = vocabulary.learn(&name);
             documents

@@ -53,6 +53,7 @@ impl Runtime {
             tool_digest: tool.map(|tool| tool.digest),
             server: self.settings.fake.as_ref().map(|_| "mock").or(origin).map(str::to_owned),
             call_digest: None,
+            traceparent: self.caller.traceparent().map(str::to_owned),
             decision: Decision::Refused,
             decided_by: None,
             outcome: "sent",

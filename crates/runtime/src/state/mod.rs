@@ -4,6 +4,7 @@
 
 mod admit;
 mod queue;
+mod sessions;
 
 use std::fs::{DirBuilder, File, OpenOptions};
 use std::io;
@@ -29,6 +30,7 @@ const TABLES: &str = "
         decided_by TEXT,
         reason TEXT
     );
+    CREATE TABLE sessions (id TEXT PRIMARY KEY, value TEXT NOT NULL, expires INTEGER NOT NULL);
     -- The latest rulings on queued calls, as JSON.
     CREATE TABLE history (number INTEGER PRIMARY KEY, decided TEXT NOT NULL);
     CREATE INDEX confirmations_by_fingerprint ON confirmations (fingerprint);

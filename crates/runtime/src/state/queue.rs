@@ -62,10 +62,11 @@ impl State {
         Ok(self.queued("call IS NOT NULL")?.into_iter().find(|call| call.id == id))
     }
 
-    /// Whether the call was still there to be decided.
+    /// Whether the call was still there to be decided. Under four eyes only a waiting call can be
+    /// confirmed, so that one approver never undoes a denial that they have not seen.
     pub fn decide(&self, id: &str, ruling: Ruling) -> Result<bool, StateError> {
         let state = if ruling.verdict == Verdict::Confirm { "confirmed" } else { "denied" };
-        let update = "UPDATE confirmations SET state = ?1, decided_by = ?2, reason = ?3, expires = ?4 + ?5 WHERE id = ?6 AND call IS NOT NULL AND expires > ?4 RETURNING call";
+        let update = "UPDATE confirmations SET state = ?1, decided_by = ?2, reason = ?3, expires = ?4 + ?5 WHERE id = ?6 AND call IS NOT NULL AND expires > ?4 AND (?1 = 'denied' OR state = 'waiting' OR NOT call ->> 'four_eyes') RETURNING call";
         self.transact(|db| {
             let values = params![state, ruling.by, ruling.reason, now(), QUEUED_LIFE, id];
             let call = db.query_row(update, values, |row| row.get::<_, String>(0)).optional()?;
@@ -86,6 +87,9 @@ impl State {
 
     /// The latest rulings, newest first.
     pub fn history(&self) -> Result<Vec<Decided>, StateError> {
+        if !self.file().try_exists()? {
+            return Ok(Vec::new());
+        }
         self.transact(|db| {
             let mut select = db.prepare("SELECT decided FROM history ORDER BY number DESC")?;
             let rows = select.query_map([], |row| row.get::<_, String>(0))?;

@@ -8,6 +8,7 @@ use toolkiln::contracts;
 use toolkiln::fetch::Spec;
 use toolkiln::plan::{Kind, Planner};
 pub(super) use toolkiln::server::queue::ListFormat;
+use toolkiln::server::team::NewKey;
 use toolkiln::server::{Overrides, queue};
 
 use super::{
@@ -46,7 +47,7 @@ pub(super) enum Command {
     Accept(decide::Accept),
     /// Rename, describe, pin, limit or budget one tool
     Edit(edit::EditTool),
-    /// Run the MCP server on standard input and output, or emit it as a project
+    /// Run the MCP server on standard input and output or on HTTP, or emit it as a project
     Serve(serve::Serve),
     /// Print the entry that adds the server to an MCP client, or write it to the client's file
     Client(client::AddToClient),
@@ -54,6 +55,8 @@ pub(super) enum Command {
     Call(call::Call),
     #[command(flatten)]
     Queue(queue::Command),
+    /// Make an API key for one caller of `serve --listen`
+    Key(NewKey),
     /// Check the artifacts, and list what is unresolved
     Validate(validate::Validate),
     /// Fetch remote references once, and pin them by digest
@@ -124,7 +127,7 @@ pub(super) struct Source {
 }
 
 /// What the commands that make calls add.
-#[derive(Args)]
+#[derive(Args, Clone)]
 pub(super) struct Running {
     /// Answer from the description's examples and schemas, with no network and no credential
     #[arg(long, help_heading = "The API")]
@@ -193,6 +196,22 @@ impl Source {
         Ok(config)
     }
 
+    fn is_empty(&self) -> bool {
+        self.command("serve", &[]) == "toolkiln serve" && self.header.is_empty()
+    }
+
+    /// One flag for several APIs could send one's credential to another.
+    pub(super) fn refuse_beside_mounts(&self) -> Result<(), Diagnostic> {
+        if (Self { config: None, read_only: false, ..self.clone() }).is_empty() {
+            return Ok(());
+        }
+        Err(Diagnostic::error(
+            "usage::mounts",
+            "the config has `mounts`, so SPEC and flags about one API cannot be given",
+        )
+        .help("set them in that API's own config"))
+    }
+
     /// SPEC and the words after it. With a config that names the description, SPEC may be left out.
     pub(super) fn and_words(
         &self,
@@ -249,13 +268,19 @@ impl Running {
     /// For an emitted project, in which all else is fixed.
     pub(super) fn overrides(&self, source: &Source, locked: bool) -> Result<Overrides, Diagnostic> {
         let fixed = Source { spec: None, base_url: None, ..source.clone() };
-        if locked || fixed.command("serve", &[]) != "toolkiln serve" || !fixed.header.is_empty() {
-            let message = "an emitted project takes only --base-url, --mock, --surface, --timeout and --audit";
+        if locked || !fixed.is_empty() {
+            let message = "an emitted project takes only --base-url, --mock, --surface, --timeout, --audit, --listen and --team";
             return Err(Diagnostic::error("usage::project", message)
                 .help("give the other flags to `toolkiln serve SPEC --out DIR`"));
         }
         let (base_url, audit) = (source.base_url.clone(), self.audit.clone());
-        Ok(Overrides { surface: None, base_url, mock: self.mock, timeout: self.timeout, audit })
+        Ok(Overrides {
+            base_url,
+            mock: self.mock,
+            timeout: self.timeout,
+            audit,
+            ..Overrides::default()
+        })
     }
 
     pub(super) fn config(&self, source: &Source) -> Result<Config, Diagnostic> {

@@ -4,7 +4,7 @@ use std::path::Path;
 
 use toolkiln::base::{Diagnostic, text};
 use toolkiln::emit::{Emitted, Inputs, Written};
-use toolkiln::server::{Custom, Overrides};
+use toolkiln::server::{Overrides, Server, Watched};
 
 use super::serve::Serve;
 use super::{Exit, Outcome, terminal};
@@ -44,8 +44,16 @@ pub(super) fn open(folder: &Path, without_custom: bool) -> Result<Emitted, Diagn
 }
 
 pub(super) fn serve(folder: &Path, args: &Serve) -> Outcome {
-    let project = open(folder, args.without_custom)?;
+    let (surface, listening) = (args.surface, args.listening.clone());
     let overrides =
-        Overrides { surface: args.surface, ..args.running.overrides(&args.source, args.locked)? };
-    project.bundle().serve(&overrides, Custom::default())
+        Overrides { surface, listening, ..args.running.overrides(&args.source, args.locked)? };
+    let (folder, without_custom) = (folder.to_owned(), args.without_custom);
+    let load = move || {
+        let mut watched = Watched::default();
+        Emitted::compiled_files(&folder).iter().for_each(|path| watched.add(path));
+        open(&folder, without_custom)?.bundle().load(&overrides, watched)
+    };
+    let loaded = load()?;
+    Server { listen: args.listening.listen, reload: Some(Box::new(load)), ..Server::of(loaded) }
+        .run()
 }

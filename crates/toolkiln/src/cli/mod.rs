@@ -57,6 +57,7 @@ fn dispatch(command: Command) -> Outcome {
         Command::Client(args) => client::run(&args),
         Command::Call(args) => call::run(&args),
         Command::Queue(command) => command.run(),
+        Command::Key(key) => key.run(),
         Command::Schema { name } => terminal::print_json(&contracts::schema(&name)),
         Command::Completions { shell } => {
             // Into memory first: the generator panics on a closed pipe.

@@ -2,6 +2,7 @@
 
 mod auth;
 mod fetch;
+mod mounts;
 mod values;
 
 use std::collections::BTreeMap;
@@ -18,6 +19,8 @@ use toolkiln_document::{Document, Source};
 use toolkiln_plan::Planner;
 use toolkiln_policy::{Deployment, FixedHeader};
 use toolkiln_runtime::{Header, HeaderValue, Settings};
+use toolkiln_server::Team;
+use toolkiln_surface::Prefix;
 pub use values::{BaseUrl, HeaderName, HeaderSource, Seconds, SoapValues, Variable};
 
 /// Settings for one deployment. None of them enables a tool or lifts a reviewer's limit.
@@ -64,6 +67,10 @@ pub struct Config {
     pub confirmation: Confirmation,
     pub audit: Option<Audit>,
     pub soap: Soap,
+    /// Who may call a server that runs with `--listen`.
+    pub team: Team,
+    /// Several APIs on one server: each one's own config, by the prefix of its tools' names.
+    pub mounts: BTreeMap<Prefix, PathBuf>,
 }
 
 #[derive(Clone, Debug, Default, Deserialize, JsonSchema)]
@@ -109,10 +116,12 @@ pub struct Audit {
 
 impl Config {
     pub fn read(path: &Path) -> Result<Self, Diagnostic> {
-        let document = Source::read(path).and_then(Document::parse);
-        let mut config: Self = document
-            .and_then(|document| document.deserialize("config::invalid"))
-            .map_err(without_secrets)?;
+        let document = Source::read(path).and_then(Document::parse).map_err(without_secrets)?;
+        let mut config: Self = document.deserialize("config::invalid").map_err(without_secrets)?;
+        config.team.check()?;
+        if !config.mounts.is_empty() {
+            mounts::check_keys(&document)?;
+        }
         let folder = path.parent().unwrap_or(Path::new(""));
         let audit = config.audit.as_mut().map(|audit| &mut audit.path);
         for path in config
@@ -122,6 +131,7 @@ impl Config {
             .chain(&mut config.refs_lock)
             .chain(&mut config.overlay)
             .chain(&mut config.allow_dirs)
+            .chain(config.mounts.values_mut())
             .chain(audit)
         {
             *path = folder.join(&path);
@@ -209,7 +219,7 @@ fn without_secrets(mut error: Diagnostic) -> Diagnostic {
         }
         let is_suspect = |word: &str| {
             secret::is_secret_name(word.trim_end_matches("_env"))
-                || ["env", "base_url", "http", "https"].contains(&word)
+                || ["env", "hash", "base_url", "http", "https"].contains(&word)
                 || word.starts_with("key")
         };
         let words =

@@ -1,5 +1,6 @@
 mod client;
 mod crm;
+pub(crate) mod site;
 mod upstream;
 pub(crate) mod wsdl;
 

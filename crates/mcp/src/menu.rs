@@ -1,0 +1,128 @@
+//! What one caller is offered: one API's tools or several's, and the owner's own.
+
+use std::sync::{Arc, OnceLock};
+
+use rmcp::model::Tool;
+use tokio::sync::watch;
+use toolkiln_runtime::{Caller, Runtime};
+use toolkiln_surface::{Prefix, Surface};
+
+use crate::{CustomTool, Finder, Layout, catalog};
+
+/// An API whose tools' names start with `prefix`.
+#[derive(Clone)]
+pub struct Mounted {
+    pub prefix: Option<Prefix>,
+    pub runtime: Runtime,
+}
+
+pub struct Menu {
+    /// It also answers for names that no prefix claims.
+    first: Mounted,
+    others: Vec<Mounted>,
+    pub(crate) layout: Layout,
+    pub(crate) custom: Vec<Arc<CustomTool>>,
+    listed: OnceLock<Vec<Tool>>,
+    finder: OnceLock<Finder>,
+}
+
+impl Menu {
+    pub fn new(
+        first: Mounted,
+        others: Vec<Mounted>,
+        layout: Layout,
+        custom: Vec<Arc<CustomTool>>,
+    ) -> Arc<Self> {
+        let laid_out = |Mounted { prefix, runtime }| match layout {
+            Layout::Search => Mounted { prefix, runtime: runtime.through_search() },
+            Layout::Flat => Mounted { prefix, runtime },
+        };
+        let menu = Arc::new(Self {
+            first: laid_out(first),
+            others: others.into_iter().map(laid_out).collect(),
+            layout,
+            custom,
+            listed: OnceLock::new(),
+            finder: OnceLock::new(),
+        });
+        if layout == Layout::Search {
+            // The index is built while the client opens the connection, or else by the first search.
+            let menu = menu.clone();
+            let _ = std::thread::Builder::new().spawn(move || _ = menu.finder());
+        }
+        menu
+    }
+
+    /// The same APIs and layout, with the surfaces that `reshape` gives and the custom tools that `keep` takes.
+    pub fn narrowed(
+        &self,
+        reshape: impl Fn(&Surface) -> Surface,
+        keep: impl Fn(&CustomTool) -> bool,
+    ) -> Arc<Self> {
+        let narrow = |Mounted { prefix, runtime }: &Mounted| Mounted {
+            prefix: prefix.clone(),
+            runtime: runtime.narrowed_to(reshape(runtime.surface())),
+        };
+        let custom = self.custom.iter().filter(|tool| keep(tool)).cloned().collect();
+        Self::new(
+            narrow(&self.first),
+            self.others.iter().map(narrow).collect(),
+            self.layout,
+            custom,
+        )
+    }
+
+    pub fn mounts(&self) -> impl Iterator<Item = &Mounted> {
+        [&self.first].into_iter().chain(&self.others)
+    }
+
+    /// The first API's. All of them share its store, budgets and kept replies.
+    pub fn runtime(&self) -> &Runtime {
+        &self.first.runtime
+    }
+
+    pub fn layout(&self) -> Layout {
+        self.layout
+    }
+
+    pub(crate) fn surfaces(&self) -> Vec<&Surface> {
+        self.mounts().map(|it| it.runtime.surface()).collect()
+    }
+
+    pub(crate) fn listed(&self) -> &[Tool] {
+        self.listed.get_or_init(|| {
+            let custom = self.custom.iter().map(|tool| tool.listed());
+            catalog::tools_of(&self.surfaces(), self.layout).into_iter().chain(custom).collect()
+        })
+    }
+
+    pub(crate) fn finder(&self) -> &Finder {
+        self.finder.get_or_init(|| Finder::across(&self.surfaces()))
+    }
+}
+
+/// One caller. The menu is asked for at each step, since it can change while a person decides.
+#[derive(Clone)]
+pub struct Guest {
+    pub caller: Arc<Caller>,
+    pub menu: Arc<dyn Fn() -> Arc<Menu> + Send + Sync>,
+    /// The caller's client is never asked to confirm a call.
+    pub is_unattended: bool,
+    /// Ticks when the menu may have changed.
+    pub changes: Option<watch::Receiver<()>>,
+}
+
+/// A guest's menu at one moment.
+pub(crate) struct Visit {
+    pub(crate) menu: Arc<Menu>,
+    pub(crate) caller: Arc<Caller>,
+}
+
+impl Visit {
+    /// The caller's runtime for the tool of this name.
+    pub(crate) fn runtime(&self, name: &str) -> Runtime {
+        let claims = |it: &&Mounted| it.prefix.as_ref().is_some_and(|prefix| prefix.starts(name));
+        let mounted = self.menu.others.iter().find(claims).unwrap_or(&self.menu.first);
+        mounted.runtime.for_caller(self.caller.clone())
+    }
+}

@@ -1,0 +1,146 @@
+//! Where an approver decides the calls that wait: a page, and the same as JSON for the command line.
+
+mod api;
+mod page;
+mod session;
+mod sign_in;
+mod view;
+
+use std::sync::Arc;
+
+use axum::Router;
+use axum::http::{HeaderName, HeaderValue, StatusCode, header};
+use axum::middleware::map_response;
+use axum::response::{Redirect, Response};
+use axum::routing::{get, post};
+use serde::{Deserialize, Serialize};
+use toolkiln_base::text;
+use toolkiln_runtime::{Decided, QueuedCall, Ruling, State, StateError, Verdict};
+
+pub(crate) use self::api::API_PATH;
+use super::Site;
+use super::identity::Identity;
+use super::refusal::Refusal;
+use crate::live::Current;
+
+const PAGE_PATH: &str = "/approvals";
+const MAX_FORM_BYTES: usize = 16 << 10;
+const MAX_REASON_BYTES: usize = 1000;
+const POLICY: &str = "default-src 'none'; style-src 'self'; form-action 'self'; frame-ancestors 'none'; base-uri 'none'";
+
+pub(super) fn routes() -> Router<Arc<Site>> {
+    Router::new()
+        .route("/", get(Redirect::to(PAGE_PATH)))
+        .route(PAGE_PATH, get(page::waiting))
+        .route("/approvals/history", get(page::history))
+        .route("/approvals/decide", post(page::decide))
+        .route("/approvals/style.css", get(([(header::CONTENT_TYPE, "text/css")], view::STYLE)))
+        .route("/approvals/sign-in", post(sign_in::with_key).get(sign_in::to_provider))
+        .route(sign_in::CALLBACK_PATH, get(sign_in::from_provider))
+        .route("/approvals/sign-out", post(sign_in::out))
+        .route(API_PATH, get(api::list).post(api::decide))
+        .layer(map_response(confine))
+}
+
+async fn confine(mut response: Response) -> Response {
+    let rules: [(HeaderName, _); 5] = [
+        (header::CONTENT_SECURITY_POLICY, POLICY),
+        (header::CACHE_CONTROL, "no-store"),
+        (header::X_CONTENT_TYPE_OPTIONS, "nosniff"),
+        (header::X_FRAME_OPTIONS, "DENY"),
+        // With `no-referrer`, browsers would send forms with the origin `null`.
+        (header::REFERRER_POLICY, "same-origin"),
+    ];
+    response
+        .headers_mut()
+        .extend(rules.map(|(name, value)| (name, HeaderValue::from_static(value))));
+    response
+}
+
+#[derive(Serialize, Deserialize)]
+pub(crate) struct Listing {
+    /// Oldest first.
+    pub(crate) pending: Vec<QueuedCall>,
+    /// Newest first.
+    pub(crate) history: Vec<Decided>,
+}
+
+impl Listing {
+    pub(crate) fn of(state: &State) -> Result<Self, StateError> {
+        Ok(Self { pending: state.waiting()?, history: state.history()? })
+    }
+}
+
+/// What an approver says of one call.
+#[derive(Serialize, Deserialize)]
+pub(crate) struct Answer {
+    pub(crate) id: String,
+    pub(crate) verdict: Verdict,
+    #[serde(default)]
+    pub(crate) reason: String,
+}
+
+async fn with_state<T: Send + 'static>(
+    current: &Current,
+    work: impl FnOnce(&State) -> Result<T, StateError> + Send + 'static,
+) -> Result<T, Refusal> {
+    let runtime = current.menu.runtime().clone();
+    let done =
+        tokio::task::spawn_blocking(move || work(runtime.state()).map_err(|it| it.to_string()));
+    done.await.unwrap_or_else(|error| Err(error.to_string())).map_err(|cause| {
+        tracing::warn!(cause, "the store cannot be used");
+        Refusal::unavailable("store_unusable", "the store cannot be used; try again soon")
+    })
+}
+
+fn parse_form<T: serde::de::DeserializeOwned>(form: &[u8]) -> Result<T, Refusal> {
+    serde_urlencoded::from_bytes(form)
+        .map_err(|_| Refusal::new(StatusCode::BAD_REQUEST, "bad_form", "the form is incomplete"))
+}
+
+impl Site {
+    fn require_sign_in(&self) -> Result<(), Refusal> {
+        let message = "this server does not know who is calling, so it has no approvers: use `confirm` in a terminal, or start it with `team.api_keys` or `team.oauth`";
+        if self.is_open {
+            Err(Refusal::new(StatusCode::NOT_FOUND, "no_approvers", message))
+        } else {
+            Ok(())
+        }
+    }
+}
+
+/// `approver` has that role. A denial needs a reason, and a confirmation a second person.
+async fn rule(
+    current: &Current,
+    approver: &Identity,
+    answer: Answer,
+    through: &str,
+) -> Result<(), Refusal> {
+    let Answer { id, verdict, reason } = answer;
+    let reason = text::squeeze(&text::visible(&reason));
+    if reason.len() > MAX_REASON_BYTES || verdict == Verdict::Deny && reason.is_empty() {
+        let message =
+            format!("a denial needs a reason, and a reason has at most {MAX_REASON_BYTES} bytes");
+        return Err(Refusal::new(StatusCode::BAD_REQUEST, "bad_reason", message));
+    }
+    let gone = || {
+        let message = "this call no longer waits: it was decided, has run, or has expired";
+        Refusal::new(StatusCode::CONFLICT, "not_waiting", message)
+    };
+    let wanted = id.clone();
+    let call = with_state(current, move |state| state.find(&wanted)).await?.ok_or_else(gone)?;
+    if verdict == Verdict::Confirm && approver.answers_for(&call.caller, &current.team) {
+        return Err(Refusal::forbidden(
+            "own_call",
+            "this call is your own, so another approver must approve it",
+        ));
+    }
+    let by = format!("{} {through}", approver.name);
+    let ruling = Ruling { verdict, by, reason: Some(reason).filter(|reason| !reason.is_empty()) };
+    if !with_state(current, move |state| state.decide(&id, ruling)).await? {
+        return Err(gone());
+    }
+    let verdict = if verdict == Verdict::Confirm { "confirmed" } else { "denied" };
+    tracing::info!(id = call.id, tool = call.tool.as_str(), by = approver.name, verdict, "decided");
+    Ok(())
+}

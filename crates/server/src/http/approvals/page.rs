@@ -1,0 +1,79 @@
+//! What the approval pages answer.
+
+use std::sync::Arc;
+
+use axum::Extension;
+use axum::body::Body;
+use axum::extract::State;
+use axum::http::HeaderMap;
+use axum::response::{Html, IntoResponse, Redirect, Response};
+use serde::Deserialize;
+
+use super::session::Session;
+use super::{Listing, MAX_FORM_BYTES, PAGE_PATH, parse_form, rule, view, with_state};
+use crate::Team;
+use crate::http::refusal::Refusal;
+use crate::http::{Site, guard};
+use crate::live::Current;
+
+/// A refusal, as a person is shown it.
+pub(super) struct Failed(Refusal);
+
+impl From<Refusal> for Failed {
+    fn from(refusal: Refusal) -> Self {
+        Self(refusal)
+    }
+}
+
+impl IntoResponse for Failed {
+    fn into_response(self) -> Response {
+        let page = view::failure(&self.0.message);
+        self.0.shown_as(page)
+    }
+}
+
+#[derive(Deserialize)]
+pub(super) struct FormToken {
+    pub(super) token: String,
+}
+
+async fn show(
+    site: &Site,
+    current: &Current,
+    headers: &HeaderMap,
+    page: fn(&Session, &Listing, &Team) -> Html<String>,
+) -> Result<Html<String>, Failed> {
+    site.require_sign_in()?;
+    Ok(match Session::find(current, headers).await? {
+        Some(session) => page(&session, &with_state(current, Listing::of).await?, &current.team),
+        None => view::sign_in(&current.team),
+    })
+}
+
+pub(super) async fn waiting(
+    State(site): State<Arc<Site>>,
+    Extension(current): Extension<Arc<Current>>,
+    headers: HeaderMap,
+) -> Result<Html<String>, Failed> {
+    show(&site, &current, &headers, view::waiting).await
+}
+
+pub(super) async fn history(
+    State(site): State<Arc<Site>>,
+    Extension(current): Extension<Arc<Current>>,
+    headers: HeaderMap,
+) -> Result<Html<String>, Failed> {
+    show(&site, &current, &headers, |session, listing, _| view::history(session, listing)).await
+}
+
+pub(super) async fn decide(
+    Extension(current): Extension<Arc<Current>>,
+    headers: HeaderMap,
+    body: Body,
+) -> Result<Redirect, Failed> {
+    let form = guard::read_body(body, MAX_FORM_BYTES).await?;
+    let FormToken { token } = parse_form(&form)?;
+    let session = Session::of_form(&current, &headers, &token).await?;
+    rule(&current, &session.approver, parse_form(&form)?, "on the page").await?;
+    Ok(Redirect::to(PAGE_PATH))
+}

@@ -1,0 +1,143 @@
+//! The `/mcp` endpoint, in both protocol eras.
+
+use std::collections::{HashMap, VecDeque};
+use std::sync::{Arc, Mutex, PoisonError};
+use std::time::Duration;
+
+use axum::Extension;
+use axum::body::Body;
+use axum::extract::{Request, State};
+use axum::http::{HeaderMap, Method, header};
+use axum::response::Response;
+use http_body_util::Full;
+use rmcp::transport::streamable_http_server::session::local::LocalSessionManager;
+use rmcp::transport::streamable_http_server::{
+    SessionId, SessionManager, StreamableHttpServerConfig, StreamableHttpService,
+};
+use toolkiln_mcp::{Guest, Handler};
+use toolkiln_runtime::Caller;
+
+use super::identity::{Basis, bearer};
+use super::refusal::Refusal;
+use super::{Site, guard};
+use crate::Team;
+use crate::live::Current;
+
+const SESSION_HEADER: &str = "mcp-session-id";
+const SESSION_IDLE: Duration = Duration::from_secs(3600);
+/// For one caller. Past it the oldest session ends, and its client opens another.
+const MAX_SESSIONS: usize = 256;
+
+/// Each caller's legacy sessions, kept apart so that an id means nothing to another caller.
+#[derive(Default)]
+pub(super) struct Sessions(Mutex<HashMap<String, Arc<Owned>>>);
+
+struct Owned {
+    manager: Arc<LocalSessionManager>,
+    /// Oldest first.
+    ids: tokio::sync::Mutex<VecDeque<SessionId>>,
+}
+
+impl Sessions {
+    fn of(&self, caller: &str) -> Arc<Owned> {
+        let mut all = self.0.lock().unwrap_or_else(PoisonError::into_inner);
+        if let Some(owned) = all.get(caller) {
+            return owned.clone();
+        }
+        if all.len() == all.capacity() {
+            let is_unused =
+                |it: &Owned| it.manager.sessions.try_read().is_ok_and(|it| it.is_empty());
+            all.retain(|_, owned| Arc::strong_count(owned) > 1 || !is_unused(owned));
+        }
+        let mut manager = LocalSessionManager::default();
+        manager.session_config.keep_alive = Some(SESSION_IDLE);
+        let owned = Arc::new(Owned { manager: Arc::new(manager), ids: Default::default() });
+        all.entry(caller.to_owned()).or_insert(owned).clone()
+    }
+}
+
+impl Owned {
+    async fn add(&self, id: SessionId) {
+        let mut ids = self.ids.lock().await;
+        let open = self.manager.sessions.read().await;
+        ids.retain(|id| open.contains_key(id));
+        drop(open);
+        ids.push_back(id);
+        let excess = ids.len().saturating_sub(MAX_SESSIONS);
+        for oldest in ids.drain(..excess) {
+            let _ = self.manager.close_session(&oldest).await;
+        }
+    }
+}
+
+pub(super) async fn handle(
+    State(site): State<Arc<Site>>,
+    Extension(current): Extension<Arc<Current>>,
+    request: Request,
+) -> Result<Response, Refusal> {
+    let (mut head, body) = request.into_parts();
+    let (guest, limit) = (site.guest(&current, &head.headers).await?, current.team.body_limit());
+    let body = guard::read_body(body, limit).await?;
+    if site.stopping.is_cancelled() {
+        return Err(Refusal::unavailable("stopping", "this server is stopping, and did nothing"));
+    }
+    // The guard has checked Host and Origin, for every route alike.
+    let config =
+        StreamableHttpServerConfig::default().disable_allowed_hosts().disable_allowed_origins();
+    let mut config = config.with_json_response(true).with_max_request_body_bytes(limit);
+    if head.method == Method::GET {
+        // Such a stream has no end of its own.
+        config = config.with_cancellation_token(site.stopping.clone());
+    }
+    let (owned, had_session) =
+        (site.sessions.of(&guest.caller.name), head.headers.contains_key(SESSION_HEADER));
+    head.extensions.clear();
+    head.extensions.insert(guest.clone());
+    let service = StreamableHttpService::new(
+        move || Ok(Handler::of(guest.clone())),
+        owned.manager.clone(),
+        config,
+    );
+    let response = service.handle(Request::from_parts(head, Full::new(body))).await;
+    let opened = response.headers().get(SESSION_HEADER).filter(|_| !had_session);
+    if let Some(id) = opened.and_then(|id| id.to_str().ok()) {
+        owned.add(id.into()).await;
+    }
+    Ok(response.map(Body::new))
+}
+
+impl Site {
+    async fn guest(&self, current: &Current, sent: &HeaderMap) -> Result<Guest, Refusal> {
+        let mut headers = sent.clone();
+        headers.remove(header::AUTHORIZATION);
+        headers.remove(header::COOKIE);
+        let (live, changes, team) = (self.live.clone(), self.live.changes(), &current.team);
+        if self.is_open {
+            let caller = Arc::new(Caller { headers, ..current.menu.runtime().caller().clone() });
+            let menu = Arc::new(move || live.current().menu.clone());
+            return Ok(Guest { caller, menu, is_unattended: false, changes });
+        }
+        let identity = self.identify(team, sent).await?;
+        let roles = team.calling_roles(&identity.roles);
+        if roles.is_empty() {
+            return Err(self.no_tools(team, &identity.name));
+        }
+        let token = bearer(sent).filter(|_| matches!(identity.basis, Basis::Token(_)));
+        Ok(Guest {
+            caller: Arc::new(Caller {
+                name: identity.name,
+                token: token.map(str::to_owned),
+                headers,
+            }),
+            menu: Arc::new(move || live.current().menu_for(&identity.roles)),
+            is_unattended: roles.iter().any(|role| role.four_eyes),
+            changes,
+        })
+    }
+
+    fn no_tools(&self, team: &Team, name: &str) -> Refusal {
+        let code = "insufficient_scope";
+        Refusal::forbidden(code, format!("{name} has no role that gives tools"))
+            .challenging(&self.challenge(team, Some(code)))
+    }
+}

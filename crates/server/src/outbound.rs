@@ -1,0 +1,38 @@
+//! The server's own requests: to an identity provider, a webhook, or another toolkiln.
+
+use std::error::Error;
+use std::sync::LazyLock;
+use std::time::Duration;
+
+use reqwest::{Client, RequestBuilder, StatusCode};
+use serde_json::Value;
+
+/// A queue of a thousand large calls still fits.
+const MAX_BYTES: usize = 64 << 20;
+
+static CLIENT: LazyLock<Result<Client, String>> = LazyLock::new(|| {
+    let builder = Client::builder().user_agent(concat!("toolkiln/", env!("CARGO_PKG_VERSION")));
+    let builder = builder.redirect(reqwest::redirect::Policy::none());
+    builder.timeout(Duration::from_secs(10)).build().map_err(cause)
+});
+
+/// The status, and the body if it is JSON. No error names the URL, which may be a secret.
+pub(crate) async fn send(
+    build: impl FnOnce(&Client) -> RequestBuilder,
+) -> Result<(StatusCode, Value), String> {
+    let mut response = build(CLIENT.as_ref()?).send().await.map_err(cause)?;
+    let mut body = Vec::new();
+    while let Some(chunk) = response.chunk().await.map_err(cause)? {
+        body.extend_from_slice(&chunk);
+        if body.len() > MAX_BYTES {
+            return Err("the answer is too large".to_owned());
+        }
+    }
+    Ok((response.status(), serde_json::from_slice(&body).unwrap_or_default()))
+}
+
+fn cause(error: reqwest::Error) -> String {
+    let error = error.without_url();
+    let innermost = std::iter::successors(error.source(), |error| (*error).source()).last();
+    innermost.map_or_else(|| error.to_string(), ToString::to_string)
+}

@@ -1,0 +1,93 @@
+//! Which of the runnable tools a caller gets.
+
+use std::collections::BTreeSet;
+use std::sync::Arc;
+
+use schemars::JsonSchema;
+use serde::{Deserialize, Deserializer, Serialize};
+use toolkiln_base::{Risk, is_default};
+use toolkiln_mcp::Menu;
+use toolkiln_surface::Tool;
+use wildmatch::WildMatch;
+
+use super::Team;
+
+const AGENT: &str = "agent";
+const READER: &str = "reader";
+pub(crate) const APPROVER: &str = "approver";
+pub(crate) const MONITOR: &str = "monitor";
+pub(super) const BUILT_IN: [&str; 4] = [AGENT, READER, APPROVER, MONITOR];
+/// The group of the tools that a project's owner wrote.
+const CUSTOM: &str = "custom";
+
+pub(crate) type Roles = BTreeSet<String>;
+
+/// It gives the tools that meet every list that it has.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields, default)]
+pub struct Role {
+    /// Names, with `*` for any text.
+    #[serde(deserialize_with = "list", skip_serializing_if = "is_default")]
+    pub tools: Option<Vec<String>>,
+    /// The same for groups.
+    #[serde(deserialize_with = "list", skip_serializing_if = "is_default")]
+    pub groups: Option<Vec<String>>,
+    #[serde(deserialize_with = "list", skip_serializing_if = "is_default")]
+    pub risks: Option<Vec<Risk>>,
+    /// The caller's client is never asked to confirm: each such call waits for an approver.
+    #[serde(skip_serializing_if = "is_default")]
+    pub four_eyes: bool,
+}
+
+/// A list whose lines are all commented out is null, which must not come to mean "any".
+fn list<'de, D: Deserializer<'de>, T: Deserialize<'de>>(
+    given: D,
+) -> Result<Option<Vec<T>>, D::Error> {
+    Option::deserialize(given).map(|list| Some(list.unwrap_or_default()))
+}
+
+impl Role {
+    fn gives_all(&self) -> bool {
+        self.tools.is_none() && self.groups.is_none() && self.risks.is_none()
+    }
+
+    fn gives(&self, name: &str, group: &str, risk: Risk) -> bool {
+        let fits = |patterns: &Option<Vec<String>>, text: &str| {
+            patterns
+                .as_ref()
+                .is_none_or(|all| all.iter().any(|it| WildMatch::new(it).matches(text)))
+        };
+        fits(&self.tools, name)
+            && fits(&self.groups, group)
+            && self.risks.as_ref().is_none_or(|risks| risks.contains(&risk))
+    }
+
+    fn gives_tool(&self, tool: &Tool) -> bool {
+        let mut names = [&tool.name].into_iter().chain(&tool.merged_into);
+        names.any(|name| self.gives(name.as_str(), &tool.group, tool.risk))
+    }
+}
+
+impl Team {
+    /// Those of `names` that give tools.
+    pub(crate) fn calling_roles(&self, names: &Roles) -> Vec<Role> {
+        let role = |name: &String| match name.as_str() {
+            AGENT => Some(Role::default()),
+            READER => Some(Role { risks: Some(vec![Risk::Read]), ..Role::default() }),
+            _ => self.roles.get(name).cloned(),
+        };
+        names.iter().filter_map(role).collect()
+    }
+
+    /// The part of `whole` that any of these roles gives.
+    pub(crate) fn menu_for(&self, names: &Roles, whole: &Arc<Menu>) -> Arc<Menu> {
+        let roles = self.calling_roles(names);
+        if roles.iter().any(Role::gives_all) {
+            return whole.clone();
+        }
+        whole.narrowed(
+            |surface| surface.narrowed(|tool| roles.iter().any(|role| role.gives_tool(tool))),
+            |tool| roles.iter().any(|role| role.gives(tool.name(), CUSTOM, tool.risk())),
+        )
+    }
+}
