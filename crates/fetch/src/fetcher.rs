@@ -71,7 +71,7 @@ impl<'s> Fetcher<'s> {
         let asker = wanted.named_by.as_ref().map_or(Asker::LocalFile, Asker::Remote);
         let fetched = self.get(&wanted.url, asker)?;
         if page::as_html(&fetched.bytes).is_some() {
-            let message = format!("`{}` is an HTML page", address::public(&wanted.url));
+            let message = format!("`{}` is an HTML page", address::name(&wanted.url));
             let help = "the reference must name the raw file, and one that needs no sign-in";
             return Err(Failure::Document(Diagnostic::error("fetch::page", message).help(help)));
         }
@@ -79,7 +79,11 @@ impl<'s> Fetcher<'s> {
     }
 
     fn get(&mut self, url: &Url, asker: Asker<'_>) -> Result<Fetched, Failure> {
-        let (name, limits) = (address::public(url), self.settings.limits);
+        let name = match asker {
+            Asker::User => address::public(url),
+            Asker::LocalFile | Asker::Remote(_) => address::name(url),
+        };
+        let limits = self.settings.limits;
         let limit = |what: String, key: &str| {
             let message = format!("stopped at `{name}`: the limit of {what} was passed");
             let help = format!("if that is expected, raise `fetch.{key}` in a --config file");

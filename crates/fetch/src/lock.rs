@@ -47,7 +47,7 @@ pub struct PublicUrl(#[schemars(with = "String")] Url);
 
 impl PublicUrl {
     pub(crate) fn of(url: &Url) -> Self {
-        Self(address::public(url))
+        Self(address::name(url))
     }
 
     pub fn url(&self) -> &Url {

@@ -70,7 +70,7 @@ pub(crate) fn pin_description(
         None => {}
     }
     let base = base.clone();
-    pins.insert(url, fetched.into());
+    pins.insert(&address::public(url), fetched.into());
     Ok(base)
 }
 
@@ -86,7 +86,7 @@ pub(crate) fn until_complete(
         let mut reading = with_pins(entry.clone(), options, pins);
         // What one origin may not name, another may.
         reading.wanted.retain(|wanted| {
-            asked.insert((address::public(&wanted.url), wanted.named_by.as_ref().map(Url::origin)))
+            asked.insert((address::name(&wanted.url), wanted.named_by.as_ref().map(Url::origin)))
         });
         if reading.wanted.is_empty() {
             return reading.api;

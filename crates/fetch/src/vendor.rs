@@ -30,6 +30,8 @@ pub struct Vendored {
     pub changed: Vec<PublicUrl>,
     pub restored: Vec<PublicUrl>,
     pub unchanged: Vec<PublicUrl>,
+    /// These could not be updated, so they are among the failures, and their pins stay.
+    pub kept: Vec<PublicUrl>,
     pub dropped: Vec<PublicUrl>,
     pub failures: Vec<Diagnostic>,
     /// The description as it reads with these pins; none if a failure leaves it unreadable.
@@ -128,7 +130,8 @@ impl Vendor<'_> {
         if let Some((locked, pin)) = intact {
             pins.insert(&wanted.url, pin);
             self.used.insert(name.clone(), locked.clone());
-            self.outcome.unchanged.push(name);
+            let Vendored { kept, unchanged, .. } = &mut self.outcome;
+            if self.mode == Mode::Update { kept } else { unchanged }.push(name);
         }
         Ok(())
     }

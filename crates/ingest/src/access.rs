@@ -14,7 +14,7 @@ use crate::{Entry, address};
 pub(crate) enum Location {
     /// A real path.
     File(PathBuf),
-    /// A public URL.
+    /// A URL with no secret in it.
     Remote(Url),
 }
 
@@ -38,6 +38,8 @@ pub(crate) struct Access<'r> {
     /// Real paths.
     allowed: Vec<PathBuf>,
     entry: Location,
+    /// What a reference to the entry's own URL is called.
+    entry_name: Option<Url>,
     /// The entry file's folder as the user typed it.
     typed_folder: PathBuf,
     remote: &'r Remote<'r>,
@@ -78,16 +80,18 @@ impl<'r> Access<'r> {
                 Diagnostic::error("usage::allow_dir", message)
             })
         };
-        let (entry, typed_folder) = match entry {
+        let (entry, entry_name, typed_folder) = match entry {
             Entry::File(source) => {
                 let typed = Path::new(&source.path);
                 let real = typed.canonicalize().unwrap_or_else(|_| typed.to_owned());
-                (Location::File(real), typed.parent().unwrap_or(Path::new("")).to_owned())
+                (Location::File(real), None, typed.parent().unwrap_or(Path::new("")).to_owned())
             }
-            Entry::Url(url) => (Location::Remote(address::public(url)), PathBuf::new()),
+            Entry::Url(url) => {
+                (Location::Remote(address::public(url)), Some(address::name(url)), PathBuf::new())
+            }
         };
         let allowed = allow_dirs.iter().map(real).collect::<Result<_, _>>()?;
-        Ok(Self { allowed, entry, typed_folder, remote })
+        Ok(Self { allowed, entry, entry_name, typed_folder, remote })
     }
 
     pub(crate) fn entry(&self) -> &Location {
@@ -100,7 +104,8 @@ impl<'r> Access<'r> {
             (Some(url), _) => {
                 let url = url?;
                 // After a redirect the entry has two names.
-                if self.base(&self.entry) == Some(&address::public(&url)) {
+                let names = [self.entry_name.as_ref(), self.base(&self.entry)];
+                if names.contains(&Some(&address::name(&url))) {
                     return Ok(self.entry.clone());
                 }
                 self.remote.locate(&url).map(Location::Remote)

@@ -10,7 +10,7 @@ use url::Url;
 
 use crate::address;
 
-/// Remote documents, by their [public](address::public) URL.
+/// Remote documents, by their [name](address::name).
 #[derive(Debug, Default)]
 pub struct Pins {
     documents: BTreeMap<Url, Pin>,
@@ -42,16 +42,16 @@ pub struct Wanted {
 
 impl Pins {
     pub fn insert(&mut self, url: &Url, pin: Pin) {
-        self.documents.insert(address::public(url), pin);
+        self.documents.insert(address::name(url), pin);
     }
 
     pub fn get(&self, url: &Url) -> Option<&Pin> {
-        self.documents.get(&address::public(url))
+        self.documents.get(&address::name(url))
     }
 
     /// Records why there is no pin for `url`, for the tools that it blocks.
     pub fn explain(&mut self, url: &Url, cause: String) {
-        self.failures.insert(address::public(url), cause);
+        self.failures.insert(address::name(url), cause);
     }
 
     pub(crate) fn failure(&self, name: &Url) -> Option<&str> {

@@ -1,7 +1,7 @@
 //! Resolves references to URLs against the pins, and notes what they lack.
 
 use std::cell::{OnceCell, RefCell};
-use std::collections::{BTreeMap, BTreeSet};
+use std::collections::BTreeSet;
 
 use toolkiln_base::Diagnostic;
 use toolkiln_document::Source;
@@ -14,20 +14,13 @@ use crate::pins::{Pins, Wanted};
 pub(crate) struct Remote<'p> {
     pins: &'p Pins,
     wanted: RefCell<BTreeSet<Wanted>>,
-    /// The URL that each public name stands for.
-    meanings: RefCell<BTreeMap<Url, Url>>,
     /// A pinned file that is not what the lock says. It fails the whole reading.
     mismatch: OnceCell<Diagnostic>,
 }
 
 impl<'p> Remote<'p> {
     pub(crate) fn new(pins: &'p Pins) -> Self {
-        Self {
-            pins,
-            wanted: RefCell::default(),
-            meanings: RefCell::default(),
-            mismatch: OnceCell::new(),
-        }
+        Self { pins, wanted: RefCell::default(), mismatch: OnceCell::new() }
     }
 
     /// What references in the document called `name` are relative to.
@@ -64,15 +57,7 @@ impl<'p> Remote<'p> {
 
     /// The name under which `url` is pinned.
     pub(crate) fn locate(&self, url: &Url) -> Result<Url, Unresolved> {
-        let (name, bare) = (address::public(url), address::bare(url));
-        if *self.meanings.borrow_mut().entry(name.clone()).or_insert(bare.clone()) != bare {
-            return Err(Unresolved {
-                code: "reference::ambiguous",
-                cause: "differs from another reference only in a secret, which no lock may hold"
-                    .to_owned(),
-                help: Some("refer to a copy by its relative path, and pass --allow-dir"),
-            });
-        }
+        let name = address::name(url);
         if self.pins.get(&name).is_some() {
             return Ok(name);
         }

@@ -113,7 +113,10 @@ pub(super) fn vendor_refs(args: &VendorRefs) -> Outcome {
     let count = done.added.len() + done.changed.len() + done.restored.len() + done.unchanged.len();
     let pinned = text::counted(count, "remote document");
     if !done.failures.is_empty() {
-        terminal::say(&format!("{pinned} pinned, and {} failed", done.failures.len()));
+        let (failed, kept) = (done.failures.len(), done.kept.len());
+        let all = text::counted(count + failed, "remote document");
+        let kept = if kept > 0 { format!(", {kept} left as pinned before") } else { String::new() };
+        terminal::say(&format!("{failed} of {all} failed; {count} pinned{kept}"));
         return Ok(Exit::Failed);
     }
     if count == 0 {

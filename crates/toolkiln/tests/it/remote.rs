@@ -292,11 +292,63 @@ fn no_secret_of_a_url_is_shown_or_stored() {
 }
 
 #[test]
-fn two_references_that_differ_only_in_a_secret_are_not_taken_for_one() {
+fn references_that_differ_only_in_a_secret_each_get_their_own_bytes() {
     let (project, site) = (empty(), Site::new());
-    site.put("/s?key=a", holding("s?key=b"));
-    let url = site.put("/api.json", referring_to("s?key=a"));
-    assert_blocked(&first_row(&project, &url), "only in a secret");
+    let target = |key: &str| format!("/s?key={SECRET}-{key}");
+    let [customer, invoice] =
+        ["customer", "invoice"].map(|key| site.put(&target(key), json!({"enum": [key]})));
+    let both = |first: &str, second: &str| {
+        let post = |url| json!({"post": body("application/json", json!({"$ref": url}))});
+        document(json!({"/a": post(first), "/b": post(second)}), json!({}))
+    };
+    let values = |sources: &str| {
+        let sources = format!("{sources} --overlay o.json");
+        run(&project, &format!("approve {sources} --risk write --anonymous")).exits(0);
+        ["post_a", "post_b"].map(|tool| {
+            let takes = |value: &&str| {
+                let call =
+                    format!("call {sources} {tool} --dry-run --args '{}'", json!({"body": value}));
+                run(&project, &call).code == 0
+            };
+            ["customer", "invoice"].into_iter().filter(takes).collect::<String>()
+        })
+    };
+    let vendor = format!("vendor-refs --lock refs.lock --record {}", site.allowed());
+
+    // The pin of one value never stands in for another.
+    project.describe(&referring_to(&customer));
+    project.ok(&vendor);
+    project.describe(&referring_to(&invoice));
+    assert_blocked(&first_row(&project, "api.json --refs-lock refs.lock"), "not pinned");
+
+    project.describe(&both(&invoice, &customer));
+    let said = project.ok(&vendor).says("2 remote documents pinned").err;
+    assert_eq!(values("api.json --refs-lock refs.lock"), ["invoice", "customer"]);
+    // Nor does the description itself stand in for them.
+    let url = site.put(&target("api"), both(&customer, &invoice));
+    assert_eq!(values(&url), ["customer", "invoice"]);
+    let stored = ["refs.lock", "o.json", "o.contracts.json"].map(|name| project.read(name));
+    assert!(!(said + &stored.concat()).contains(SECRET));
+
+    // A new token for the description is no change to it.
+    let url = site.put(&target("rotated"), both(&customer, &invoice));
+    run(&project, &format!("validate {url} --overlay o.json --locked")).exits(0);
+}
+
+#[test]
+fn a_failed_update_counts_each_document_once() {
+    let site = Site::new();
+    site.put("/b.json", "{}");
+    let project = Project::new(&referring_to(&site.put("/a.json", holding("b.json"))));
+    let update = format!("vendor-refs --lock refs.lock --update {}", site.allowed());
+    project.ok(&update);
+    site.answer("/b.json", Reply::json(503, ""));
+    project
+        .run(&update)
+        .exits(1)
+        .says("1 of 2 remote documents failed; 1 pinned, 1 left as pinned before\n");
+    site.put("/a.json", holding("absent.json"));
+    project.run(&update).exits(1).says("1 of 2 remote documents failed; 1 pinned\n");
 }
 
 #[test]
