@@ -85,8 +85,26 @@ const HARMLESS_TOKENS: &[&str] = &[
     "sync",
 ];
 /// A header or query parameter that ends in one of these is a secret, though a field need not be.
-const SECRET_IN_REQUEST: &[&str] =
-    &["auth", "hmac", "jsessionid", "key", "sessionid", "sid", "sig", "signature"];
+const SECRET_IN_REQUEST: &[&str] = &[
+    "accesskey",
+    "apisecret",
+    "apitoken",
+    "appkey",
+    "auth",
+    "authentication",
+    "authkey",
+    "authn",
+    "bearer",
+    "hmac",
+    "jsessionid",
+    "key",
+    "sessionid",
+    "sid",
+    "sig",
+    "signature",
+];
+/// A header's value that starts with one of these words is a credential, whatever the header is called.
+const AUTH_SCHEMES: &[&str] = &["api-key", "apikey", "basic", "bearer", "oauth", "token"];
 /// `has_password` is a fact about a secret.
 const QUESTIONS: &[&str] = &["has", "is", "require", "required", "requires", "use", "uses"];
 
@@ -146,7 +164,7 @@ pub fn is_secret_header(name: &str, value: &str, declared: &[String]) -> bool {
     let scheme = value.trim().split_once(' ').map_or("", |(scheme, _)| scheme);
     is_secret_in_header(name)
         || ends_in(name, SECRET_IN_REQUEST)
-        || ["bearer", "basic", "token"].iter().any(|known| known.eq_ignore_ascii_case(scheme))
+        || AUTH_SCHEMES.iter().any(|known| known.eq_ignore_ascii_case(scheme))
         || declared.iter().any(|known| known.eq_ignore_ascii_case(name))
 }
 

@@ -10,7 +10,7 @@ use toolkiln_base::{Diagnostic, Digest, Version};
 use toolkiln_disk::{Kind, write_own};
 use toolkiln_server::Bundle;
 
-use crate::{CUSTOM, CUSTOM_SEED, Inputs, MOCK, SETTINGS, SURFACE, json};
+use crate::{CUSTOM, CUSTOM_SEED, Inputs, LOCK, MOCK, Restrictions, SETTINGS, SURFACE, json};
 
 const MANIFEST: &str = "toolkiln.project.json";
 const MAX_NAMED: usize = 5;
@@ -25,6 +25,11 @@ pub struct Manifest {
     pub variables: BTreeMap<String, String>,
     /// The digest of the owner's Rust file as it was first written.
     pub custom: Digest,
+    /// The digest of the `Cargo.lock` that goes with the generated files.
+    #[serde(default)]
+    pub lock: Option<Digest>,
+    #[serde(default)]
+    pub emitted_with: Restrictions,
     /// The digest of each generated file, with its line ends as `\n`.
     pub generated: BTreeMap<String, Digest>,
 }
@@ -34,6 +39,12 @@ pub struct Written {
     pub package: String,
     pub changed: usize,
     pub removed: usize,
+    /// The runtime's dependencies changed, and the owner's own `Cargo.lock` was left as it was.
+    pub is_lock_behind: bool,
+}
+
+pub fn is_project(folder: &Path) -> bool {
+    folder.join(MANIFEST).is_file()
 }
 
 /// A project that can be served as it is.
@@ -102,9 +113,11 @@ impl Inputs {
     /// Writes the project, or else nothing: no file that somebody else made or edited is replaced.
     pub fn write_to(self, folder: &Path) -> Result<Written, Diagnostic> {
         let earlier = Manifest::of(folder)?;
-        if earlier.is_none() {
-            refuse_foreign(folder)?;
+        match &earlier {
+            Some(earlier) => refuse_dropped(&earlier.emitted_with, &self.restrictions)?,
+            None => refuse_foreign(folder)?,
         }
+        let emitted_with = self.restrictions.clone();
         let files = self.files(earlier.as_ref().map(|it| it.package.clone()))?;
         let known = earlier.as_ref().map(|it| it.generated.clone()).unwrap_or_default();
         let (mut changed, mut stale, mut edited) = (Vec::new(), Vec::new(), Vec::new());
@@ -137,10 +150,15 @@ impl Inputs {
             return Err(Diagnostic::error("emit::edited", message)
                 .help(format!("nothing was changed; move the edits to `{CUSTOM}` or a file of your own, and delete each edited file")));
         }
-        let seeded = files
-            .seeded
-            .iter()
-            .filter(|(path, _)| fs::symlink_metadata(folder.join(path)).is_err());
+        // A lock that is still ours follows the runtime, or `--locked` would fail after an upgrade.
+        let lock = files.seeded.get(LOCK).map(Digest::of);
+        let earlier_lock = earlier.as_ref().and_then(|it| it.lock);
+        let present_lock = read(folder, LOCK)?.map(Digest::of);
+        let is_outdated = present_lock.is_some() && present_lock != lock && earlier_lock != lock;
+        let renews_lock = is_outdated && present_lock == earlier_lock;
+        let seeded = files.seeded.iter().filter(|(path, _)| {
+            fs::symlink_metadata(folder.join(path)).is_err() || (*path == LOCK && renews_lock)
+        });
         changed.extend(seeded);
         let mut touched = changed.iter().map(|(path, _)| path).chain(&stale);
         touched.try_for_each(|path| refuse_link(folder, path))?;
@@ -153,6 +171,8 @@ impl Inputs {
                 .as_ref()
                 .filter(|_| folder.join(CUSTOM).exists())
                 .map_or(Digest::of(CUSTOM_SEED), |it| it.custom),
+            lock,
+            emitted_with,
             generated: BTreeMap::new(),
         };
         // An emit that is interrupted leaves a folder that the next one knows for ours.
@@ -168,8 +188,29 @@ impl Inputs {
         if read(folder, MANIFEST)? != Some(json(&manifest)) {
             write(folder, MANIFEST, &json(&manifest))?;
         }
-        Ok(Written { package: manifest.package, changed: changed.len(), removed: stale.len() })
+        Ok(Written {
+            package: manifest.package,
+            changed: changed.len(),
+            removed: stale.len(),
+            is_lock_behind: is_outdated && !renews_lock,
+        })
     }
+}
+
+fn refuse_dropped(before: &Restrictions, now: &Restrictions) -> Result<(), Diagnostic> {
+    for (kind, before, now) in
+        [("overlay", &before.overlay, &now.overlay), ("config", &before.config, &now.config)]
+    {
+        if let (Some(name), None) = (before, now) {
+            let message = format!(
+                "the project was emitted with the {kind} `{name}`, and without it what that kept out would be offered"
+            );
+            return Err(Diagnostic::error("emit::dropped", message).help(format!(
+                "nothing was changed; add --{kind} as the project's README shows, or, to do without, delete `{kind}` under `emitted_with` in {MANIFEST}"
+            )));
+        }
+    }
+    Ok(())
 }
 
 /// A folder that is new, empty, or a fresh repository is free to use.
@@ -193,6 +234,9 @@ fn refuse_foreign(folder: &Path) -> Result<(), Diagnostic> {
 }
 
 impl Emitted {
+    /// The files that decide what a built server does.
+    pub const BUILT_IN: [&str; 4] = [CUSTOM, SURFACE, SETTINGS, MOCK];
+
     /// A compiled file that was edited is refused, since no review covers it.
     pub fn open(folder: &Path) -> Result<Self, Diagnostic> {
         let manifest = Manifest::of(folder)?.ok_or_else(|| {

@@ -7,9 +7,11 @@ mod runtime_copy;
 mod secrets;
 
 use std::collections::BTreeMap;
+use std::path::Path;
 
-pub use folder::{Emitted, Manifest, Written};
-use serde::Serialize;
+pub use folder::{Emitted, Manifest, Written, is_project};
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
 use toolkiln_base::{Diagnostic, OperationKey};
 use toolkiln_runtime::{Sample, Settings};
 use toolkiln_server::{Deployed, LayoutChoice, open_runtime};
@@ -18,6 +20,7 @@ use toolkiln_surface::Surface;
 const SURFACE: &str = "compiled/surface.json";
 const SETTINGS: &str = "compiled/settings.json";
 const MOCK: &str = "compiled/mock.json";
+const LOCK: &str = "Cargo.lock";
 const CUSTOM: &str = "src/custom.rs";
 const CUSTOM_SEED: &str = include_str!("../templates/custom.rs.in");
 
@@ -32,6 +35,24 @@ pub struct Inputs {
     pub credential_headers: Vec<String>,
     /// What `--mock` answers.
     pub samples: BTreeMap<OperationKey, Sample>,
+    pub restrictions: Restrictions,
+    /// The command that emits it, less `--out`, with no secret and no absolute path.
+    pub command: Option<String>,
+}
+
+/// The names of the files that may keep tools out. Emitting again without one would let those back in.
+#[derive(Clone, Debug, Default, Serialize, Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
+pub struct Restrictions {
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub overlay: Option<String>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub config: Option<String>,
+}
+
+/// All that a project says of where a file was.
+pub fn file_name(path: &Path) -> String {
+    path.file_name().unwrap_or_default().to_string_lossy().into_owned()
 }
 
 /// A project's files, by their paths.
@@ -55,7 +76,7 @@ impl Inputs {
             (SURFACE, json(&self.surface)),
             (SETTINGS, json(&deployed)),
             (MOCK, json(&self.samples)),
-            ("README.md", pages::readme(&self.surface, &package, &self.variables)),
+            ("README.md", pages::readme(&self, &package)),
             (".env.example", pages::env_example(&self.variables)),
             ("src/lib.rs", include_str!("../templates/lib.rs.in").to_owned()),
             ("src/main.rs", include_str!("../templates/main.rs.in").to_owned()),
@@ -70,7 +91,7 @@ impl Inputs {
         generated.extend(runtime_copy::files());
         let seeded = [
             ("Cargo.toml", format!(include_str!("../templates/Cargo.toml.in"), package = package)),
-            ("Cargo.lock", runtime_copy::lock()),
+            (LOCK, runtime_copy::lock(&package)),
             ("Dockerfile", format!(include_str!("../templates/Dockerfile.in"), package = package)),
             (".dockerignore", ".env\n.git\ntarget\n".to_owned()),
             (".gitignore", "/target\n.env\n".to_owned()),

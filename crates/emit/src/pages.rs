@@ -6,6 +6,8 @@ use serde_json::{Map, Value, json};
 use toolkiln_base::{Risk, markdown, text};
 use toolkiln_surface::Surface;
 
+use crate::Inputs;
+
 /// Cargo takes no name that starts with a digit, or that a crate of the runtime has.
 pub(crate) fn package_name(surface: &Surface) -> String {
     let name = surface.service.name.trim_end_matches('-');
@@ -21,11 +23,17 @@ pub(crate) fn env_example(variables: &BTreeMap<String, String>) -> String {
     page
 }
 
-pub(crate) fn readme(
-    surface: &Surface,
-    package: &str,
-    variables: &BTreeMap<String, String>,
-) -> String {
+/// A tool for `src/custom.rs` that calls one of this server's, the mildest.
+fn custom_tool(surface: &Surface) -> String {
+    let Some(offer) = surface.offers().min_by_key(|offer| offer.risk()) else {
+        return include_str!("../templates/lone_tool.rs.in").to_owned();
+    };
+    let hint = if offer.risk() == Risk::Read { ".read_only()\n" } else { "" };
+    format!(include_str!("../templates/tool.rs.in"), tool = offer.name()) + hint
+}
+
+pub(crate) fn readme(inputs: &Inputs, package: &str) -> String {
+    let Inputs { surface, variables, command, .. } = inputs;
     let count = |risk| surface.offers().filter(|offer| offer.risk() == risk).count();
     let risks = Risk::ALL
         .into_iter()
@@ -61,6 +69,9 @@ pub(crate) fn readme(
         offered = text::counted(surface.offers().count(), "tool"),
         risks = if risks.is_empty() { risks } else { format!(" ({risks})") },
         variables = table,
+        command =
+            text::one_line(command.as_deref().unwrap_or("toolkiln serve SPEC --overlay FILE")),
+        custom_tool = custom_tool(surface),
         base_url = if lacks_server {
             "\nThe description names no server, so `--base-url URL` is required.\n"
         } else {

@@ -41,8 +41,16 @@ fn add(dir: &Dir<'_>, root: &str, files: &mut Vec<(String, String)>) {
     dir.dirs().for_each(|inner| add(inner, root, files));
 }
 
-/// Our own lock file without our own crates. Cargo drops what the project does not need.
-pub(crate) fn lock() -> String {
-    let blocks = include_str!(concat!(env!("OUT_DIR"), "/Cargo.lock")).split_inclusive("\n\n");
-    blocks.filter(|block| !block.contains("name = \"toolkiln")).collect()
+/// Exactly what Cargo would lock for a new project, so that `--locked` works.
+/// `lock/` holds all of it but the project's own entry. A test keeps it current.
+pub(crate) fn lock(package: &str) -> String {
+    let own = format!(
+        "[[package]]\nname = \"{package}\"\nversion = \"0.1.0\"\ndependencies = [\n \"toolkiln-server\",\n]"
+    );
+    let mut blocks: Vec<_> =
+        include_str!("../lock/runtime.lock").trim_end().split("\n\n").collect();
+    // Cargo sorts by name, which is the first quoted text of each block but the heading.
+    let place = blocks.partition_point(|block| block.split('"').nth(1) < Some(package));
+    blocks.insert(place, &own);
+    blocks.join("\n\n") + "\n"
 }

@@ -16,7 +16,7 @@ impl Config {
 
     /// Another version of the description, from a file or a URL, with the same settings.
     pub fn read_other_description(&self, other: &Path) -> Result<Api, Diagnostic> {
-        self.read_spec(&Spec::parse(other)?)
+        self.read_spec(&spec_at(other)?)
     }
 
     /// Fetches the description's remote references into `refs_lock`.
@@ -36,7 +36,7 @@ impl Config {
     }
 
     fn own_spec(&self) -> Result<Spec<'_>, Diagnostic> {
-        Spec::parse(self.spec.as_deref().ok_or_else(|| {
+        spec_at(self.spec.as_deref().ok_or_else(|| {
             Diagnostic::error("usage::spec", "no API description was given")
                 .help("name an OpenAPI, Swagger or WSDL file or URL, or a --config that has `spec`")
         })?)
@@ -45,4 +45,18 @@ impl Config {
     fn is_own_origin(&self, spec: &Spec<'_>) -> bool {
         matches!((self.own_spec(), spec), (Ok(Spec::Url(own)), Spec::Url(url)) if own.origin() == url.origin())
     }
+}
+
+fn spec_at(given: &Path) -> Result<Spec<'_>, Diagnostic> {
+    if !given.is_dir() {
+        return Spec::parse(given);
+    }
+    let (what, help) = match toolkiln_emit::is_project(given) {
+        true => (
+            "an emitted project, which holds no description",
+            "name the description that it was emitted from, as its README does; only `serve` and `client` take a project",
+        ),
+        false => ("a folder", "name the OpenAPI, Swagger or WSDL file in it"),
+    };
+    Err(Diagnostic::error("usage::spec", format!("`{}` is {what}", given.display())).help(help))
 }

@@ -90,6 +90,7 @@ impl Project {
             .map(|it| (it.operation.clone(), fake.sample(&it.operation)))
             .collect();
         let settings = self.config.settings(state_dir(), os_user());
+        let overlay = self.config.overlay.as_deref().map(toolkiln_emit::file_name);
         Ok(toolkiln_emit::Inputs {
             surface,
             settings,
@@ -97,6 +98,8 @@ impl Project {
             variables,
             credential_headers,
             samples,
+            restrictions: toolkiln_emit::Restrictions { overlay, config: None },
+            command: None,
         })
     }
 }

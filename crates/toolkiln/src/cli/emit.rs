@@ -1,24 +1,37 @@
 //! `serve SPEC --out DIR`, and `serve DIR`.
 
+use std::env;
 use std::path::Path;
 
+use clap::FromArgMatches;
 use toolkiln::base::{Diagnostic, text};
-use toolkiln::emit::{Emitted, Inputs, Written};
+use toolkiln::emit::{Emitted, Inputs, Written, file_name};
+use toolkiln::ingest::address;
 use toolkiln::server::{Custom, Overrides};
 
+use super::client::{Typed, is_url};
 use super::serve::Serve;
 use super::{Exit, Outcome, terminal};
 
-pub(super) fn write(inputs: Inputs, folder: &Path) -> Outcome {
+pub(super) fn write(mut inputs: Inputs, folder: &Path) -> Outcome {
+    if let Some(typed) = typed() {
+        inputs.restrictions.config = typed.parsed.source.config.as_deref().map(file_name);
+        inputs.command = Some(command(typed)?);
+    }
     let offered = text::counted(inputs.surface.offers().count(), "tool");
     let (withheld, audits) = (inputs.surface.withheld.len(), inputs.settings.audit.is_some());
-    let Written { package, changed, removed } = inputs.write_to(folder)?;
+    let Written { package, changed, removed, is_lock_behind } = inputs.write_to(folder)?;
     let shown = folder.display().to_string();
     let shown = shlex::try_quote(&shown).unwrap_or_default();
     terminal::say(&format!(
         "emitted {package} in {shown}, with {offered} and {withheld} not offered; {} written, {removed} removed",
         text::counted(changed, "file")
     ));
+    if is_lock_behind {
+        terminal::say(
+            "The runtime's dependencies changed, and Cargo.lock is yours: run `cargo build` once, before any build with --locked.",
+        );
+    }
     if audits {
         terminal::say(
             "No path is written into a project: it audits every call in the state folder, unless it is given --audit FILE.",
@@ -30,7 +43,32 @@ pub(super) fn write(inputs: Inputs, folder: &Path) -> Outcome {
     Ok(Exit::Done)
 }
 
-pub(super) fn open(folder: &Path, without_custom: bool) -> Result<Emitted, Diagnostic> {
+/// This run's flags as they were typed, so that one that `serve` gains is not forgotten here.
+fn typed() -> Option<Typed<Serve>> {
+    Typed::from_arg_matches(super::matches().subcommand_matches("serve")?).ok()
+}
+
+/// The command for a README, which is committed: it holds no secret and no absolute path.
+fn command(typed: Typed<Serve>) -> Result<String, Diagnostic> {
+    let here = env::current_dir().unwrap_or_default();
+    let place = |path: &Path| {
+        Ok(match path.strip_prefix(&here).unwrap_or(path) {
+            path if path.has_root() => format!("path/to/{}", file_name(path)),
+            path if path.as_os_str().is_empty() => ".".to_owned(),
+            path => path.display().to_string(),
+        })
+    };
+    let show = |flag: Option<&str>, value: &str| match (flag, value.split_once(':')) {
+        (Some("fetch-header"), Some((name, _))) => format!("{name}: VALUE"),
+        _ if is_url(value) => address::shown(value),
+        _ => value.to_owned(),
+    };
+    let words = typed.without("out").spelled(place, show)?;
+    let words = ["toolkiln", "serve"].into_iter().chain(words.iter().map(String::as_str));
+    Ok(shlex::try_join(words).unwrap_or_default())
+}
+
+fn open(folder: &Path, without_custom: bool) -> Result<Emitted, Diagnostic> {
     let project = Emitted::open(folder)?;
     // The owner's hooks may be what keeps a call from being made.
     if project.has_custom_code && !without_custom {

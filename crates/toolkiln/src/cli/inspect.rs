@@ -71,7 +71,8 @@ pub(super) fn run(args: &Inspect) -> Outcome {
     outcome
 }
 
-/// What no row can show: operations that could not be read at all, and filters that do nothing.
+/// What would pass unseen: operations that could not be read at all, tools that no longer run,
+/// and filters that do nothing.
 pub(super) fn warn_of_gaps(compilation: &Compilation<'_>) {
     let api = compilation.api;
     let missing: Vec<_> = api.findings.iter().filter(|f| f.code == "path::unresolved").collect();
@@ -83,6 +84,7 @@ pub(super) fn warn_of_gaps(compilation: &Compilation<'_>) {
             .extend((missing.len() > 1).then(|| format!(" (and of {} more)", missing.len() - 1)));
         terminal::report(&diagnostic);
     }
+    super::lapsed::warnings(compilation).iter().for_each(terminal::report);
     super::validate::idle_decisions(compilation).for_each(|warning| terminal::report(&warning));
     for pattern in compilation.idle_patterns() {
         terminal::say(&format!("warning: the config's pattern `{pattern}` matches no operation"));

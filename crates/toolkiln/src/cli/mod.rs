@@ -6,8 +6,10 @@ mod client;
 mod decide;
 mod edit;
 mod emit;
+mod home;
 mod init;
 mod inspect;
+mod lapsed;
 
 mod remote;
 mod search;
@@ -18,7 +20,7 @@ mod validate;
 
 use std::process::ExitCode;
 
-use clap::{CommandFactory, Parser};
+use clap::{ArgMatches, CommandFactory, FromArgMatches};
 use toolkiln::base::Diagnostic;
 use toolkiln::policy::Manifest;
 use toolkiln::server::{Exit, Outcome, table, terminal};
@@ -29,8 +31,16 @@ use self::args::{Cli, Command};
 pub(crate) fn run() -> ExitCode {
     toolkiln::server::run(|| {
         let is_bare = std::env::args_os().len() == 1 && terminal::has_person();
-        dispatch(if is_bare { Command::Init(init::Init::default()) } else { Cli::parse().command })
+        dispatch(if is_bare { Command::Init(init::Init::default()) } else { parse().command })
     })
+}
+
+fn matches() -> ArgMatches {
+    home::in_every_path(Cli::command()).get_matches()
+}
+
+fn parse() -> Cli {
+    Cli::from_arg_matches(&matches()).unwrap_or_else(|error| error.exit())
 }
 
 fn dispatch(command: Command) -> Outcome {

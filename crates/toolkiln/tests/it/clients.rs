@@ -140,6 +140,8 @@ fn a_secret_or_a_mistake_is_refused_before_anything_is_written() {
         (format!("http://ann:{TOKEN}@127.0.0.1:9/api.json"), "password"),
         (format!("http://127.0.0.1:9/api.json?token={TOKEN}"), "secret parameter"),
         (format!("api.json --fetch-header 'Cookie: {TOKEN}'"), "--fetch-header-env"),
+        (format!("api.json --fetch-header 'X-Docs: {TOKEN}'"), "--fetch-header-env"),
+        (format!("api.json --fetch-header {TOKEN}"), "--fetch-header-env"),
         ("api.json --overlay none.json".to_owned(), "does not exist"),
         ("api.json --locked".to_owned(), "--overlay"),
         ("api.json --name a_b".to_owned(), "hyphens"),
@@ -314,5 +316,33 @@ fn an_emitted_project_gets_an_entry_too() {
     assert_eq!(entry["args"], json!(["serve", full(&project, "out")]));
     assert_eq!(entry["env"][VARIABLE], format!("${{env:{VARIABLE}}}"));
     project.write("out/src/custom.rs", "// A rule of the owner's.");
-    client(&project, "cursor out").exits(2).says("cargo build --release");
+    let ran = client(&project, "cursor --timeout 9 out").exits(0).says("does not exist yet");
+    let entry = &ran.says("cargo build --release").json()["mcpServers"]["test"];
+    let built = format!("out/target/release/test-mcp{}", std::env::consts::EXE_SUFFIX);
+    assert_eq!(entry["command"], full(&project, &built));
+    assert_eq!(entry["args"], json!(["--timeout", "9"]));
+    assert_eq!(entry["env"][VARIABLE], format!("${{env:{VARIABLE}}}"));
+
+    project.write(&built, "");
+    assert!(!client(&project, "cursor out").exits(0).err.contains("warning"));
+    let file = std::fs::File::options().append(true).open(project.path(&built)).unwrap();
+    file.set_modified(std::time::UNIX_EPOCH).unwrap();
+    client(&project, "cursor out").exits(0).says("older than the project");
+    let plain = client(&project, "cursor out --without-custom").exits(0).json();
+    assert_eq!(plain["mcpServers"]["test"]["args"][0], "serve");
+}
+
+#[cfg(unix)]
+#[test]
+fn a_tilde_that_no_shell_expanded_is_the_home_folder() {
+    let project = project();
+    project.write("home/api.json", notes().to_string());
+    client(&project, "cursor '~/api.json' --audit=~/log --write --file=~/x").exits(0);
+    let entry: Value = project.read("home/x").parse().unwrap();
+    assert_eq!(
+        entry["mcpServers"]["test"]["args"],
+        json!(["serve", project.path("home/api.json"), "--audit", project.path("home/log")])
+    );
+    project.ok("serve --out=~/out");
+    assert!(project.path("home/out/Cargo.toml").exists() && !project.path("~").exists());
 }

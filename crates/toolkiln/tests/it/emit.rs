@@ -153,6 +153,10 @@ fn a_header_or_url_that_no_client_entry_may_hold_is_in_no_project_either() {
         "--header 'X-Shop: 123456'",
         "--header 'X-Upstream: Bearer 123456'",
         "--header 'X-Auth: 123456'",
+        "--header 'X-Key: 123456'",
+        "--header 'Authentication: 123456'",
+        "--header 'x-authkey: 123456'",
+        "--header 'X-Upstream: ApiKey 123456'",
         "--header 'X-Functions-Key: 123456'",
         "--header 'X-Session-Id: 123456'",
         "--base-url 'http://127.0.0.1:9/v1?code=123456'",
@@ -227,7 +231,8 @@ fn no_title_names_a_project_as_one_of_the_crates_in_it() {
     let project = Project::new(&document(json!({}), json!({"info": {"title": "Toolkiln"}})));
     project.ok("serve --out out");
     let files = project.files("out");
-    assert_eq!(files.values().filter(|it| it.contains("name = \"toolkiln-mcp\"\n")).count(), 1);
+    assert!(files["Cargo.toml"].contains("name = \"api-toolkiln-mcp\"\n"));
+    assert_eq!(files["Cargo.lock"].matches("name = \"toolkiln-mcp\"\n").count(), 1);
 }
 
 #[test]
@@ -343,7 +348,9 @@ fn hostile_text_stays_text() {
     );
     let readme = &files["README.md"];
     assert!(
-        !readme.contains("<h>") && !readme.contains("[i](j)") && readme.matches("```").count() == 8,
+        !readme.contains("<h>")
+            && !readme.contains("[i](j)")
+            && readme.matches("```").count() == 10,
         "{readme}"
     );
 }
@@ -438,7 +445,9 @@ fn cargo(project: &Project, line: &str) -> Command {
 #[ignore = "builds three projects, which takes minutes"]
 fn projects_build_cleanly_pass_their_tests_and_serve_the_same() {
     let check = |project: &Project| {
-        for line in ["fmt --check", "clippy --all-targets -- -D warnings", "build"] {
+        for line in
+            ["fmt --check", "clippy --locked --all-targets -- -D warnings", "build --locked"]
+        {
             Ran::of(&mut cargo(project, line)).exits(0);
         }
         Ran::of(&mut cargo(project, "test")).exits(0).says("test each::tool_");
@@ -456,7 +465,9 @@ fn projects_build_cleanly_pass_their_tests_and_serve_the_same() {
         let module = "out/src/tools/plans_tools.rs";
         project.write(module, project.read(module).replace("GET /v2/plans", "GET /v3/plans"));
         Ran::of(&mut cargo(&project, "test")).exits(101).says("tool_list_plans ... FAILED");
-        project.write("out/src/custom.rs", OWN_CODE);
+        let readme = project.read("out/README.md");
+        let example = readme.split_once("```rust\n").unwrap().1.split_once("```").unwrap().0;
+        project.write("out/src/custom.rs", OWN_CODE.replace("vec![", &format!("vec![{example}, ")));
         Ran::of(&mut cargo(&project, "build")).exits(0);
         let mut command = cargo(&project, "run -q -- --mock");
         command.env("TOOLKILN_STATE_DIR", project.path("state"));

@@ -142,3 +142,25 @@ fn the_manifests_of_the_copied_crates_are_current() {
     let wanted = copied.into_iter().chain([("LICENSE".to_owned(), read("LICENSE"))]);
     check_folder(&repository().join("crates/emit/manifests"), wanted.collect());
 }
+
+/// Cargo prunes our lock file to what an emitted project needs, so that each version is a tested one.
+#[test]
+fn the_lock_of_emitted_projects_is_current() {
+    let project = Project::new(&crate::support::notes());
+    project.ok("serve --out out");
+    let emitted = project.read("out/Cargo.lock");
+    let ours = fs::read_to_string(repository().join("Cargo.lock")).unwrap();
+    project.write("out/Cargo.lock", &ours);
+    let mut cargo = std::process::Command::new(env!("CARGO"));
+    // From here, Cargo finds the config and the toolchain that the tests were built with.
+    cargo.current_dir(repository()).args(["update", "--workspace", "--offline", "--manifest-path"]);
+    Ran::of(cargo.arg(project.path("out/Cargo.toml"))).exits(0);
+    let pruned = project.read("out/Cargo.lock");
+    let mut checksums = pruned.lines().filter(|line| line.starts_with("checksum"));
+    assert_eq!(checksums.find(|line| !ours.contains(line)), None);
+
+    let shared = pruned.split_inclusive("\n\n").filter(|it| !it.contains("name = \"test-mcp\""));
+    let wanted = [("runtime.lock".to_owned(), shared.collect())];
+    check_folder(&repository().join("crates/emit/lock"), wanted.into());
+    assert!(emitted == pruned || std::env::var_os("TOOLKILN_REGENERATE").is_some());
+}

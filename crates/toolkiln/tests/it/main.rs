@@ -11,6 +11,7 @@ mod confirmation;
 mod credentials;
 mod edits;
 mod emit;
+mod emit_again;
 mod golden;
 mod ingestion;
 mod init;

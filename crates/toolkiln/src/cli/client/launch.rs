@@ -7,13 +7,14 @@ use std::path::Path;
 use clap::Args;
 use toolkiln::base::Diagnostic;
 use toolkiln::config::{Config, Confirmation, HeaderSource};
+use toolkiln::emit::Emitted;
 use toolkiln::server::LayoutChoice;
 use toolkiln::{Project, state_dir};
 
 use super::secrets;
 use super::typed::{Typed, absolute};
 use crate::cli::args::{Running, Source};
-use crate::cli::{emit, terminal};
+use crate::cli::terminal;
 
 // The flags of `serve` that make sense when a client starts it.
 #[derive(Args)]
@@ -81,17 +82,45 @@ impl Launch {
     fn of_project(folder: &Path, typed: &Typed<ServeFlags>) -> Result<Self, Diagnostic> {
         let ServeFlags { locked, without_custom, running, source, .. } = &typed.parsed;
         running.overrides(source, *locked)?;
-        let project = emit::open(folder, *without_custom)?;
+        let project = Emitted::open(folder)?;
+        let words = typed.words()?;
+        let (command, args) = match project.has_custom_code && !without_custom {
+            // The first word is the folder.
+            true => (built_program(folder, &project)?, words.into_iter().skip(1).collect()),
+            false => (this_program()?, [vec!["serve".to_owned()], words].concat()),
+        };
         let (surface, deployed) = project.bundle().read()?;
         Ok(Self {
             name: surface.service.name,
-            command: this_program()?,
-            args: [vec!["serve".to_owned()], typed.words()?].concat(),
+            command,
+            args,
             variables: if running.mock { BTreeMap::new() } else { project.manifest.variables },
             settings: shared_state()?,
             always_queues: deployed.operator_confirms,
         })
     }
+}
+
+/// What `cargo build --release` makes of a project. Only that runs the owner's code.
+fn built_program(folder: &Path, project: &Emitted) -> Result<String, Diagnostic> {
+    let target = env::var_os("CARGO_TARGET_DIR").filter(|it| !it.is_empty());
+    let program = folder
+        .join(target.unwrap_or_else(|| "target".into()))
+        .join("release")
+        .join(format!("{}{}", project.manifest.package, env::consts::EXE_SUFFIX));
+    let changed = |path: &Path| path.metadata().and_then(|file| file.modified()).ok();
+    let last_edit = Emitted::BUILT_IN.iter().filter_map(|path| changed(&folder.join(path))).max();
+    let fault = match changed(&program) {
+        None => Some("does not exist yet"),
+        built => (built < last_edit).then_some("is older than the project"),
+    };
+    if let Some(fault) = fault {
+        terminal::say(&format!(
+            "warning: src/custom.rs was changed, so the entry runs the built server, which {fault}; run `cargo build --release` in `{}`",
+            folder.display()
+        ));
+    }
+    absolute(&program)
 }
 
 /// The server fetches a URL each time that it starts, even for a mock.

@@ -17,8 +17,7 @@ use self::file::Merged;
 pub(super) use self::known::Client;
 use self::launch::{Launch, ServeFlags};
 pub(super) use self::secrets::refuse_in_url;
-use self::typed::Typed;
-pub(super) use self::typed::{absolute, flag, is_url, utf8};
+pub(super) use self::typed::{Typed, absolute, flag, is_url, utf8};
 use super::{Exit, Outcome, terminal};
 
 const MAX_NAME: usize = 40;

@@ -23,24 +23,27 @@ pub(super) fn refuse_in_flags(flags: &[Given], api: Option<&Api>) -> Result<(), 
     let declared = api.map(Api::credential_headers).unwrap_or_default();
     for given in flags {
         let Some(text) = given.value.as_deref().and_then(|value| value.to_str()) else { continue };
-        let header = given.flag.as_ref().filter(|flag| flag.ends_with("header"));
-        let Some((flag, (name, value))) = header.zip(text.split_once(':')) else {
-            refuse_in_url(text)?;
-            continue;
-        };
-        let name = name.trim();
-        if secret::is_secret_header(name, value, &declared) {
-            let message =
-                format!("--{flag} `{name}` holds a secret, which would be stored in the entry");
-            let help = if flag == "header" {
-                format!(
-                    "use --bearer-env VAR, or a --config with `headers: {{{name}: {{env: VAR}}}}`"
-                )
-            } else {
-                format!("use --{flag}-env '{name}: VAR'")
-            };
-            return Err(Diagnostic::error("usage::secret", message).help(help));
+        match (given.flag.as_deref(), text.split_once(':')) {
+            // A header that only fetches the description is there to be let in, whatever its name.
+            (Some("fetch-header"), _) => {
+                let message =
+                    "the value of --fetch-header may be a secret, and would be stored in the entry";
+                return Err(Diagnostic::error("usage::secret", message)
+                    .help("use --fetch-header-env 'Name: VAR'"));
+            }
+            (Some("header"), Some((name, value))) => refuse_header(name.trim(), value, &declared)?,
+            _ => refuse_in_url(text)?,
         }
     }
     Ok(())
+}
+
+fn refuse_header(name: &str, value: &str, declared: &[String]) -> Result<(), Diagnostic> {
+    if !secret::is_secret_header(name, value, declared) {
+        return Ok(());
+    }
+    let message = format!("--header `{name}` holds a secret, which would be stored in the entry");
+    Err(Diagnostic::error("usage::secret", message).help(format!(
+        "use --bearer-env VAR, or a --config with `headers: {{{name}: {{env: VAR}}}}`"
+    )))
 }

@@ -8,8 +8,10 @@ use clap::{ArgMatches, Args, Command, FromArgMatches};
 use toolkiln::base::Diagnostic;
 use toolkiln::fetch::Spec;
 
-pub(super) struct Typed<T> {
-    pub(super) parsed: T,
+use crate::cli::home;
+
+pub(in crate::cli) struct Typed<T> {
+    pub(in crate::cli) parsed: T,
     pub(super) given: Vec<Given>,
 }
 
@@ -23,11 +25,22 @@ pub(super) struct Given {
 impl<T: Args> Typed<T> {
     /// Words that mean the same from any working folder.
     pub(super) fn words(&self) -> Result<Vec<String>, Diagnostic> {
+        self.spelled(absolute, |_, text| text.to_owned())
+    }
+
+    /// The words, with each path as `place` gives it, and each other value as `show` does for its flag.
+    pub(in crate::cli) fn spelled(
+        &self,
+        place: impl Fn(&Path) -> Result<String, Diagnostic>,
+        show: impl Fn(Option<&str>, &str) -> String,
+    ) -> Result<Vec<String>, Diagnostic> {
         let mut words = Vec::new();
         for given in &self.given {
-            let value = given.value.as_deref().map(|value| match utf8(value)? {
-                path if given.is_path && !is_url(path) => absolute(Path::new(path)),
-                text => Ok(text.to_owned()),
+            let value = given.value.as_deref().map(|value| match value.to_str() {
+                Some(text) if !given.is_path || is_url(text) => {
+                    Ok(show(given.flag.as_deref(), text))
+                }
+                _ => place(&home::expand(Path::new(value))),
             });
             match (&given.flag, value.transpose()?) {
                 (Some(name), Some(value)) => words.extend(flag(name, &value)),
@@ -36,6 +49,11 @@ impl<T: Args> Typed<T> {
             }
         }
         Ok(words)
+    }
+
+    pub(in crate::cli) fn without(mut self, flag: &str) -> Self {
+        self.given.retain(|given| given.flag.as_deref() != Some(flag));
+        self
     }
 }
 

@@ -7,7 +7,7 @@ use toolkiln::base::{Diagnostic, text};
 use toolkiln::config::HeaderName;
 
 use super::{Init, auth, prompt, settings};
-use crate::cli::{client, terminal};
+use crate::cli::{client, home, terminal};
 
 pub(super) fn open(init: &mut Init) -> Result<Project, Diagnostic> {
     if init.spec.is_some() {
@@ -79,9 +79,8 @@ pub(super) fn as_a_shell_would(answer: &str) -> String {
         Some([word]) => word.clone(),
         _ => answer.to_owned(),
     };
-    let at_home = word
-        .strip_prefix("~/")
-        .and_then(|rest| dirs::home_dir()?.join(rest).into_os_string().into_string().ok());
+    let at_home = home::expand(Path::new(&word)).into_os_string().into_string().ok();
+    let at_home = at_home.filter(|path| *path != word);
     let is_meant = |word: &String| client::is_url(word) || Path::new(word).exists();
     at_home.or(Some(word).filter(is_meant)).unwrap_or_else(|| answer.to_owned())
 }
