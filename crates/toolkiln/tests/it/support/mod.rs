@@ -1,6 +1,7 @@
 mod client;
 mod crm;
 pub(crate) mod model;
+pub(crate) mod site;
 mod upstream;
 pub(crate) mod wsdl;
 
