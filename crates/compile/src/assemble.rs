@@ -1,7 +1,7 @@
 //! Builds the surface from the gate's verdicts.
 
 use toolkiln_base::wire::soap::SoapPart;
-use toolkiln_base::wire::{Binding, Location, Placement};
+use toolkiln_base::wire::{Binding, Location, Method, Placement, Route, Template};
 use toolkiln_base::{Risk, Status, Version, prose, secret, text, words};
 use toolkiln_ir::Operation;
 use toolkiln_overlay::Edit;
@@ -20,10 +20,25 @@ use crate::{Compilation, gate, guards, reading};
 const MAX_SERVER_NAME: usize = 13;
 
 pub(crate) fn surface(compilation: &Compilation<'_>) -> Surface {
-    let Compilation { api, plan, verdicts, .. } = compilation;
-
+    let verdicts = &compilation.verdicts;
     let runnable: Vec<_> =
         (0..verdicts.len()).filter(|at| verdicts[*at].status.is_runnable()).collect();
+    of_places(compilation, &runnable)
+}
+
+pub(crate) fn preview(compilation: &Compilation<'_>) -> Surface {
+    let mut surface = of_places(compilation, &compilation.candidates().collect::<Vec<_>>());
+    let nowhere =
+        Route { method: Method::post(), path: Template::default(), query: None, accept: None };
+    for tool in &mut surface.tools {
+        (tool.binding, tool.server) = (Binding::Http(nowhere.clone()), None);
+        (tool.policy.access.alternatives, tool.policy.access.anonymous) = (Vec::new(), false);
+    }
+    Surface { withheld: Vec::new(), ..surface }
+}
+
+fn of_places(compilation: &Compilation<'_>, runnable: &[usize]) -> Surface {
+    let Compilation { api, plan, verdicts, .. } = compilation;
     let roots = runnable.iter().map(|at| &api.operations[*at]).flat_map(|operation| {
         let typed_replies =
             operation.replies.iter().filter(|_| operation.binding.value.soap().is_some());

@@ -114,6 +114,14 @@ impl<'a> Contract<'a> {
         Digest::of(serde_json::to_vec(contract).unwrap_or_default())
     }
 
+    pub(crate) fn source_digest(
+        api: &'a Api,
+        operation: &'a Operation,
+        schemas: &Digests,
+    ) -> Digest {
+        Self::digest_of(&Self::new(api, operation, None, schemas))
+    }
+
     /// A tool's digest: its contract, taken as one class of risk.
     pub fn tool_digest(contract: Digest, risk: Risk) -> Digest {
         Hasher::default().digest(&contract).text(risk.as_str()).finish()

@@ -44,6 +44,13 @@ pub struct Verdict {
     pub(crate) anonymous: bool,
 }
 
+impl Verdict {
+    /// Whether it is left out of this run alone, by a filter.
+    pub(crate) fn is_filtered(&self) -> bool {
+        self.status == Status::Excluded && !self.is_omitted && self.review != Review::Rejected
+    }
+}
+
 /// What the overlay says of a tool as it is now.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Review {

@@ -4,6 +4,7 @@ mod accepted;
 mod assemble;
 mod compounds;
 mod contract;
+mod curated;
 pub mod decide;
 mod filters;
 mod gate;
@@ -16,6 +17,7 @@ use std::collections::BTreeMap;
 pub use accepted::Idle;
 pub use compounds::CompoundVerdict;
 pub use contract::Contract;
+pub use curated::seen_mark;
 pub use filters::Filters;
 pub use gate::{Hold, Review, Verdict};
 use toolkiln_base::{Diagnostic, Status, prose};
@@ -48,6 +50,7 @@ pub struct Compilation<'a> {
     pub schema_digests: Digests,
     credentials: Credentials<'a>,
     accepted: Accepted<'a>,
+    curated: Vec<Proposal>,
 }
 
 /// Plans the API's tools and passes each through the gate.
@@ -62,7 +65,7 @@ pub fn compile<'a>(
         Digests::of_inputs(&api.schemas, inputs.map(|input| input.schema))
     };
     // Neither needs the other, and together they are most of the work.
-    let (plan, schema_digests) = std::thread::scope(|scope| {
+    let (mut plan, schema_digests) = std::thread::scope(|scope| {
         let planning = std::thread::Builder::new()
             .spawn_scoped(scope, || toolkiln_plan::plan(api, &decisions));
         let digests = digest();
@@ -78,8 +81,11 @@ pub fn compile<'a>(
         .zip(&plan.tools)
         .map(|(operation, tool)| gate.judge(operation, tool))
         .collect();
-    let accepted = Accepted::fit(api, &plan, &verdicts, &decisions, &options.filters);
+    let accepted =
+        Accepted::fit(api, &plan, &verdicts, &decisions, &options.filters, &schema_digests);
+    accepted.descriptions.iter().for_each(|(at, text)| plan.tools[*at].redescribe(text));
     Ok(Compilation {
+        curated: Vec::new(),
         accepted,
         api,
         overlay,
@@ -119,7 +125,7 @@ impl Compilation<'_> {
         self.options.filters.idle_patterns(&self.plan, names.collect())
     }
 
-    /// What a reviewer could still accept. The baseline planner proposes only classes.
+    /// What a reviewer could still accept of the planner's. The baseline planner proposes only classes.
     pub fn proposals(&self) -> Vec<Proposal> {
         let rows = self.api.operations.iter().zip(&self.plan.tools).zip(&self.verdicts).enumerate();
         let subjects: Vec<_> = rows
@@ -148,9 +154,9 @@ impl Compilation<'_> {
         proposals
     }
 
-    /// The plan with its proposals.
+    /// The plan with its proposals, and a model's after them.
     pub fn into_full_plan(self) -> Plan {
-        Plan { proposals: self.proposals(), ..self.plan }
+        Plan { proposals: [self.proposals(), self.curated].concat(), ..self.plan }
     }
 
     /// The variables that credentials are read from, each with what it must hold.

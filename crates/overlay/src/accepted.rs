@@ -2,13 +2,16 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
-use toolkiln_base::{OperationKey, ToolName};
+use toolkiln_base::{Digest, OperationKey, ToolName};
 
 /// A proposal that a reviewer took. It is stored whole, so a later planner cannot change it.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
 pub struct Acceptance {
     pub change: Change,
+    /// The model that wrote it, if one did.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub model: Option<String>,
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub reason: Option<String>,
     #[serde(default)]
@@ -26,6 +29,7 @@ pub enum Change {
         operation: OperationKey,
         name: ToolName,
     },
+    Description(Description),
     Omit {
         operation: OperationKey,
         because: String,
@@ -55,6 +59,19 @@ pub enum Change {
     Composite(Composite),
 }
 
+/// Stands in for the document's text about an operation.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
+pub struct Description {
+    pub operation: OperationKey,
+    pub text: String,
+    /// The words of `text` that name tools. Each is shown as that tool's name at the time.
+    #[serde(default, skip_serializing_if = "BTreeMap::is_empty")]
+    pub mentions: BTreeMap<String, OperationKey>,
+    /// The operation that it was written for. Once that changes, the document's text is back.
+    pub of: Digest,
+}
+
 /// Looks a record up, then acts on it.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
@@ -80,6 +97,7 @@ impl Change {
     pub fn operations(&self) -> Vec<&OperationKey> {
         match self {
             Self::Name { operation, .. }
+            | Self::Description(Description { operation, .. })
             | Self::Omit { operation, .. }
             | Self::Hide { operation, .. }
             | Self::Projection { operation, .. }

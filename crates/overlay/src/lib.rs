@@ -7,7 +7,7 @@ mod standing;
 
 use std::collections::{BTreeMap, BTreeSet};
 
-pub use accepted::{Acceptance, Change, Composite};
+pub use accepted::{Acceptance, Change, Composite, Description};
 pub use edit::{Edit, Limit};
 pub use layout::one_entry_a_line;
 use schemars::JsonSchema;
@@ -43,7 +43,7 @@ pub struct Overlay {
     pub rejections: BTreeMap<OperationKey, Rejection>,
     #[serde(default, skip_serializing_if = "BTreeMap::is_empty")]
     pub edits: BTreeMap<OperationKey, Edit>,
-    /// The planner's proposals that were taken, by id.
+    /// The proposals that were taken, by id.
     #[serde(default, skip_serializing_if = "BTreeMap::is_empty")]
     pub accepted: BTreeMap<String, Acceptance>,
 }

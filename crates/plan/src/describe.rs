@@ -44,7 +44,7 @@ pub(crate) fn purpose(operation: &Operation, edit: Option<&Edit>) -> Decision<St
     Decision::normalized(purpose, "description.plain_text", origin)
 }
 
-fn sentence(text: &str) -> String {
+pub(crate) fn sentence(text: &str) -> String {
     if text.is_empty() || text.ends_with(['.', '!', '?', '…', '。']) {
         text.to_owned()
     } else {

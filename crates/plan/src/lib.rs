@@ -10,11 +10,12 @@ mod group;
 mod names;
 mod propose;
 mod risk;
+pub mod wording;
 
 pub use describe::describe;
 pub use flags::Flag;
-pub use propose::{Kind, Proposal, Proposed, Subject, propose};
-pub use risk::{Assessment, Reason};
+pub use propose::{Kind, MAX_MERGED_ARGUMENTS, MAX_VIEWS, Proposal, Proposed, Subject, propose};
+pub use risk::{Assessment, Reason, is_verb, understatement};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use toolkiln_base::{ArgumentName, OperationKey, ToolName, Version};
@@ -51,6 +52,9 @@ pub struct PlannedTool {
     pub group: Decision<String>,
     /// What the tool does. The sentences on its effect are added once the gate has decided.
     pub purpose: Decision<String>,
+    /// The document's own, where an accepted proposal stands in for it.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub plain_purpose: Option<Decision<String>>,
     /// One for each of the operation's inputs, in the same order.
     pub arguments: Vec<ArgumentName>,
     #[serde(flatten)]
@@ -64,6 +68,18 @@ impl PlannedTool {
     /// The name that does not depend on the planner, by which approvals and proposals know it.
     pub fn stable_name(&self) -> &ToolName {
         self.plain_name.as_ref().unwrap_or(&self.name.value)
+    }
+
+    /// What it does in the document's or a reviewer's words, and never in a model's.
+    pub fn own_purpose(&self) -> &Decision<String> {
+        self.plain_purpose.as_ref().unwrap_or(&self.purpose)
+    }
+
+    /// Puts an accepted description in place.
+    pub fn redescribe(&mut self, text: &str) {
+        let accepted = Decision::reviewed(describe::sentence(text), "description.accepted");
+        let earlier = std::mem::replace(&mut self.purpose, accepted);
+        self.plain_purpose.get_or_insert(earlier);
     }
 }
 
@@ -113,6 +129,7 @@ pub fn plan(api: &Api, decisions: &Decisions<'_>) -> Plan {
                 plain_name,
                 group: group::of(operation),
                 purpose: describe::purpose(operation, decisions.edit(key)),
+                plain_purpose: None,
                 arguments: arguments::names(&operation.inputs),
                 assessment: risk::assess(api, operation),
                 flags: suspects.flags(operation),

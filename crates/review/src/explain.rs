@@ -9,13 +9,22 @@ use toolkiln_overlay::{Change, Edit};
 use toolkiln_plan::{Decision, Kind, Proposal, Proposed, Reason};
 use toolkiln_schema::{Graph, Keyword, Operand, SchemaId, Types};
 
-use crate::proposals;
+use crate::{curated, proposals};
 
 #[derive(Clone)]
 pub struct Entry {
     pub field: String,
     pub value: String,
     pub grounds: Vec<Ground>,
+    pub is_by_model: bool,
+}
+
+impl Entry {
+    fn written_by(mut self, model: Option<&str>) -> Self {
+        self.is_by_model = model.is_some();
+        self.grounds.splice(0..0, model.map(|model| said(curated::byline(model))));
+        self
+    }
 }
 
 #[derive(Clone)]
@@ -25,7 +34,7 @@ pub struct Ground {
 }
 
 fn entry(field: &str, value: impl ToString, grounds: Vec<Ground>) -> Entry {
-    Entry { field: field.to_owned(), value: value.to_string(), grounds }
+    Entry { field: field.to_owned(), value: value.to_string(), grounds, is_by_model: false }
 }
 
 fn said(why: impl Into<String>) -> Ground {
@@ -117,23 +126,20 @@ pub(crate) struct Proposals(BTreeMap<OperationKey, Vec<Entry>>);
 impl Proposals {
     pub(crate) fn of(compilation: &Compilation<'_>) -> Self {
         let mut entries = BTreeMap::<_, Vec<_>>::new();
-        let mut add = |change: &Change, field, id: &str, why: String| {
-            let value = format!("{} (id {id})", proposals::effect(change));
+        let mut add = |change: &Change, field, id: &str, why: String, model: Option<&str>| {
+            let effect = if model.is_some() { curated::whole } else { proposals::effect };
+            let value = format!("{} (id {id})", effect(change));
             for operation in change.operations() {
-                entries.entry(operation.clone()).or_default().push(entry(
-                    field,
-                    &value,
-                    vec![said(&why)],
-                ));
+                entries
+                    .entry(operation.clone())
+                    .or_default()
+                    .push(entry(field, &value, vec![said(&why)]).written_by(model));
             }
         };
         for (id, change) in compilation.decisions.changes() {
             let idle = compilation.idle_changes().iter().find(|idle| idle.id == *id);
-            let signed = compilation
-                .overlay
-                .accepted
-                .get(*id)
-                .map(|it| format!("by {} at {}", it.by, it.at));
+            let acceptance = compilation.overlay.accepted.get(*id);
+            let signed = acceptance.map(|it| format!("by {} at {}", it.by, it.at));
             add(
                 change,
                 "accepted",
@@ -141,11 +147,20 @@ impl Proposals {
                 idle.map(|it| format!("it does nothing: {}", it.why))
                     .or(signed)
                     .unwrap_or_default(),
+                acceptance.and_then(|it| it.model.as_deref()),
             );
         }
-        for Proposal { id, reason, rule, confidence, change } in compilation.proposals() {
+        for proposal in compilation.proposals().iter().chain(compilation.curated()) {
+            let Proposal { id, reason, rule, confidence, model, change } = proposal;
             if let Proposed::Change(change) = change {
-                add(&change, "proposal", &id, format!("{reason} (rule {rule}, {confidence} sure)"));
+                let sure = confidence.map(|it| format!(", {it} sure")).unwrap_or_default();
+                add(
+                    change,
+                    "proposal",
+                    id,
+                    format!("{reason} (rule {rule}{sure})"),
+                    model.as_deref(),
+                );
             }
         }
         Self(entries)
@@ -173,13 +188,20 @@ pub(crate) fn values(
             .collect(),
         _ => verdict.reasons.last().map(said).into_iter().collect(),
     };
+    let author = |kind| curated::author(compilation, position, kind);
+    let mut description =
+        decided("description", &planned.purpose).written_by(author(Kind::Description));
+    description.grounds.extend(planned.plain_purpose.iter().map(|plain| Ground {
+        why: format!("in place of: {}", plain.value),
+        origin: plain.origin,
+    }));
     let mut entries = vec![
         traced(api, "operation", &operation.key, &verdict.operation),
-        decided("name", &planned.name),
+        decided("name", &planned.name).written_by(author(Kind::Name)),
         decided("group", &planned.group),
-        decided("description", &planned.purpose),
+        description,
         entry("risk", verdict.risk, risk),
-        entry("status", verdict.status, status),
+        entry("status", verdict.status, status).written_by(author(Kind::Omit)),
     ];
     let proposal = planned.assessment.proposal.as_ref().zip(verdict.proposed_risk);
     entries.extend(proposal.map(|(proposal, risk)| {

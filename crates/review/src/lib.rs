@@ -1,13 +1,14 @@
 //! What a reviewer reads: diffs, explanations, and the Markdown and HTML reports.
 
+mod curated;
 mod diff;
-
 mod explain;
 mod markdown;
 mod proposals;
 mod report;
 mod snapshot;
 
+pub use curated::{curated, to_be_seen};
 pub use diff::{Change, Changes, Kind, ToolChange};
 pub use explain::{Entry, Ground, explain};
 pub use markdown::markdown;

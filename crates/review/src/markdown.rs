@@ -6,7 +6,7 @@ use toolkiln_base::{Risk, Status, text};
 use toolkiln_compile::{Compilation, Hold, Review, Verdict};
 use toolkiln_plan::{Kind, PlannedTool};
 
-use crate::{Changes, Commands, escape, proposals};
+use crate::{Changes, Commands, curated, escape, proposals};
 
 /// With more tools than this to decide, each group is one line, not a table.
 const MAX_IN_DETAIL: usize = 80;
@@ -55,6 +55,7 @@ pub fn markdown(compilation: &Compilation<'_>, changes: &Changes, commands: &Com
     let mut open = compilation.proposals();
     open.retain(|proposal| proposal.change.kind() != Kind::Risk);
     page.blocks.extend(proposals::section(&open, commands));
+    page.blocks.extend(curated::sections(compilation, commands));
     page.compounds(compilation);
     page.running();
     format!("{}\n", page.blocks.join("\n\n"))
@@ -75,7 +76,7 @@ fn by_group<'a>(rows: &[Row<'a>]) -> BTreeMap<&'a str, Vec<Row<'a>>> {
 
 fn first_sentence(tool: &PlannedTool) -> String {
     escape::prose(&text::shorten(
-        tool.purpose.value.split(". ").next().unwrap_or_default().trim_end_matches('.'),
+        tool.own_purpose().value.split(". ").next().unwrap_or_default().trim_end_matches('.'),
         100,
     ))
 }

@@ -18,6 +18,7 @@ pub(crate) fn effect(change: &Change) -> String {
     };
     match change {
         Change::Name { name, .. } => format!("rename to `{name}`"),
+        Change::Description(it) => format!("describe as: {}", it.text),
         Change::Omit { operation, .. } => format!("leave out `{operation}`"),
         Change::Hide { arguments, .. } => format!("hide {}", listed(arguments.iter().collect())),
         Change::Projection { fields, .. } => format!("show {}", listed(fields.iter().collect())),
@@ -102,7 +103,7 @@ fn detailed(all: &[Proposal]) -> impl Iterator<Item = String> {
             vec![
                 format!("`{}`", it.id),
                 reason(&proposed_effect(it)),
-                it.confidence.to_string(),
+                it.confidence.map(|it| it.to_string()).unwrap_or_default(),
                 reason(&it.reason),
             ]
         });

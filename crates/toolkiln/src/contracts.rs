@@ -18,6 +18,7 @@ pub const ALL: &[Contract] = &[
     Contract { name: "surface", schema: written::<toolkiln_surface::Surface> },
     Contract { name: "overlay", schema: read::<toolkiln_overlay::Overlay> },
     Contract { name: "contracts", schema: read::<toolkiln_review::Snapshot> },
+    Contract { name: "curation", schema: read::<toolkiln_curate::Curation> },
     Contract { name: "lock", schema: read::<toolkiln_fetch::Lock> },
     Contract { name: "config", schema: read::<Config> },
     Contract { name: "project", schema: read::<toolkiln_emit::Manifest> },

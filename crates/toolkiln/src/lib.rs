@@ -5,14 +5,18 @@
 
 pub mod config;
 pub mod contracts;
+mod curation_file;
 mod description;
 mod overlay_file;
 mod project;
 
+pub use curation_file::CurationFile;
 pub use overlay_file::{OverlayFile, reviewed_contracts};
 pub use project::Project;
+pub use toolkiln_curate as curate;
 pub use toolkiln_disk::{write_once, write_whole};
 pub use toolkiln_fetch as fetch;
+pub use toolkiln_readiness as readiness;
 pub use toolkiln_review as review;
 pub use toolkiln_server::{self as server, os_user, state_dir};
 pub use {

@@ -61,7 +61,11 @@ impl OverlayFile {
 
 /// `overlay.json` has its contracts in `overlay.contracts.json`.
 fn contracts_path(overlay: &Path) -> PathBuf {
-    overlay.canonicalize().unwrap_or_else(|_| overlay.to_owned()).with_extension("contracts.json")
+    beside(overlay, "contracts.json")
+}
+
+pub(crate) fn beside(overlay: &Path, extension: &str) -> PathBuf {
+    overlay.canonicalize().unwrap_or_else(|_| overlay.to_owned()).with_extension(extension)
 }
 
 /// The tools as they were when the overlay at `overlay` was decided. There are none if the file is gone.

@@ -8,7 +8,7 @@ use toolkiln_server::{LayoutChoice, open_runtime, os_user, state_dir};
 use toolkiln_surface::Surface;
 
 use crate::config::Config;
-use crate::{OverlayFile, overlay_file};
+use crate::{CurationFile, OverlayFile, overlay_file};
 
 /// A description, with the decisions and settings that go with it.
 pub struct Project {
@@ -45,6 +45,16 @@ impl Project {
 
     pub fn compile(&self) -> Result<Compilation<'_>, Diagnostic> {
         toolkiln_compile::compile(&self.api, &self.overlay, &self.options)
+    }
+
+    /// Like [`compile`](Self::compile), with the proposals that `curate` left beside the overlay.
+    /// No server reads those, and no model is asked.
+    pub fn compile_curated(&self) -> Result<Compilation<'_>, Diagnostic> {
+        let compilation = self.compile()?;
+        let Some(overlay) = &self.config.overlay else { return Ok(compilation) };
+        let curation = CurationFile::beside(overlay).read()?;
+        let proposals = toolkiln_curate::vet(&compilation, &curation).proposals;
+        Ok(compilation.with_curated(proposals))
     }
 
     /// How the description's files differ from those that the overlay was reviewed against.

@@ -40,7 +40,7 @@ impl Compilation<'_> {
 
 impl Selection {
     /// A misspelt name or group is an error even when others match, and so is matching nothing.
-    pub(super) fn apply<'c>(
+    pub fn apply<'c>(
         &self,
         compilation: &'c Compilation<'_>,
     ) -> Result<Vec<&'c Verdict>, Diagnostic> {

@@ -12,8 +12,8 @@ use crate::names;
 
 const SIBLINGS: Rule = Rule::new::<60>("merge.siblings");
 /// Beyond these, one tool is harder to use than several.
-const MAX_VIEWS: usize = 8;
-const MAX_ARGUMENTS: usize = 14;
+pub const MAX_VIEWS: usize = 8;
+pub const MAX_MERGED_ARGUMENTS: usize = 14;
 
 pub(super) fn propose<'a>(
     subjects: impl Iterator<Item = &'a Subject<'a>>,
@@ -34,7 +34,7 @@ pub(super) fn propose<'a>(
         |((parent, _, _), mut views): ((Vec<Segment>, _, _), BTreeMap<String, &Subject<'_>>)| {
             views.remove("");
             let arguments: BTreeSet<_> = views.values().flat_map(|it| &it.tool.arguments).collect();
-            if !(2..=MAX_VIEWS).contains(&views.len()) || arguments.len() > MAX_ARGUMENTS {
+            if !(2..=MAX_VIEWS).contains(&views.len()) || arguments.len() > MAX_MERGED_ARGUMENTS {
                 return None;
             }
             let group = &views.values().next()?.tool.group.value;

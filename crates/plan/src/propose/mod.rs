@@ -3,6 +3,7 @@
 
 mod composite;
 mod hide;
+mod kind;
 mod merge;
 mod name;
 mod omit;
@@ -10,9 +11,6 @@ mod projection;
 mod records;
 mod resource;
 mod route;
-
-use std::fmt;
-use std::str::FromStr;
 
 use foldhash::{HashMap, HashSet};
 
@@ -22,16 +20,51 @@ use toolkiln_base::{ArgumentName, OperationKey, Risk, ToolName, own_tool};
 use toolkiln_ir::{Api, Confidence, Derivation, Input, Operation};
 use toolkiln_overlay::Change;
 
+pub use self::kind::Kind;
+pub use self::merge::{MAX_MERGED_ARGUMENTS, MAX_VIEWS};
 use crate::PlannedTool;
 
 #[derive(Clone, Debug, Serialize, JsonSchema)]
 pub struct Proposal {
-    /// Its kind and its tool, as in `name:get_users_by_id`.
+    /// Its kind and its tool, as in `name:get_users_by_id`. A model's starts with `model:`.
     pub id: String,
     pub reason: String,
     pub rule: &'static str,
-    pub confidence: Confidence,
+    /// Only the planner's rules are ranked.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub confidence: Option<Confidence>,
+    /// The model that wrote it, if one did.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub model: Option<String>,
     pub change: Proposed,
+}
+
+impl Proposal {
+    const BY_MODEL: &str = "model:";
+
+    /// `model`'s proposal of `change`, which is about the tool that `about` names.
+    pub fn by_model(
+        model: &str,
+        about: &ToolName,
+        change: Change,
+        rule: &'static str,
+        reason: String,
+    ) -> Self {
+        let id = format!("{}{}", Self::BY_MODEL, Kind::of(&change).id(about));
+        Self {
+            id,
+            reason,
+            rule,
+            confidence: None,
+            model: Some(model.to_owned()),
+            change: change.into(),
+        }
+    }
+
+    /// The key that the proposal `id` has in the overlay, where a model's replaces the planner's.
+    pub fn key(id: &str) -> &str {
+        id.strip_prefix(Self::BY_MODEL).unwrap_or(id)
+    }
 }
 
 #[derive(Clone, Debug, Serialize, JsonSchema)]
@@ -46,94 +79,11 @@ pub enum Proposed {
     Change(Change),
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, JsonSchema)]
-#[serde(rename_all = "snake_case")]
-pub enum Kind {
-    Risk,
-    Name,
-    Omit,
-    Hide,
-    Projection,
-    Resource,
-    Merge,
-    Composite,
-}
-
-impl Kind {
-    pub const ALL: [Self; 8] = [
-        Self::Risk,
-        Self::Name,
-        Self::Omit,
-        Self::Hide,
-        Self::Projection,
-        Self::Resource,
-        Self::Merge,
-        Self::Composite,
-    ];
-
-    pub fn as_str(self) -> &'static str {
-        match self {
-            Self::Risk => "risk",
-            Self::Name => "name",
-            Self::Omit => "omit",
-            Self::Hide => "hide",
-            Self::Projection => "projection",
-            Self::Resource => "resource",
-            Self::Merge => "merge",
-            Self::Composite => "composite",
-        }
-    }
-
-    /// What accepting one does.
-    pub fn effect(self) -> &'static str {
-        match self {
-            Self::Risk => "gives a tool another class; as a read, it then runs",
-            Self::Name => "names a tool for its task",
-            Self::Omit => "leaves out a deprecated or duplicate operation",
-            Self::Hide => "hides arguments that serve only the transport",
-            Self::Projection => {
-                "shows only the main fields of a list, unless the caller selects others"
-            }
-            Self::Resource => "also offers a read as an MCP resource template",
-            Self::Merge => "offers sibling reads as one tool",
-            Self::Composite => {
-                "adds a tool that looks a record up, then changes it once a person confirms"
-            }
-        }
-    }
-
-    /// The id of the proposal of this kind about `tool`.
-    pub fn id(self, tool: &ToolName) -> String {
-        format!("{self}:{tool}")
-    }
-}
-
-impl fmt::Display for Kind {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.pad(self.as_str())
-    }
-}
-
-impl FromStr for Kind {
-    type Err = String;
-
-    fn from_str(text: &str) -> Result<Self, String> {
-        let found = Self::ALL.into_iter().find(|kind| kind.as_str() == text);
-        found.ok_or_else(|| format!("there is no kind of proposal `{text}`"))
-    }
-}
-
 impl Proposed {
     pub fn kind(&self) -> Kind {
         match self {
             Self::Class { .. } => Kind::Risk,
-            Self::Change(Change::Name { .. }) => Kind::Name,
-            Self::Change(Change::Omit { .. }) => Kind::Omit,
-            Self::Change(Change::Hide { .. }) => Kind::Hide,
-            Self::Change(Change::Projection { .. }) => Kind::Projection,
-            Self::Change(Change::Resource { .. }) => Kind::Resource,
-            Self::Change(Change::Merge { .. }) => Kind::Merge,
-            Self::Change(Change::Composite(_)) => Kind::Composite,
+            Self::Change(change) => Kind::of(change),
         }
     }
 
@@ -193,7 +143,8 @@ impl Rule {
             id: change.kind().id(about),
             reason,
             rule: self.id,
-            confidence: self.confidence,
+            confidence: Some(self.confidence),
+            model: None,
             change,
         }
     }

@@ -6,6 +6,7 @@
 mod lexicon;
 mod phrase;
 mod request;
+mod understate;
 
 use schemars::JsonSchema;
 use serde::Serialize;
@@ -15,6 +16,7 @@ use toolkiln_ir::{Api, Confidence, Derivation, Operation, OriginId};
 
 use self::lexicon::{Effect, Verb, among};
 use self::phrase::{Phrase, Source};
+pub use self::understate::understatement;
 
 #[derive(Clone, Debug, Serialize, JsonSchema)]
 pub struct Assessment {
@@ -73,7 +75,7 @@ impl Assessment {
 }
 
 /// Whether `word` says what an operation does, and so must stay in its name.
-pub(crate) fn is_verb(word: &str) -> bool {
+pub fn is_verb(word: &str) -> bool {
     lexicon::verb(word).is_some_and(|verb| !verb.is_nounlike) || among(lexicon::MANAGES, word)
 }
 

@@ -141,7 +141,11 @@ impl<'a> Tool<'a> {
             .into_iter()
             .filter(|entry| entry.field != "status");
         let provenance = values.map(|entry| Value {
-            value: shown(&text::shorten(&entry.value, 100)),
+            // A model's words are never cut, so that none goes unseen.
+            value: shown(&text::shorten(
+                &entry.value,
+                if entry.is_by_model { usize::MAX } else { 100 },
+            )),
             field: entry.field,
             grounds: entry
                 .grounds
@@ -170,7 +174,7 @@ impl<'a> Tool<'a> {
                 verdict.hold,
                 Some(Hold::NotApproved | Hold::NoCredential | Hold::NewOrigin(_))
             ) && verdict.risk != Risk::Unknown,
-            description: &planned.purpose.value,
+            description: &planned.own_purpose().value,
             digest: verdict.digest,
             reasons: verdict.reasons.iter().map(|reason| shown(reason)).collect(),
             flags: planned

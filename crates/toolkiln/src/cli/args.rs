@@ -11,7 +11,7 @@ pub(super) use toolkiln::server::queue::ListFormat;
 use toolkiln::server::{Overrides, queue};
 
 use super::{
-    call, client, decide, edit, init, inspect, remote, search, serve, understand, validate,
+    call, client, curate, decide, edit, init, inspect, remote, search, serve, understand, validate,
 };
 
 /// Compiles an API description into an MCP server that is safe to hand to an agent.
@@ -44,6 +44,8 @@ pub(super) enum Command {
     Reject(decide::Reject),
     /// Take the planner's proposals, such as a better name or a POST that only reads
     Accept(decide::Accept),
+    /// Ask a model to propose better names, descriptions, merges and omissions
+    Curate(curate::Curate),
     /// Rename, describe, pin, limit or budget one tool
     Edit(edit::EditTool),
     /// Run the MCP server on standard input and output, or emit it as a project

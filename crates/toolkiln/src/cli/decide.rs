@@ -5,8 +5,8 @@ use toolkiln::base::{Diagnostic, Risk, Status, ToolName, text};
 use toolkiln::compile::decide::{self, Choice, Left, Selection, Terms};
 use toolkiln::compile::{Compilation, Review, Verdict};
 use toolkiln::overlay::Signature;
-use toolkiln::plan::Kind;
-use toolkiln::review::{Changes, ToolChange};
+use toolkiln::plan::{Kind, Proposal};
+use toolkiln::review::{Changes, ToolChange, to_be_seen};
 use toolkiln::{Project, os_user};
 
 use super::args::{Source, proposal_kind};
@@ -78,7 +78,7 @@ pub(super) struct Reject {
 }
 
 #[derive(Args)]
-#[command(group = clap::ArgGroup::new("proposals").args(["id", "kind", "risk", "group", "name"]).multiple(true).required(true))]
+#[command(group = clap::ArgGroup::new("proposals").args(["id", "kind", "curated", "risk", "group", "name"]).multiple(true).required(true))]
 pub(super) struct Accept {
     /// This proposal, as `toolkiln review` names it
     #[arg(long, help_heading = "Selection")]
@@ -89,6 +89,12 @@ pub(super) struct Accept {
     /// Of a kind, only those that the planner is this sure of
     #[arg(long, value_name = "PERCENT", value_parser = clap::value_parser!(u8).range(..=100), help_heading = "Selection")]
     min_confidence: Option<u8>,
+    /// What `toolkiln curate` got from a model, and not the planner's proposals [default: every kind]
+    #[arg(long, conflicts_with = "min_confidence", help_heading = "Selection")]
+    curated: bool,
+    /// The mark that was printed with a model's proposals; without it they are shown, and not taken
+    #[arg(long, value_name = "MARK")]
+    seen: Option<String>,
     #[command(flatten)]
     select: Select,
     #[command(flatten)]
@@ -122,14 +128,34 @@ pub(super) fn accept(args: &Accept) -> Outcome {
         ids: args.id.clone(),
         kinds: args.kind.clone(),
         min_confidence: args.min_confidence.unwrap_or(0),
+        curated: args.curated,
+        seen: args.seen.clone(),
     };
-    record(&args.source, &args.signing, "accepted the proposal for", |compilation, signature| {
-        decide::accept(compilation, &args.select.selection(), &choice, signature)
+    let selection = args.select.selection();
+    let wants_curated = args.curated || args.id.iter().any(|id| Proposal::key(id) != id);
+    let compile = if wants_curated { Project::compile_curated } else { Project::compile };
+    let verb = "accepted the proposal for";
+    record_on(compile, &args.source, &args.signing, verb, |compilation, signature| {
+        let unseen = choice.unseen(compilation, &selection)?;
+        if !unseen.is_empty() {
+            terminal::print_data(&to_be_seen(compilation, &unseen.iter().collect::<Vec<_>>()))?;
+        }
+        decide::accept(compilation, &selection, &choice, signature)
     })
 }
 
 /// Makes a decision, saves it, and says what it covered and what it left.
 pub(super) fn record(
+    source: &Source,
+    signing: &Signing,
+    verb: &str,
+    decide: impl FnOnce(&Compilation<'_>, &Signature) -> Result<decide::Outcome, Diagnostic>,
+) -> Outcome {
+    record_on(Project::compile, source, signing, verb, decide)
+}
+
+fn record_on(
+    compile: fn(&Project) -> Result<Compilation<'_>, Diagnostic>,
     source: &Source,
     signing: &Signing,
     verb: &str,
@@ -149,7 +175,7 @@ pub(super) fn record(
         at,
         reason: signing.reason.clone(),
     };
-    let before = project.compile()?;
+    let before = compile(&project)?;
     let outcome = decide(&before, &signature)?;
     let after = toolkiln::compile::compile(&project.api, &outcome.overlay, before.options)?;
     // Saving marks the sources as reviewed, so it takes a decision, and says which reads came along.
@@ -220,6 +246,9 @@ fn accepted(outcome: &decide::Outcome, after: &Compilation<'_>) -> Vec<String> {
         )
     };
     let mut lines: Vec<_> = kinds.iter().map(line).collect();
+    let is_new = |id: &str| outcome.accepted.iter().any(|it| Proposal::key(&it.id) == id);
+    let idle = after.idle_changes().iter().filter(|idle| is_new(&idle.id));
+    lines.extend(idle.map(|idle| format!("  `{}` does nothing: {}", idle.id, idle.why)));
     let compounds = after.compounds();
     let waiting: Vec<_> =
         compounds.iter().filter(|it| it.status == Status::Withheld).map(|it| &it.name).collect();

@@ -3,12 +3,14 @@
 mod args;
 mod call;
 mod client;
+mod curate;
 mod decide;
 mod edit;
 mod emit;
 mod init;
 mod inspect;
 
+mod readiness;
 mod remote;
 mod search;
 mod serve;
@@ -37,7 +39,9 @@ fn dispatch(command: Command) -> Outcome {
     match command {
         Command::Init(args) => init::run(args),
         Command::Inspect(args) => inspect::run(&args),
-        Command::Plan(source) => terminal::print_json(&source.open()?.compile()?.into_full_plan()),
+        Command::Plan(source) => {
+            terminal::print_json(&source.open()?.compile_curated()?.into_full_plan())
+        }
         Command::Search(args) => search::run(&args),
         Command::Policy(source) => {
             terminal::print_json(&Manifest::of(&source.open()?.compile()?.surface()))
@@ -52,6 +56,7 @@ fn dispatch(command: Command) -> Outcome {
         Command::Approve(args) => decide::approve(&args),
         Command::Reject(args) => decide::reject(&args),
         Command::Accept(args) => decide::accept(&args),
+        Command::Curate(args) => curate::run(&args),
         Command::Edit(args) => edit::run(&args),
         Command::Serve(args) => serve::run(&args),
         Command::Client(args) => client::run(&args),

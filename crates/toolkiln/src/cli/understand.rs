@@ -30,6 +30,9 @@ pub(super) struct Review {
     /// Show only the proposals of this kind, each with its reason
     #[arg(long, value_parser = proposal_kind())]
     kind: Vec<Kind>,
+    /// Show what `toolkiln curate` got from a model, in full
+    #[arg(long)]
+    curated: bool,
     #[command(flatten)]
     source: Source,
 }
@@ -65,7 +68,7 @@ enum Format {
 pub(super) fn explain(args: &Explain) -> Outcome {
     let (source, words) = args.source.and_words(&[&args.tool, &args.field], no_tool)?;
     let project = source.open()?;
-    let compilation = project.compile()?;
+    let compilation = project.compile_curated()?;
     let bold = Style::new().bold();
     let mut lines = Vec::new();
     for entry in review::explain(
@@ -95,7 +98,11 @@ pub(super) fn explain(args: &Explain) -> Outcome {
 
 pub(super) fn review(args: &Review) -> Outcome {
     let project = args.source.open()?;
-    let compilation = project.compile()?;
+    let compilation = project.compile_curated()?;
+    if args.curated || args.kind == [Kind::Description] {
+        let commands = commands(&args.source, &project);
+        return terminal::print_data(&review::curated(&compilation, &args.kind, &commands));
+    }
     if !args.kind.is_empty() {
         let commands = commands(&args.source, &project);
         return terminal::print_data(&review::proposals(&compilation, &args.kind, &commands));
@@ -109,7 +116,7 @@ pub(super) fn review(args: &Review) -> Outcome {
 
 pub(super) fn report(args: &Report) -> Outcome {
     let project = args.source.open()?;
-    let compilation = project.compile()?;
+    let compilation = project.compile_curated()?;
     let page = review::html(
         &compilation,
         &since_review(&project, &compilation)?,

@@ -8,7 +8,7 @@ use toolkiln::policy::Manifest;
 use toolkiln::{Project, contracts};
 
 use super::args::Source;
-use super::{Exit, Outcome, terminal};
+use super::{Exit, Outcome, readiness, terminal};
 
 #[derive(Args)]
 pub(super) struct Validate {
@@ -18,6 +18,9 @@ pub(super) struct Validate {
     /// Also list what was passed over without harm, such as unused extensions
     #[arg(long)]
     notes: bool,
+    /// List all that makes the tools hard for an agent to use, and not only the first few
+    #[arg(long)]
+    readiness: bool,
     #[command(flatten)]
     source: Source,
 }
@@ -30,7 +33,7 @@ pub(super) fn run(args: &Validate) -> Outcome {
         if args.locked { lock_failures(&args.source, &project)? } else { Vec::new() };
     let artifacts = [
         nonconformity("ir", api),
-        nonconformity("plan", &project.compile()?.into_full_plan()),
+        nonconformity("plan", &project.compile_curated()?.into_full_plan()),
         nonconformity("policy", &Manifest::of(&surface)),
         nonconformity("surface", &surface),
         nonconformity("overlay", &project.overlay),
@@ -50,6 +53,7 @@ pub(super) fn run(args: &Validate) -> Outcome {
         .iter()
         .map(|diagnostic| format!("{}\n\n", terminal::render(diagnostic)))
         .collect();
+    report += &readiness::account(&compilation, args.readiness);
     let count = |severity| {
         text::counted(
             diagnostics.iter().filter(|d| d.severity == severity).count(),

@@ -1,5 +1,6 @@
 mod client;
 mod crm;
+pub(crate) mod curated;
 pub(crate) mod model;
 mod upstream;
 pub(crate) mod wsdl;

@@ -1,6 +1,8 @@
 //! Matches accepted proposals with the description as it is now. One that no longer fits is idle:
 //! its tools are offered as if it had never been accepted.
 
+mod describe;
+
 use std::collections::{BTreeMap, BTreeSet};
 
 use foldhash::{HashMap, HashSet};
@@ -10,10 +12,11 @@ use toolkiln_base::{ArgumentName, OperationKey, Risk, Status, ToolName, own_tool
 use toolkiln_ir::{Api, Input};
 use toolkiln_overlay::{Change, Composite, Decisions, Edit};
 use toolkiln_plan::Plan;
+use toolkiln_schema::Digests;
 use toolkiln_surface::Projection;
 
 use crate::compounds::Planned;
-use crate::{Filters, Review, Verdict};
+use crate::{Filters, Verdict};
 
 /// An accepted change that does nothing.
 #[derive(Clone, Debug)]
@@ -37,6 +40,8 @@ pub(crate) struct Accepted<'a> {
     /// By the operation's place.
     effects: HashMap<usize, Effects<'a>>,
     pub(crate) compounds: Vec<Planned<'a>>,
+    /// By the operation's place, as the agent is to read them.
+    pub(crate) descriptions: Vec<(usize, String)>,
     pub(crate) idle: Vec<Idle>,
 }
 
@@ -47,6 +52,7 @@ impl<'a> Accepted<'a> {
         verdicts: &[Verdict],
         decisions: &Decisions<'a>,
         filters: &Filters,
+        schemas: &Digests,
     ) -> Self {
         if decisions.changes().is_empty() {
             return Self::default();
@@ -57,6 +63,7 @@ impl<'a> Accepted<'a> {
             plan,
             verdicts,
             decisions,
+            schemas,
             places: verdicts.iter().enumerate().map(|(at, it)| (&it.operation, at)).collect(),
             taken: names.cloned().chain(own_tool::ALL.map(ToolName::nearest)).collect(),
             accepted: Self::default(),
@@ -65,7 +72,10 @@ impl<'a> Accepted<'a> {
             !matches!(change, Change::Name { .. })
                 && change.name().is_some_and(|name| filters.excludes_name(name))
         };
-        for (id, change) in decisions.changes().iter().filter(|(_, change)| !is_excluded(change)) {
+        let mut changes: Vec<_> =
+            decisions.changes().iter().filter(|(_, change)| !is_excluded(change)).collect();
+        changes.sort_by_key(|(_, change)| matches!(change, Change::Description(_)));
+        for (id, change) in changes {
             if let Err(why) = fitter.apply(change) {
                 fitter.accepted.idle.push(Idle { id: (*id).to_owned(), why });
             }
@@ -83,6 +93,7 @@ struct Fitter<'a, 'c> {
     plan: &'c Plan,
     verdicts: &'c [Verdict],
     decisions: &'c Decisions<'a>,
+    schemas: &'c Digests,
     places: HashMap<&'c OperationKey, usize>,
     taken: HashSet<ToolName>,
     accepted: Accepted<'a>,
@@ -102,6 +113,7 @@ impl<'a, 'c> Fitter<'a, 'c> {
                 let is_edited = self.edit(operation).is_some_and(|edit| edit.name.is_some());
                 require(present == name || is_edited, || format!("the name `{name}` is taken"))?;
             }
+            Change::Description(description) => self.describe(description)?,
             Change::Omit { operation, .. } => _ = self.place(operation)?,
             Change::Hide { operation, arguments } => self.hide(operation, arguments)?,
             Change::Projection { operation, member, fields } => {
@@ -160,12 +172,9 @@ impl<'a, 'c> Fitter<'a, 'c> {
         }
         if members.len() < 2 {
             // A filter is about one run, and is not worth a word.
-            let is_filtered = |it: &Verdict| {
-                it.status == Status::Excluded && !it.is_omitted && it.review != Review::Rejected
-            };
             let places =
                 views.values().map(|operation| self.read(operation)).collect::<Fit<Vec<_>>>()?;
-            return require(places.iter().any(|at| is_filtered(&self.verdicts[*at])), || {
+            return require(places.iter().any(|at| self.verdicts[*at].is_filtered()), || {
                 "fewer than two of its views are left to merge".to_owned()
             });
         }

@@ -1,0 +1,58 @@
+//! Tools that say nothing, say what another says, or are not found by what they say.
+
+use foldhash::HashMap;
+use toolkiln_base::{text, words};
+use toolkiln_compile::Compilation;
+use toolkiln_mcp::Finder;
+use toolkiln_surface::{Surface, Tool};
+
+use crate::{Finding, Flaw};
+
+const MAX_QUERY_BYTES: usize = 160;
+
+/// `places` has the operation of each of the preview's tools. A tool gets at most one finding here.
+pub(crate) fn findings(
+    compilation: &Compilation<'_>,
+    preview: &Surface,
+    places: &[usize],
+) -> Vec<Finding> {
+    let purpose = |at: usize| &compilation.plan.tools[at].purpose;
+    // Case and punctuation tell no tools apart.
+    let gists: Vec<_> = places.iter().map(|at| words::lower(&purpose(*at).value)).collect();
+    let mut sharers = HashMap::<_, Vec<_>>::default();
+    for (tool, gist) in preview.tools.iter().zip(&gists) {
+        sharers.entry(gist).or_default().push(&tool.name);
+    }
+    let finder = Finder::new(preview);
+    let finding = |((tool, at), gist): ((&Tool, &usize), &Vec<String>)| {
+        let (purpose, sharers) = (purpose(*at), sharers.get(gist)?);
+        let (flaw, message) = if purpose.derivation.rule() == Some("description.route")
+            || gist.is_empty()
+        {
+            (Flaw::Undescribed, "has no description".to_owned())
+        } else if let Some(other) = sharers.iter().find(|name| ***name != tool.name) {
+            let more = (sharers.len() > 2).then(|| format!(" and {} more", sharers.len() - 2));
+            (
+                Flaw::Duplicate,
+                format!("has the same description as `{other}`{}", more.unwrap_or_default()),
+            )
+        } else {
+            let summary = purpose.value.split(". ").next()?.trim_end_matches('.');
+            let summary = text::shorten(summary, MAX_QUERY_BYTES);
+            let answer = finder.answer(preview, &summary, Some(1));
+            let own = tool.merged_into.as_ref().unwrap_or(&tool.name);
+            let first = answer["tools"][0]["name"].as_str().filter(|name| *name != own.as_str())?;
+            (
+                Flaw::Alike,
+                format!("loses to `{first}` in a search for its own summary, \"{summary}\""),
+            )
+        };
+        // Words from the overlay have no place in the description.
+        let (origin, source) = match purpose.origin {
+            Some(origin) => (origin, ""),
+            None => (compilation.api.operations[*at].key.origin, " (its text is in the overlay)"),
+        };
+        Some(Finding { flaw, tool: tool.name.clone(), message: message + source, origin })
+    };
+    preview.tools.iter().zip(places).zip(&gists).filter_map(finding).collect()
+}
