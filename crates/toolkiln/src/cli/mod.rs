@@ -7,8 +7,10 @@ mod curate;
 mod decide;
 mod edit;
 mod emit;
+mod home;
 mod init;
 mod inspect;
+mod lapsed;
 
 mod readiness;
 mod remote;
@@ -20,7 +22,7 @@ mod validate;
 
 use std::process::ExitCode;
 
-use clap::{CommandFactory, Parser};
+use clap::{ArgMatches, CommandFactory, FromArgMatches};
 use toolkiln::base::Diagnostic;
 use toolkiln::policy::Manifest;
 use toolkiln::server::{Exit, Outcome, table, terminal};
@@ -31,8 +33,16 @@ use self::args::{Cli, Command};
 pub(crate) fn run() -> ExitCode {
     toolkiln::server::run(|| {
         let is_bare = std::env::args_os().len() == 1 && terminal::has_person();
-        dispatch(if is_bare { Command::Init(init::Init::default()) } else { Cli::parse().command })
+        dispatch(if is_bare { Command::Init(init::Init::default()) } else { parse().command })
     })
+}
+
+fn matches() -> ArgMatches {
+    home::in_every_path(Cli::command()).get_matches()
+}
+
+fn parse() -> Cli {
+    Cli::from_arg_matches(&matches()).unwrap_or_else(|error| error.exit())
 }
 
 fn dispatch(command: Command) -> Outcome {
@@ -62,6 +72,7 @@ fn dispatch(command: Command) -> Outcome {
         Command::Client(args) => client::run(&args),
         Command::Call(args) => call::run(&args),
         Command::Queue(command) => command.run(),
+        Command::Key(key) => key.run(),
         Command::Schema { name } => terminal::print_json(&contracts::schema(&name)),
         Command::Completions { shell } => {
             // Into memory first: the generator panics on a closed pipe.
