@@ -72,7 +72,7 @@ impl Inputs {
         secrets::refuse(&self)?;
         self.samples.values_mut().filter_map(|it| it.content.as_mut()).for_each(secrets::blank);
         let package = package.unwrap_or_else(|| pages::package_name(&self.surface));
-        let deployed = Deployed::of(&self.settings, self.layout, self.team);
+        let deployed = Deployed::of(&self.settings, self.layout, self.team.clone());
         let mut generated: BTreeMap<_, _> = [
             (SURFACE, json(&self.surface)),
             (SETTINGS, json(&deployed)),
