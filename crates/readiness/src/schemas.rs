@@ -32,7 +32,7 @@ pub(crate) fn findings(
         let bytes = lister.list(&slots).len();
         if bytes > MAX_BYTES {
             let cut = if lister.was_cut() { ", even when shortened" } else { "" };
-            let sizes = slots.iter().map(|slot| (lister.list(&[slot.clone()]).len(), slot.name));
+            let sizes = slots.iter().map(|slot| (lister.list(&[*slot]).len(), slot.name));
             let (_, largest) = sizes.max().unwrap_or_default();
             let message = format!(
                 "has a schema of {} KB{cut}; `{largest}` is its largest part",
