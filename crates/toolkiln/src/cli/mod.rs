@@ -3,6 +3,7 @@
 mod args;
 mod call;
 mod client;
+mod curate;
 mod decide;
 mod edit;
 mod emit;
@@ -13,6 +14,7 @@ mod mock;
 mod home;
 mod lapsed;
 
+mod readiness;
 mod remote;
 mod search;
 mod serve;
@@ -49,7 +51,9 @@ fn dispatch(command: Command) -> Outcome {
     match command {
         Command::Init(args) => init::run(args),
         Command::Inspect(args) => inspect::run(&args),
-        Command::Plan(source) => terminal::print_json(&source.open()?.compile()?.into_full_plan()),
+        Command::Plan(source) => {
+            terminal::print_json(&source.open()?.compile_curated()?.into_full_plan())
+        }
         Command::Search(args) => search::run(&args),
         Command::Policy(source) => {
             terminal::print_json(&Manifest::of(&source.open()?.compile()?.surface()))
@@ -64,6 +68,7 @@ fn dispatch(command: Command) -> Outcome {
         Command::Approve(args) => decide::approve(&args),
         Command::Reject(args) => decide::reject(&args),
         Command::Accept(args) => decide::accept(&args),
+        Command::Curate(args) => curate::run(&args),
         Command::Edit(args) => edit::run(&args),
         Command::Serve(args) => serve::run(&args),
         Command::Client(args) => client::run(&args),
