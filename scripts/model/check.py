@@ -17,6 +17,9 @@ from pathlib import Path
 
 SPEC = Path(__file__).resolve().parents[2] / "examples/notes/openapi.yaml"
 BUDGET = 4
+LIBRARY = SPEC.parents[1] / "library"
+# The model's own chat template has no place for tools, and the server would drop them.
+TEMPLATE = Path(__file__).resolve().with_name("tools.jinja")
 
 
 def require(holds: object, what: str) -> None:
@@ -34,7 +37,8 @@ def llama(server: str, model: str) -> Iterator[str]:
     log = Path(model).with_name("server.log")
     direct = urllib.request.build_opener(urllib.request.ProxyHandler({}))
     with log.open("wb") as out:
-        process = subprocess.Popen([server, "-m", model, *flags.split()], stdout=out, stderr=out)
+        command = [server, "-m", model, "--chat-template-file", str(TEMPLATE), *flags.split()]
+        process = subprocess.Popen(command, stdout=out, stderr=out)
     try:
         deadline = time.monotonic() + 120
         while True:
@@ -107,9 +111,41 @@ def curate_as_anthropic(project: Project, model: str) -> None:
     require(is_measured(said), "the same server answers in Anthropic's protocol")
 
 
+def on_library(project: Project, *words: str) -> subprocess.CompletedProcess[str]:
+    verb, *rest = words
+    source = [str(LIBRARY / "library.wsdl"), "--overlay", str(LIBRARY / "overlay.json")]
+    ran = subprocess.run([project.toolkiln, verb, *source, *rest], capture_output=True, text=True)
+    print(ran.stderr, flush=True)
+    require(ran.returncode in (0, 1), f"{verb} ran to its end")
+    return ran
+
+
+def evaluate(project: Project, model: str) -> None:
+    flags = f"{model} --temperature 0 --max-answer-tokens 80 --max-turns 3 --format json"
+    run = json.loads(
+        on_library(project, "evaluate", str(LIBRARY / "tasks.yaml"), *flags.split()).stdout
+    )
+    print(run["summary"])
+    require(run["summary"]["not_run"] == 0, "every task has a result")
+    counted = [task["tokens"]["input"] for task in run["tasks"] if task["tokens"]]
+    # No tokenizer fits eight bytes of JSON in a token.
+    least = run["summary"]["listing_bytes"] / 8
+    require(counted and min(counted) > least, "the model was given the tools")
+
+
+def draft_tasks(project: Project, model: str) -> None:
+    out, tasks = project.overlay.with_name("draft.json"), str(LIBRARY / "tasks.yaml")
+    flags = f"{model} --temperature 0 --max-answer-tokens 120 --count 4".split()
+    said = on_library(project, "draft-tasks", "--out", str(out), "--fixtures", tasks, *flags).stderr
+    require(len(re.findall(r"^\w+: (?:kept|dropped): ", said, re.M)) == 4, "each draft is judged")
+    require(out.exists() == (": kept: " in said), "only what was kept is written")
+    if out.exists():
+        require(on_library(project, "evaluate", str(out)).returncode == 0, "replay passes it")
+
+
 def main(toolkiln: str, server: str, model: str) -> None:
     with llama(server, model) as url:
-        for check in (curate, curate_as_anthropic):
+        for check in (curate, curate_as_anthropic, evaluate, draft_tasks):
             with tempfile.TemporaryDirectory() as folder:
                 check(Project(toolkiln, folder), f"--model SmolLM2-135M-Instruct --model-url {url}")
 

@@ -73,7 +73,7 @@ impl<'a> Bench<'a> {
         live_reads: bool,
     ) -> Self {
         let (surface, mock) = (compilation.surface(), Mock::of(compilation));
-        let layout = layout.unwrap_or_else(|| Layout::fitting(&surface));
+        let layout = layout.unwrap_or_else(|| Layout::fitting(&[&surface]));
         Self { compilation, surface, mock, layout, settings, live_reads }
     }
 

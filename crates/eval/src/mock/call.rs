@@ -117,6 +117,10 @@ impl<'a> Call<'a> {
         [loose, members].concat()
     }
 
+    pub(super) fn is(&self, method: &str) -> bool {
+        self.operation.binding.value.route().is_some_and(|it| it.method.as_str() == method)
+    }
+
     /// The description says nothing of what a success holds.
     pub(super) fn has_unknown_reply(&self) -> bool {
         self.status == 200 && self.reply.example.is_none_or(Value::is_null)

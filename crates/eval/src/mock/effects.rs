@@ -8,7 +8,7 @@ use toolkiln_schema::{Keyword, Types};
 use super::call::Given;
 use super::kind::{Kind, Use};
 use super::rules::{self, Rule, Verb};
-use super::shape::{Found, Shape};
+use super::shape::{Found, Shape, singular};
 use super::{keys, lists};
 
 pub(super) fn of(it: &Use<'_, '_>, kind: &Kind<'_>) -> Option<(Effect, Rule)> {
@@ -31,12 +31,12 @@ pub(super) fn of(it: &Use<'_, '_>, kind: &Kind<'_>) -> Option<(Effect, Rule)> {
             is_shown.then_some(Action::Read)?
         }
         Verb::Create if !kind.is_single && target.item.is_none() => {
-            Action::Create(self::inputs(it, kind, None))
+            Action::Create { inputs: self::inputs(it, kind, None), saves: false }
         }
-        // Some APIs create with PUT, and give the key themselves.
+        // Some APIs create with PUT, or have one operation to create and to change.
         Verb::Replace | Verb::Save if !has_record => {
-            rule = rules::PLURAL;
-            Action::Create(Some(inputs()).filter(|inputs| !inputs.is_empty())?)
+            rule = rules::SAVES;
+            Action::Create { inputs: Some(inputs()).filter(|it| !it.is_empty())?, saves: true }
         }
         Verb::Get | Verb::List => return None,
         _ if !has_record => return None,
@@ -57,10 +57,22 @@ pub(super) fn of(it: &Use<'_, '_>, kind: &Kind<'_>) -> Option<(Effect, Rule)> {
             let creates = matches!(verb, Verb::Save | Verb::Create)
                 || (may_create && (*verb == Verb::Replace || call.status == 201));
             let clears = if *verb == Verb::Replace { writable(it, kind) } else { Vec::new() };
-            Action::Update(Update { inputs: inputs(), clears, creates, sets: Record::new() })
+            let field =
+                kind.key.as_ref().and_then(|key| key.field.last()).map(|it| words::folded(it));
+            let renames = field.is_some_and(|it| it.ends_with("name") || it.ends_with("slug"));
+            if call.is("POST") && !kind.is_read && !rule.is_guess() {
+                rule = rules::UNREAD;
+            }
+            Action::Update(Update {
+                inputs: inputs(),
+                clears,
+                creates,
+                renames,
+                sets: Record::new(),
+            })
         }
     };
-    let key = key.filter(|_| !matches!(action, Action::List { .. } | Action::Create(_)));
+    let key = key.filter(|_| !matches!(action, Action::List { .. } | Action::Create { .. }));
     if key.is_some() && target.item.is_none() && !rule.is_guess() {
         rule = rules::KEY_ARGUMENT;
     }
@@ -80,7 +92,7 @@ fn key_argument(it: &Use<'_, '_>, kind: &Kind<'_>) -> Option<Path> {
     let inner = inner.map(|(given, _)| given.members()).unwrap_or_default();
     let named = it.call.values().into_iter().chain(inner).find(is_key);
     let is_plural_key = |given: &Given<'_>| {
-        let one = toolkiln_plan::singular(words::lower(given.name)).concat();
+        let one = singular(words::lower(given.name)).concat();
         given.shape.item().is_some() && kind.field(&one) == Some(field)
     };
     named.or_else(|| keys::argument(it).filter(is_plural_key)).map(|given| given.path)
@@ -94,7 +106,7 @@ fn record_argument<'a>(it: &Use<'_, 'a>, kind: &Kind<'_>) -> Option<(Given<'a>, 
         (Given { path, shape: found.record.clone(), ..given }, found)
     };
     let is_record = |(given, found): &(Given<'_>, Found<'_>)| {
-        let is_named = toolkiln_plan::singular(words::lower(given.name)).last() == kind.noun.last();
+        let is_named = singular(words::lower(given.name)).last() == kind.noun.last();
         found.record.is_record()
             && kind.field(given.name).is_none()
             && (is_named || shared(&found.record, kind) * 2 > found.record.members().len())
@@ -188,8 +200,8 @@ fn shows(it: &Use<'_, '_>, kind: &Kind<'_>, action: &Action) -> Shows {
         Action::List { .. } => it.list().map_or(Shows::Records(Vec::new()), place),
         Action::Read => place(found),
         _ if is_record => place(found),
-        Action::Create(_) if is_vague => place(found),
-        Action::Create(_) => key_in(&found, kind).map_or(Shows::Sample, Shows::Key),
+        Action::Create { .. } if is_vague => place(found),
+        Action::Create { .. } => key_in(&found, kind).map_or(Shows::Sample, Shows::Key),
         _ => Shows::Sample,
     }
 }

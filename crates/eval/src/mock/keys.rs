@@ -7,7 +7,7 @@ use toolkiln_schema::{Keyword, Need, Slot, Types};
 use super::call::Given;
 use super::kind::Use;
 use super::rules::Verb;
-use super::shape::Shape;
+use super::shape::{Shape, singular};
 
 /// The likeliest are first.
 const KEY_WORDS: &[&str] =
@@ -20,9 +20,12 @@ pub(super) fn argument<'a>(of: &Use<'_, 'a>) -> Option<Given<'a>> {
     let (noun, mut given) = (&of.target.noun, of.call.values());
     given.retain(|it| it.shape.is_scalar() || it.shape.item().is_some_and(|it| it.is_scalar()));
     let rank = |given: &Given<'_>| {
-        let mut words = toolkiln_plan::singular(words::lower(given.name));
+        let mut words = singular(words::lower(given.name));
+        // A project's category is not picked by `project_id`.
+        let is_of_owner = noun.iter().any(|it| words.contains(it)) && !words.contains(noun.last()?);
         words.retain(|word| !noun.contains(word));
         match &words[..] {
+            _ if is_of_owner => None,
             [] => Some(KEY_WORDS.len()),
             [word] => KEY_WORDS.iter().position(|key| key == word),
             _ => None,
@@ -43,7 +46,9 @@ pub(super) fn of(picker: Option<&Given<'_>>, noun: &[String], fields: &Fields<'_
     let own: Vec<_> = words.iter().filter(|word| !noun.contains(word)).cloned().collect();
     let told = [words.concat(), own.concat(), noun.concat() + &words.concat()];
     let key_words = own.iter().filter(|word| KEY_WORDS.contains(&word.as_str())).cloned();
-    let told: Vec<_> = told.into_iter().chain(key_words).filter(|_| picker.is_some()).collect();
+    let number = (own == ["index"]).then(|| "number".to_owned());
+    let told: Vec<_> =
+        told.into_iter().chain(key_words).chain(number).filter(|_| picker.is_some()).collect();
     let usual = KEY_WORDS.iter().flat_map(|word| [(*word).to_owned(), noun.concat() + word]);
     let usual: Vec<_> = usual.take(if picker.is_some() { usize::MAX } else { 10 }).collect();
     let wants_text = picker.is_some_and(|it| it.shape.types().is_just(Types::STRING));
@@ -77,7 +82,8 @@ fn named<'a>(fields: &Fields<'a>, wanted: &str) -> Option<(Path, Shape<'a>)> {
 
 /// A new key must pass as the argument that picks it.
 fn form(picker: Option<Shape<'_>>, field: Option<Shape<'_>>, noun: &[String]) -> KeyForm {
-    let is_number = |shape: &Shape<'_>| !shape.types().allows(Types::STRING);
+    let is_number =
+        |shape: &Shape<'_>| shape.types() != Types::ANY && shape.types().allows(Types::INTEGER);
     if field.as_ref().or(picker.as_ref()).is_some_and(is_number) {
         return KeyForm::Number;
     }

@@ -28,6 +28,8 @@ pub(super) struct Kind<'a> {
     pub(super) is_single: bool,
     pub(super) is_listed: bool,
     pub(super) is_created: bool,
+    /// Some operation reads or lists it.
+    pub(super) is_read: bool,
     /// The fullest account of a record.
     record: Option<Shape<'a>>,
     listed_examples: Vec<Record>,
@@ -81,9 +83,17 @@ impl<'a> Kind<'a> {
                 fields.push((name, shape));
             }
         }
-        let picker = uses.iter().find_map(|it| it.picks());
+        // `GetMode` takes no key, so what `SetMode` takes is none.
+        let is_unkeyed = |it: &&Use<'_, '_>| {
+            it.target.verb == Verb::Get && it.list().is_none() && it.picks().is_none()
+        };
+        let has_unkeyed_read = uses.iter().any(is_unkeyed);
+        let may_pick = |it: &&&Use<'_, '_>| {
+            !has_unkeyed_read || it.target.item.is_some() || it.target.verb.reads()
+        };
+        let picker = uses.iter().filter(may_pick).find_map(|it| it.picks());
         let is_created = creates().next().is_some();
-        let is_read = uses.iter().any(|it| it.target.verb == Verb::Get);
+        let is_read = uses.iter().any(|it| it.target.verb.reads());
         let is_many = picker.is_some()
             || !lists.is_empty()
             || (is_created && (!is_read || uses.iter().any(|it| it.target.is_plural)));
@@ -98,6 +108,7 @@ impl<'a> Kind<'a> {
             is_single: !is_many,
             is_listed: !lists.is_empty(),
             is_created,
+            is_read,
             record: records.into_iter().next(),
             listed_examples: listed.filter_map(Value::as_object).cloned().collect(),
         })

@@ -3,12 +3,12 @@
 use serde_json::Value;
 use toolkiln_base::wire::PagingKind;
 use toolkiln_base::words;
-use toolkiln_plan::singular;
 use toolkiln_runtime::fake::{Action, Filter, Pages, Path, Test};
 use toolkiln_schema::Keyword;
 
 use super::call::Given;
 use super::kind::{Kind, Use};
+use super::shape::singular;
 
 const SEARCHES: &[&str] =
     &["keyword", "keywords", "q", "query", "search", "searchterm", "searchtext", "term"];

@@ -80,7 +80,8 @@ impl Mock {
             uses.iter().for_each(|it| found[it.at] = effects::of(it, &kind));
             let actions = || uses.iter().filter_map(|it| Some(&found[it.at].as_ref()?.0.action));
             if actions().next().is_some() {
-                let makes = actions().any(|it| matches!(it, Action::Create(_) | Action::Update(_)));
+                let makes =
+                    actions().any(|it| matches!(it, Action::Create { .. } | Action::Update(_)));
                 collections.insert(kind.name.clone(), kind.collection(makes));
             }
         }

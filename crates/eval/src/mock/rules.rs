@@ -32,7 +32,8 @@ pub(super) const NAME: Rule = Rule::new::<70>("name.verb");
 pub(super) const PATH_VERB: Rule = Rule::new::<65>("path.verb");
 pub(super) const KEY_ARGUMENT: Rule = Rule::new::<60>("path.key_argument");
 pub(super) const SETS_STATE: Rule = Rule::new::<55>("action.sets_state");
-pub(super) const PLURAL: Rule = Rule::new::<50>("path.plural");
+pub(super) const SAVES: Rule = Rule::new::<50>("save.without_key");
+pub(super) const UNREAD: Rule = Rule::new::<50>("path.unread");
 pub(super) const SETS_FIELDS: Rule = Rule::new::<40>("action.sets_fields");
 
 #[derive(Clone, Debug, PartialEq, Eq)]

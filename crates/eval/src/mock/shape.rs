@@ -2,7 +2,6 @@
 
 use serde_json::Value;
 use toolkiln_base::words;
-use toolkiln_plan::singular;
 use toolkiln_runtime::fake::Path;
 use toolkiln_schema::{Graph, Keyword, SchemaId, Types, View};
 
@@ -106,6 +105,12 @@ impl<'a> Shape<'a> {
         let (name, record) = next().filter(|_| next().is_none())?;
         Some(Found { path: vec![name.to_owned()], record, is_list: true })
     }
+}
+
+/// The planner leaves short words alone, and `ids` is a common argument.
+pub(super) fn singular(mut noun: Vec<String>) -> Vec<String> {
+    noun.last_mut().filter(|last| *last == "ids").map(String::pop);
+    toolkiln_plan::singular(noun)
 }
 
 fn is_wrapper(name: &str, noun: &[String]) -> bool {

@@ -4,10 +4,10 @@ use std::collections::HashSet;
 
 use toolkiln_base::wire::Route;
 use toolkiln_base::{OperationKey, words};
-use toolkiln_plan::singular;
 
 use super::call::{Call, Given};
 use super::rules::{self, Rule, Verb};
+use super::shape::singular;
 
 /// What follows these in a name says how, and not what.
 const PREPOSITIONS: &[&str] = &["by", "for", "from", "in", "of", "to", "with"];
@@ -123,7 +123,7 @@ impl Paths {
         if has_items || self.read.contains(&path) {
             at(call, &segments, verb, rules::COLLECTION)
         } else if is_plural && verb == Verb::Create {
-            at(call, &segments, verb, rules::PLURAL)
+            at(call, &segments, verb, rules::UNREAD)
         } else {
             let undo = if verb == Verb::Delete { "un" } else { "" };
             at(call, before, Verb::Act(format!("{undo}{}", words.first()?)), rules::SETS_STATE)

@@ -33,12 +33,13 @@ pub(super) fn answer(
         Action::List { filters, pages, only } => listing::page(&opened, filters, pages, arguments)
             .map(|page| page.respond(sample, &effect.shows, only)),
         Action::Read => each(key).map(|key| read(&opened, key)).collect::<Result<_, _>>().map(show),
-        Action::Create(inputs) => create(&mut opened, sent(inputs, arguments)).map(|records| {
-            let location = location(request, collection, &records);
-            let mut response = show(records);
-            response.headers.extend(location.map(|value| (LOCATION, value)));
-            response
-        }),
+        Action::Create { inputs, saves } => create(&mut opened, sent(inputs, arguments), *saves)
+            .map(|records| {
+                let location = location(request, collection, &records);
+                let mut response = show(records);
+                response.headers.extend(location.map(|value| (LOCATION, value)));
+                response
+            }),
         Action::Update(how) => update(&mut opened, key, how, arguments).map(|it| show(vec![it])),
         Action::Delete => delete(&mut opened, key).map(show),
     };
@@ -59,6 +60,10 @@ fn each(key: Option<&Value>) -> impl Iterator<Item = Option<&Value>> {
 fn missing(key: Option<&Value>) -> Refusal {
     let key = key.map(|key| format!(" {key}")).unwrap_or_default();
     Refusal(404, format!("the mock has no record{key} here"))
+}
+
+fn taken(key: &Value) -> Refusal {
+    Refusal(409, format!("the mock already has a record {key} here"))
 }
 
 fn read(opened: &Opened<'_>, key: Option<&Value>) -> Result<Record, Refusal> {
@@ -82,17 +87,23 @@ fn sent(inputs: &[Input], arguments: &Value) -> Vec<Record> {
     batch.iter().filter_map(Value::as_object).map(whole).collect()
 }
 
-fn create(opened: &mut Opened<'_>, sent: Vec<Record>) -> Result<Vec<Record>, Refusal> {
+fn create(opened: &mut Opened<'_>, sent: Vec<Record>, saves: bool) -> Result<Vec<Record>, Refusal> {
     let collection = opened.collection;
     let keys: Vec<_> = sent.iter().filter_map(|record| collection.key_of(record)).collect();
-    for (at, key) in keys.iter().enumerate() {
+    for (at, key) in keys.iter().enumerate().filter(|_| !saves) {
         // An example's key is the very one that a first try will send.
         let is_real = |held: usize| !collection.examples.contains(&opened.records()[held]);
         if opened.with_key(key).is_some_and(is_real) || keys[..at].contains(key) {
-            return Err(Refusal(409, format!("the mock already has a record {key} here")));
+            return Err(taken(key));
         }
     }
-    Ok(sent.into_iter().map(|fields| insert(opened, fields)).collect())
+    let store = |fields: Record| {
+        let held = collection.key_of(&fields).and_then(|key| opened.with_key(key));
+        let Some(at) = held.filter(|_| saves) else { return insert(opened, fields) };
+        values::merge(&mut opened.records_mut()[at], fields);
+        opened.records()[at].clone()
+    };
+    Ok(sent.into_iter().map(store).collect())
 }
 
 fn insert(opened: &mut Opened<'_>, fields: Record) -> Record {
@@ -140,7 +151,11 @@ fn update(
         }
         Err(refusal) => return Err(refusal),
     };
-    let own_key = collection.key_of(&record).cloned();
+    let new_key = collection.key_of(&fields).filter(|_| how.renames);
+    if let Some(new) = new_key.filter(|new| opened.with_key(new).is_some_and(|it| Some(it) != at)) {
+        return Err(taken(new));
+    }
+    let own_key = new_key.or(collection.key_of(&record)).cloned();
     for name in &how.clears {
         match collection.blank.get(name) {
             Some(blank) => record.insert(name.clone(), blank.clone()),

@@ -35,7 +35,12 @@ pub enum Action {
         only: Vec<String>,
     },
     Read,
-    Create(Vec<Input>),
+    Create {
+        inputs: Vec<Input>,
+        /// A key that is taken names a record to change, and is no conflict.
+        #[serde(default, skip_serializing_if = "is_default")]
+        saves: bool,
+    },
     Update(Update),
     Delete,
 }
@@ -49,7 +54,7 @@ impl Action {
         match self {
             Self::List { .. } => "list",
             Self::Read => "read",
-            Self::Create(_) => "create",
+            Self::Create { .. } => "create",
             Self::Update(_) => "update",
             Self::Delete => "delete",
         }
@@ -70,6 +75,9 @@ pub struct Update {
     /// A record that is not there is made.
     #[serde(skip_serializing_if = "is_default")]
     pub creates: bool,
+    /// The key is a name, which may be sent anew.
+    #[serde(skip_serializing_if = "is_default")]
+    pub renames: bool,
 }
 
 /// An argument that is stored.

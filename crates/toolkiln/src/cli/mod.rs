@@ -8,11 +8,11 @@ mod decide;
 mod edit;
 mod emit;
 mod evaluate;
+mod home;
 mod init;
 mod inspect;
-mod mock;
-mod home;
 mod lapsed;
+mod mock;
 
 mod readiness;
 mod remote;

@@ -86,6 +86,10 @@ impl Serve {
 
     fn mounts(&self, config: &Config, watched: &mut Watched) -> Result<Vec<Mount>, Diagnostic> {
         self.source.refuse_beside_mounts()?;
+        if config.fixtures.is_some() {
+            return Err(Diagnostic::error("config::mounts", "--fixtures is about one API")
+                .help("set `fixtures` in that API's own config"));
+        }
         let mut mounts: Vec<Mount> = Vec::new();
         for (prefix, path) in &config.mounts {
             watched.add(path);

@@ -175,7 +175,7 @@ fn a_task_that_proves_nothing_is_refused() {
 fn one_file_scores_every_surface() {
     let project = Project::example("boards");
     project.ok("accept --id composite:delete_card");
-    project.ok("edit list_cards --name browse");
+    project.ok("edit --name list_cards --rename browse");
     for flags in ["--planner baseline", "--surface flat", "--surface search"] {
         project.ok(&format!("evaluate tasks.yaml {flags}")).says("| Success | 14 of 14");
     }

@@ -211,6 +211,34 @@ fn a_put_resets_a_patch_edits_and_nothing_deletes_in_bulk() {
 }
 
 #[test]
+fn a_save_makes_or_changes_and_a_name_can_be_changed() {
+    let label = json!({"type": "object", "properties": {"name": {"type": "string"}, "colour": {"type": "string"}}});
+    let content =
+        |schema| json!({"description": "", "content": {"application/json": {"schema": schema}}});
+    let many = json!({"type": "array", "items": label});
+    let name =
+        json!([{"name": "name", "in": "path", "required": true, "schema": {"type": "string"}}]);
+    let paths = json!({
+        "/labels": {
+            "get": {"operationId": "list", "responses": {"200": content(&many)}},
+            "put": {"operationId": "save", "requestBody": content(&many)},
+        },
+        "/labels/{name}": {"patch": {"operationId": "change", "parameters": name, "requestBody": content(&label)}},
+    });
+    let project = Project::new(&document(paths, json!({})));
+    project.ok("approve --risk write --anonymous");
+    project.write("seed.yaml", "version: 1\nfixtures: {/labels: [{name: a}]}");
+    let mut client = serve(&project, "--fixtures seed.yaml");
+    client.call("save", json!({"body": [{"name": "a", "colour": "red"}, {"name": "b"}]}));
+    assert_eq!(client.call("change", json!({"name": "a", "body": {"name": "b"}}))["status"], 409);
+    client.call("change", json!({"name": "a", "body": {"name": "c"}}));
+    assert_eq!(
+        client.call("list", json!({}))["body"],
+        json!([{"name": "c", "colour": "red"}, {"name": "b"}])
+    );
+}
+
+#[test]
 fn what_a_reviewer_calls_a_read_changes_nothing() {
     let project = Project::example("library");
     project.ok("approve --name delete_loan --as read --reason test");
@@ -250,7 +278,7 @@ fn each_rule_names_itself_and_guesses_are_told_apart() {
             "POST /orders/{id}/ping null null true",
             "POST /orders.delete delete path.verb true",
             "GET /orders/delete-all null null true",
-            "POST /events create path.plural true",
+            "POST /events create path.unread true",
             "POST /login null null true",
         ]
     );

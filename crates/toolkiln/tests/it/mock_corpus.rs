@@ -116,12 +116,16 @@ impl Trial {
         let before: Vec<_> = collection.changed().into_values().flatten().collect();
         let made = self.call(tool, &sent).await.map_err(|why| ("the create failed", why))?;
         let record = collection.changed().into_values().flatten().find(|it| !before.contains(it));
-        let key = record.as_ref().and_then(|it| collection.key_of(it));
+        // A record that can only be listed may have no key, and is then known by any value.
+        let whole = Value::from(record.clone());
+        let any = || values::leaves(&whole).first().copied().filter(|_| collection.key.is_none());
+        let key = record.as_ref().and_then(|it| collection.key_of(it)).or_else(any);
         let key = key.ok_or(("nothing was stored", sent.to_string()))?;
         let shows = |within: &Value, it: &Value| {
             values::leaves(within).iter().any(|own| values::is_same(own, it))
         };
-        let is_located = made["headers"]["location"].is_string();
+        let is_located =
+            made["headers"]["location"].is_string() || self.beside(create, "read").is_none();
         if !(shows(&made["body"], key) || shows(&sent, key) || is_located) {
             return Err(("the key was not told", made.to_string()));
         }
@@ -134,13 +138,24 @@ impl Trial {
                 let value = match values::at(&arguments, path) {
                     Some(Value::Array(_)) => json!([value]),
                     Some(Value::String(_)) => values::text(value).into(),
+                    Some(Value::Number(_)) => value
+                        .as_str()
+                        .and_then(|it| it.parse::<u64>().ok())
+                        .map_or(value.clone(), Value::from),
                     _ => value.clone(),
                 };
                 values::put(&mut arguments, path, value);
             }
             arguments
         };
-        let read = self.beside(create, "read").unwrap();
+        let Some(read) = self.beside(create, "read") else {
+            let list = self.beside(create, "list").unwrap();
+            let found =
+                self.call(list.0, &about(list)).await.map_err(|why| ("the list failed", why))?;
+            return shows(&found["body"], key)
+                .then_some(())
+                .ok_or(("it was not listed", found.to_string()));
+        };
         let found =
             self.call(read.0, &about(read)).await.map_err(|why| ("the read failed", why))?;
         let is_redacted = found.to_string().contains("[redacted]");
@@ -181,12 +196,13 @@ fn measure(specs: impl IntoIterator<Item = PathBuf>, root: &Path) -> Tally {
     for spec in specs {
         let trial = Trial::new(&spec, root, &mut tally);
         for (tool, effect) in
-            trial.effects().filter(|(_, it)| matches!(it.action, Action::Create(_)))
+            trial.effects().filter(|(_, it)| matches!(it.action, Action::Create { .. }))
         {
-            let outcome = match trial.beside(effect, "read") {
-                None => "creates with no read".to_owned(),
-                Some(_) => match block_on(trial.round_trip(tool, effect)).unwrap() {
-                    Ok(()) => "round trips: work".to_owned(),
+            let by = trial.beside(effect, "read").or(trial.beside(effect, "list"));
+            let outcome = match by.map(|(_, it)| it.action.as_str()) {
+                None => "creates that nothing reads".to_owned(),
+                Some(by) => match block_on(trial.round_trip(tool, effect)).unwrap() {
+                    Ok(()) => format!("{by}: works"),
                     Err((class, detail)) => {
                         let detail = toolkiln::base::text::shorten(&detail, 260);
                         eprintln!(
@@ -194,7 +210,7 @@ fn measure(specs: impl IntoIterator<Item = PathBuf>, root: &Path) -> Tally {
                             spec.file_name().unwrap().display(),
                             tool.operation
                         );
-                        format!("round trips: {class}")
+                        format!("{by}: {class}")
                     }
                 },
             };
@@ -206,8 +222,8 @@ fn measure(specs: impl IntoIterator<Item = PathBuf>, root: &Path) -> Tally {
 }
 
 fn counts(tally: &Tally) -> (usize, usize) {
-    let tried = tally.iter().filter(|(class, _)| class.starts_with("round trips"));
-    (tally.get("round trips: work").copied().unwrap_or(0), tried.map(|(_, count)| count).sum())
+    let tried = tally.iter().filter(|(class, _)| class.starts_with("read: "));
+    (tally.get("read: works").copied().unwrap_or(0), tried.map(|(_, count)| count).sum())
 }
 
 #[test]
@@ -219,12 +235,12 @@ fn what_is_created_in_an_example_can_be_read_and_deleted() {
 }
 
 #[test]
-#[ignore = "takes minutes"]
+#[ignore = "takes a minute"]
 fn what_is_created_in_a_real_description_can_be_read_and_deleted() {
     let Some(manifest) = std::env::var_os("TOOLKILN_CORPUS").map(PathBuf::from) else { return };
     let (root, listing) = (manifest.parent().unwrap(), std::fs::read_to_string(&manifest).unwrap());
     let rows: Vec<Vec<_>> = listing.lines().map(|line| line.split('\t').collect()).collect();
-    for (formats, least) in [(&["openapi", "swagger"][..], 0.9), (&["wsdl"], 0.5)] {
+    for (formats, least) in [(&["openapi", "swagger"][..], 0.95), (&["wsdl"], 0.7)] {
         let real =
             rows.iter().filter(|row| formats.contains(&row[1]) && !row[0].starts_with("standard/"));
         let specs: Vec<_> = real.map(|row| root.join(row[0])).collect();

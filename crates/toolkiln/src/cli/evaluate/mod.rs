@@ -77,12 +77,15 @@ impl Format {
 
 impl Driving {
     /// None for replay. A model's flag without a model is a mistake, and no wish for replay.
-    fn connect(&self) -> Result<Option<(Model, ModelChoice)>, Diagnostic> {
+    fn connect(
+        &self,
+        environment: fn(&str) -> Option<String>,
+    ) -> Result<Option<(Model, ModelChoice)>, Diagnostic> {
         let flags = &self.model;
         if flags.model.is_none() && flags.model_url.is_none() && flags.provider.is_none() {
             return Ok(None);
         }
-        let model = flags.connect()?;
+        let model = flags.connect_with(environment)?;
         let choice = ModelChoice {
             name: model.name().to_owned(),
             provider: model.provider(),
@@ -143,7 +146,7 @@ pub(super) fn run(args: &Evaluate) -> Outcome {
         }
         drop(toolkiln_disk::stage(out, "")?);
     }
-    let model = args.driving.connect()?;
+    let model = args.driving.connect(|name| std::env::var(name).ok())?;
     let driver = driver(model.as_ref());
     let (mut run, stop) =
         with_bench(&source, args.surface.surface, args.driving.live_reads, |bench| {

@@ -69,7 +69,9 @@ impl Register {
 }
 
 pub(in crate::cli) fn register(args: &Register) -> Outcome {
-    let (file, model) = (TaskFile::read(&args.tasks)?, args.driving.connect()?);
+    let file = TaskFile::read(&args.tasks)?;
+    // The model is only named here, and is sent nothing, so it needs no key.
+    let model = args.driving.connect(|_| Some("unused".to_owned()))?;
     let arm = |flag, line: &str| {
         let SurfaceFlags { surface, source } = args.surface(flag, line)?;
         let layout = surface.and_then(|it| clap::ValueEnum::to_possible_value(&it));
