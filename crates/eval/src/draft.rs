@@ -6,7 +6,7 @@ use serde_json::{Map, Value, json};
 use toolkiln_base::{Diagnostic, Risk, Version, text};
 use toolkiln_model::{Model, ModelError};
 use toolkiln_runtime::fake::{Record, Records, values};
-use toolkiln_schema::Lister;
+use toolkiln_schema::{Lister, Need};
 use toolkiln_surface::Tool;
 
 use crate::driver::Ending;
@@ -118,11 +118,12 @@ impl<'a> Bench<'a> {
         let records: Records =
             file.fixtures.clone().into_iter().filter(|it| is_own(&it.0)).collect();
         format!(
-            "Tool: {}\nIt does: {}\nIts arguments: {}\nThe records: {}",
+            "Tool: {}\nIt does: {}\nIts arguments: {}\nThe records: {}\nThe form of `arguments`: {}",
             tool.name,
             tool.description,
             String::from_utf8_lossy(Lister::new(&self.surface.schemas).list(&tool.open_slots())),
             text::shorten(&json!(records).to_string(), MAX_RECORDS_BYTES),
+            Value::from(self.surface.schemas.example(&tool.least_slots(), |_| Need::Nothing)),
         )
     }
 }
