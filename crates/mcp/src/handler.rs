@@ -54,12 +54,6 @@ impl Handler {
             caller: context.meta.get_traceparent().map_or_else(|| caller.clone(), traced),
         }
     }
-
-    fn changes(&self) -> Option<watch::Receiver<()>> {
-        let mut changes = self.guest.changes.clone()?;
-        changes.mark_unchanged();
-        Some(changes)
-    }
 }
 
 /// Every list is one page, so no cursor is valid.
@@ -92,7 +86,8 @@ impl ServerHandler for Handler {
     }
 
     async fn on_initialized(&self, context: NotificationContext<RoleServer>) {
-        let (Some(mut changes), mut alive) = (self.changes(), self.alive.subscribe()) else {
+        let (Some(mut changes), mut alive) = (self.guest.changes.clone(), self.alive.subscribe())
+        else {
             return;
         };
         let tell = async move {
@@ -117,7 +112,7 @@ impl ServerHandler for Handler {
     }
 
     async fn listen(&self, context: SubscriptionContext) -> Result<(), ErrorData> {
-        let Some(mut changes) = self.changes() else { return Ok(()) };
+        let Some(mut changes) = self.guest.changes.clone() else { return Ok(()) };
         let tell = async {
             while changes.changed().await.is_ok() {
                 let _ = context.sink().notify_tool_list_changed().await;

@@ -14,7 +14,7 @@ use toolkiln_surface::{Surface, Withheld};
 use crate::team::Roles;
 use crate::{LayoutChoice, Loaded, Mount, Reload, Team, Watched, open_runtime, process, terminal};
 
-const LOOK_EVERY: Duration = Duration::from_secs(1);
+const LOOK_EVERY: Duration = Duration::from_millis(250);
 /// The cause may lie outside the watched files, as with a description that could not be fetched.
 const RETRY_AFTER: Duration = Duration::from_secs(10);
 const MAX_NARROWED_MENUS: usize = 256;

@@ -24,6 +24,7 @@ use super::refusal::Refusal;
 use crate::live::Current;
 
 const PAGE_PATH: &str = "/approvals";
+const HISTORY_PATH: &str = "/approvals/history";
 const MAX_FORM_BYTES: usize = 16 << 10;
 const MAX_REASON_BYTES: usize = 1000;
 const POLICY: &str = "default-src 'none'; style-src 'self'; form-action 'self'; frame-ancestors 'none'; base-uri 'none'";
@@ -32,7 +33,7 @@ pub(super) fn routes() -> Router<Arc<Site>> {
     Router::new()
         .route("/", get(Redirect::to(PAGE_PATH)))
         .route(PAGE_PATH, get(page::waiting))
-        .route("/approvals/history", get(page::history))
+        .route(HISTORY_PATH, get(page::history))
         .route("/approvals/decide", post(page::decide))
         .route("/approvals/style.css", get(([(header::CONTENT_TYPE, "text/css")], view::STYLE)))
         .route("/approvals/sign-in", post(sign_in::with_key).get(sign_in::to_provider))

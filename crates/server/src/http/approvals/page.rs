@@ -10,7 +10,7 @@ use axum::response::{Html, IntoResponse, Redirect, Response};
 use serde::Deserialize;
 
 use super::session::Session;
-use super::{Listing, MAX_FORM_BYTES, PAGE_PATH, parse_form, rule, view, with_state};
+use super::{HISTORY_PATH, Listing, MAX_FORM_BYTES, parse_form, rule, view, with_state};
 use crate::Team;
 use crate::http::refusal::Refusal;
 use crate::http::{Site, guard};
@@ -75,5 +75,6 @@ pub(super) async fn decide(
     let FormToken { token } = parse_form(&form)?;
     let session = Session::of_form(&current, &headers, &token).await?;
     rule(&current, &session.approver, parse_form(&form)?, "on the page").await?;
-    Ok(Redirect::to(PAGE_PATH))
+    // Back among the waiting calls, the second half of a double click would approve the next one.
+    Ok(Redirect::to(HISTORY_PATH))
 }

@@ -6,10 +6,9 @@ use toolkiln_base::text;
 use toolkiln_runtime::{Decided, QueuedCall, Verdict};
 
 use super::session::Session;
-use super::{Listing, MAX_REASON_BYTES, PAGE_PATH};
+use super::{HISTORY_PATH, Listing, MAX_REASON_BYTES, PAGE_PATH};
 use crate::Team;
 
-const HISTORY_PATH: &str = "/approvals/history";
 /// A request is never cut, so the page is bounded by showing fewer of them.
 const MAX_SHOWN: usize = 100;
 
@@ -27,7 +26,7 @@ p, h2 { overflow-wrap: anywhere; }
 p { margin: .5rem 0; }
 article { border: 1px solid var(--line); border-radius: .5rem; margin: 1rem 0; padding: 1rem; }
 article:target { outline: 2px solid Highlight; }
-pre { background: var(--soft); border-radius: .25rem; font-size: .875rem; padding: .75rem; white-space: pre-wrap; overflow-wrap: anywhere; unicode-bidi: bidi-override; }
+pre { background: var(--soft); border-radius: .25rem; font-size: .875rem; padding: .75rem; white-space: pre-wrap; word-break: break-all; overflow-wrap: anywhere; unicode-bidi: bidi-override; }
 label { display: flex; flex: 1 1 16rem; align-items: center; gap: .5rem; }
 input, button, .button { font: inherit; border: 1px solid var(--line); border-radius: .25rem; padding: .35rem .9rem; }
 input { flex: 1; min-width: 0; }
@@ -140,9 +139,6 @@ pub(super) fn waiting(session: &Session, listing: &Listing, team: &Team) -> Html
     };
     let later = listing.pending.len().saturating_sub(MAX_SHOWN);
     let content = html! {
-        @if let Some(last) = listing.history.first() {
-            p.quiet role="status" { "Latest: " (last.call.tool) " was " (outcome(last)) " by " (last.ruling.by) "." }
-        }
         @if listing.pending.is_empty() {
             p { "No call is waiting." }
         } @else {
