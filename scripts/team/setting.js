@@ -22,7 +22,7 @@ export const writes = [];
 const api = http.createServer((request, response) => {
   void text(request).then((body) => {
     if (request.method !== "GET") writes.push(`${request.method ?? ""} ${request.url ?? ""} ${body}`);
-    if (request.url === "/change") toolkiln("reject", ...SOURCE, "--name", "list_labels", "--reason", "changed");
+    if (request.url === "/change") fs.writeFileSync("overlay.json", overlays.reverse()[0] ?? "");
     response.setHeader("content-type", "application/json").end("{}");
   });
 });
@@ -46,6 +46,11 @@ fs.writeFileSync("api.json", JSON.stringify({ openapi: "3.1.0", info: { title: "
 const SOURCE = ["api.json", "--overlay", "overlay.json"];
 toolkiln("approve", ...SOURCE, "--risk", "write", "--risk", "destructive", "--anonymous");
 toolkiln("approve", ...SOURCE, "--name", "test_trigger_tool_change", "--as", "read", "--reason", "a fixture");
+
+/** With and without one tool. @type {string[]} */
+const overlays = [fs.readFileSync("overlay.json", "utf8")];
+toolkiln("reject", ...SOURCE, "--name", "list_labels", "--reason", "a fixture");
+overlays.unshift(fs.readFileSync("overlay.json", "utf8"));
 
 /** Starts a server for `team`, and gives its URL with no path. @param {object} team */
 export async function serve(team) {
