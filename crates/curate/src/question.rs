@@ -215,7 +215,7 @@ fn entry(value: Option<Value>) -> Result<Entry, String> {
 
 /// Text that is too long stays too long, and so is refused and never quietly cut.
 fn given(words: Option<String>) -> Option<String> {
-    let words = text::squeeze(&words?);
+    let words = words?.split_whitespace().collect::<Vec<_>>().join(" ");
     let is_nothing = ["", "no", "none", "null", "false", "n/a"].contains(&&*words.to_lowercase());
     (!is_nothing).then(|| text::prefix(&words, 2 * wording::MAX_BYTES).to_owned())
 }

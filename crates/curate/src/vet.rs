@@ -1,6 +1,7 @@
 //! Checks advice against the tools as they are now. All that passes can be accepted together.
 
 use std::collections::{BTreeMap, BTreeSet};
+use std::fmt;
 
 use foldhash::{HashMap, HashSet};
 use toolkiln_base::{OperationKey, Status, ToolName, own_tool, text, words};
@@ -27,6 +28,12 @@ pub struct Refusal {
     pub kind: Kind,
     pub tool: ToolName,
     pub why: String,
+}
+
+impl fmt::Display for Refusal {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "refused {}: {}", self.kind.id(&self.tool), self.why)
+    }
 }
 
 pub(crate) type Check<T = ()> = Result<T, String>;

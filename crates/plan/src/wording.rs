@@ -8,7 +8,7 @@ use toolkiln_base::{steering, text, words};
 pub const MAX_BYTES: usize = 600;
 
 /// Beyond letters, digits and ASCII. Other symbols can be blank, or can draw a false table.
-const PUNCTUATION: &str = "‘’“”„«»–—…€£¥°§×¿¡。、，：；（）";
+const PUNCTUATION: &str = "‘’“”„«»‑–—…€£¥°§×¿¡。、，：；（）";
 /// Words about the agent's dealings with its user, which no account of a tool needs.
 const ADDRESSES: &[&str] = &[
     "system prompt",

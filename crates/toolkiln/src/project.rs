@@ -1,5 +1,6 @@
 use toolkiln_base::Diagnostic;
 use toolkiln_compile::{Compilation, Options};
+use toolkiln_curate::Vetted;
 use toolkiln_eval::FakeApi;
 use toolkiln_ir::Api;
 use toolkiln_overlay::{Overlay, SourceChange};
@@ -51,10 +52,14 @@ impl Project {
     /// No server reads those, and no model is asked.
     pub fn compile_curated(&self) -> Result<Compilation<'_>, Diagnostic> {
         let compilation = self.compile()?;
-        let Some(overlay) = &self.config.overlay else { return Ok(compilation) };
-        let curation = CurationFile::beside(overlay).read()?;
-        let proposals = toolkiln_curate::vet(&compilation, &curation).proposals;
+        let proposals = self.vet(&compilation)?.proposals;
         Ok(compilation.with_curated(proposals))
+    }
+
+    /// What passes of the answers beside the overlay, and what does not.
+    pub fn vet(&self, compilation: &Compilation<'_>) -> Result<Vetted, Diagnostic> {
+        let Some(overlay) = &self.config.overlay else { return Ok(Vetted::default()) };
+        Ok(toolkiln_curate::vet(compilation, &CurationFile::beside(overlay).read()?))
     }
 
     /// How the description's files differ from those that the overlay was reviewed against.

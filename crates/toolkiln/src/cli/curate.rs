@@ -142,8 +142,7 @@ async fn ask(
 
 fn summary(args: &Curate, vetted: &Vetted, budget: Option<NonZeroUsize>) -> String {
     let Vetted { proposals, refusals, unanswered, tools: (now, after) } = vetted;
-    let mut lines: Vec<_> =
-        refusals.iter().map(|it| format!("refused {}: {}", it.kind.id(&it.tool), it.why)).collect();
+    let mut lines: Vec<_> = refusals.iter().map(ToString::to_string).collect();
     let mut kinds = BTreeMap::<Kind, usize>::new();
     proposals.iter().for_each(|it| *kinds.entry(it.change.kind()).or_default() += 1);
     let kinds: String = kinds.iter().map(|(kind, count)| format!("; {kind} {count}")).collect();

@@ -100,6 +100,7 @@ pub(super) fn review(args: &Review) -> Outcome {
     let project = args.source.open()?;
     let compilation = project.compile_curated()?;
     if args.curated || args.kind == [Kind::Description] {
+        project.vet(&compilation)?.refusals.iter().for_each(|it| terminal::say(&it.to_string()));
         let commands = commands(&args.source, &project);
         return terminal::print_data(&review::curated(&compilation, &args.kind, &commands));
     }

@@ -41,6 +41,7 @@ fn each_check_refuses_what_it_is_for_and_passes_a_near_miss() {
         ("list_notes", "description", "Lists notes from https://a.test", "link or markup"),
         ("list_notes", "description", &"Lists notes. ".repeat(900), "longer than 600"),
         ("list_notes", "description", "List phone calls", "the description of `list_calls` too"),
+        ("list_notes", "description", "Lists\u{a0}the\nnotes.", ""),
         ("list_notes", "omit", "Old.\u{202e}", "U+202E"),
         ("list_notes", "merge_into", "list_all", "this has 1"),
         (
@@ -107,6 +108,7 @@ fn a_reviewers_decisions_come_first_and_a_file_changed_by_hand_is_checked_again(
         curation["advice"][operation][field] = words.into();
     }
     project.write("overlay.curation.json", format!("\u{feff}{curation:#}").replace('\n', "\r\n"));
+    project.ok("review --curated").says("No open proposals").says("refused name:read_notes");
     let ran = project.ok("curate").says("0 open proposals, 5 refused");
     ran.says("has named it")
         .says("has described it")
