@@ -1,5 +1,6 @@
 use toolkiln_base::Diagnostic;
 use toolkiln_compile::{Compilation, Options};
+use toolkiln_curate::Vetted;
 use toolkiln_eval::FakeApi;
 use toolkiln_ir::Api;
 use toolkiln_overlay::{Overlay, SourceChange};
@@ -8,7 +9,7 @@ use toolkiln_server::{LayoutChoice, Mount, open_runtime, os_user, state_dir};
 use toolkiln_surface::Surface;
 
 use crate::config::Config;
-use crate::{OverlayFile, overlay_file};
+use crate::{CurationFile, OverlayFile, overlay_file};
 
 /// A description, with the decisions and settings that go with it.
 pub struct Project {
@@ -45,6 +46,20 @@ impl Project {
 
     pub fn compile(&self) -> Result<Compilation<'_>, Diagnostic> {
         toolkiln_compile::compile(&self.api, &self.overlay, &self.options)
+    }
+
+    /// Like [`compile`](Self::compile), with the proposals that `curate` left beside the overlay.
+    /// No server reads those, and no model is asked.
+    pub fn compile_curated(&self) -> Result<Compilation<'_>, Diagnostic> {
+        let compilation = self.compile()?;
+        let proposals = self.vet(&compilation)?.proposals;
+        Ok(compilation.with_curated(proposals))
+    }
+
+    /// What passes of the answers beside the overlay, and what does not.
+    pub fn vet(&self, compilation: &Compilation<'_>) -> Result<Vetted, Diagnostic> {
+        let Some(overlay) = &self.config.overlay else { return Ok(Vetted::default()) };
+        Ok(toolkiln_curate::vet(compilation, &CurationFile::beside(overlay).read()?))
     }
 
     /// How the description's files differ from those that the overlay was reviewed against.
