@@ -32,6 +32,10 @@ pub(super) fn answer(
     let answered = match &effect.action {
         Action::List { filters, pages, only } => listing::page(&opened, filters, pages, arguments)
             .map(|page| page.respond(sample, &effect.shows, only)),
+        // The key may be optional, or be the deployment's to give.
+        Action::Read if key.is_none() => {
+            opened.records().first().map(|it| show(vec![it.clone()])).ok_or_else(|| missing(None))
+        }
         Action::Read => each(key).map(|key| read(&opened, key)).collect::<Result<_, _>>().map(show),
         Action::Create { inputs, saves } => create(&mut opened, sent(inputs, arguments), *saves)
             .map(|records| {

@@ -76,7 +76,7 @@ fn a_config_alone_is_enough_and_its_paths_are_its_own() {
         .says("TOOLKILN_SHOP_TOKEN");
     Ran::of(&mut project.bare("call --config deploy/app.yaml list_notes --mock"))
         .exits(0)
-        .says(r#"{"status":200}"#);
+        .says(r#"{"status":200,"body":[]}"#);
 }
 
 #[test]
