@@ -65,7 +65,8 @@ impl Inputs {
         .into();
         // Examples are tried against a fake, which needs no credential and keeps no state.
         let fake = BTreeMap::<OperationKey, Sample>::new();
-        let settings = Settings { fake: Some(Box::new(fake)), audit: None, ..self.settings };
+        let settings =
+            Settings { fake: Some(Box::new(fake)), audit: None, store: None, ..self.settings };
         generated.extend(modules::files(&open_runtime(self.surface, settings)?));
         generated.extend(runtime_copy::files());
         let seeded = [

@@ -3,7 +3,7 @@
 use serde_json::Value;
 use toolkiln_base::template::Secret;
 use toolkiln_base::{Diagnostic, secret};
-use toolkiln_runtime::HeaderValue;
+use toolkiln_runtime::{HeaderValue, Store};
 
 use crate::Inputs;
 
@@ -17,6 +17,9 @@ pub(crate) fn refuse(inputs: &Inputs) -> Result<(), Diagnostic> {
         .help(remedy))
     };
     let from_variable = "give it in the config as {env: VARIABLE}";
+    if matches!(&settings.store, Some(Store::Url(url)) if url.has_credentials()) {
+        return error("the user or password in `store`".to_owned(), from_variable);
+    }
     for header in &settings.headers {
         if let HeaderValue::Literal(value) = &header.value
             && secret::is_secret_header(&header.name, value, credential_headers)

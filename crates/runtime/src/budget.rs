@@ -36,17 +36,32 @@ impl From<Exceeded> for CallError {
     }
 }
 
+impl Exceeded {
+    pub(crate) fn at_once(limit: u32) -> Self {
+        Self { limit, per: "at once", wait: 1000 }
+    }
+}
+
+/// Each limit that `budget` sets, with its window and the words for that.
+pub(crate) fn windows(budget: Budget) -> impl Iterator<Item = (u32, Millis, &'static str)> {
+    [(budget.per_minute, MINUTE, "a minute"), (budget.per_day, DAY, "a day")]
+        .into_iter()
+        .filter_map(|(limit, window, per)| Some((limit?, window, per)))
+}
+
+/// For how long a call counts.
+pub(crate) fn memory(budget: Budget) -> Millis {
+    if budget.per_day.is_some() { DAY } else { MINUTE }
+}
+
 /// `nth_latest(n)` is when the `n`th latest call was made, if there were that many.
 pub(crate) fn check<E>(
     budget: Budget,
     now: Millis,
-    nth_latest: impl Fn(u32) -> Result<Option<Millis>, E>,
+    mut nth_latest: impl FnMut(u32) -> Result<Option<Millis>, E>,
 ) -> Result<Option<Exceeded>, E> {
     let mut longest: Option<Exceeded> = None;
-    for (limit, window, per) in
-        [(budget.per_minute, MINUTE, "a minute"), (budget.per_day, DAY, "a day")]
-    {
-        let Some(limit) = limit else { continue };
+    for (limit, window, per) in windows(budget) {
         let oldest = if limit == 0 { Some(now) } else { nth_latest(limit)? };
         let wait = oldest.map_or(0, |oldest| (oldest + window - now).min(window));
         if wait > longest.map_or(0, |exceeded| exceeded.wait) {
@@ -84,16 +99,12 @@ impl Meter {
         let taken = self.in_flight.fetch_update(Ordering::AcqRel, Ordering::Acquire, |count| {
             (count < limit).then(|| count + 1)
         });
-        taken.map(|_| Seat(&self.in_flight)).map_err(|_| Exceeded {
-            limit,
-            per: "at once",
-            wait: 1000,
-        })
+        taken.map(|_| Seat(&self.in_flight)).map_err(|_| Exceeded::at_once(limit))
     }
 
     pub(crate) fn spend(&self, budget: Budget, now: Millis) -> Result<(), Exceeded> {
         let mut calls = self.calls.lock().unwrap_or_else(PoisonError::into_inner);
-        let window = if budget.per_day.is_some() { DAY } else { MINUTE };
+        let window = memory(budget);
         while calls.back().is_some_and(|oldest| oldest + window <= now) {
             calls.pop_back();
         }

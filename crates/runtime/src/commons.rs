@@ -11,6 +11,7 @@ use crate::{Observer, Settings, State};
 
 /// Below this many entries, nothing is swept.
 const LEAST_SWEPT: usize = 64;
+const MAX_ADMITTING: usize = 8;
 
 pub(crate) struct Commons {
     pub(crate) state: State,
@@ -18,6 +19,8 @@ pub(crate) struct Commons {
     pub(crate) observer: Option<Arc<dyn Observer>>,
     /// Shared by each non-read in flight, so that shutting down can wait for them.
     pub(crate) sending: tokio::sync::RwLock<()>,
+    /// Bounds the threads that wait to admit a non-read.
+    pub(crate) admitting: tokio::sync::Semaphore,
     meters: Keyed<Meter>,
     shelves: Keyed<Shelf>,
 }
@@ -25,10 +28,12 @@ pub(crate) struct Commons {
 impl Commons {
     pub(crate) fn new(settings: &Settings) -> std::io::Result<Self> {
         Ok(Self {
-            state: State::new(settings.state_dir.clone()),
+            state: State::at(settings.store.as_ref(), settings.state_dir.clone())
+                .map_err(std::io::Error::other)?,
             audit: Audit::new(settings)?,
             observer: settings.observer.clone(),
             sending: tokio::sync::RwLock::new(()),
+            admitting: tokio::sync::Semaphore::new(MAX_ADMITTING),
             meters: Keyed::default(),
             shelves: Keyed::default(),
         })

@@ -16,6 +16,8 @@ pub enum Code {
     MissingCredential,
     /// The deployment lacks something, such as a server or a state folder that can be written.
     NotConfigured,
+    /// The store that replicas share is down, so a non-read cannot be let through.
+    StoreUnavailable,
     ConfirmationPending,
     ConfirmationDeclined,
     RateLimited,
@@ -39,6 +41,7 @@ impl Code {
             Self::Refused => "refused",
             Self::MissingCredential => "missing_credential",
             Self::NotConfigured => "not_configured",
+            Self::StoreUnavailable => "store_unavailable",
             Self::ConfirmationPending => "confirmation_pending",
             Self::ConfirmationDeclined => "confirmation_declined",
             Self::RateLimited => "rate_limited",

@@ -42,7 +42,7 @@ pub use follow::Suggestion;
 pub use hooks::Hooks;
 pub use observer::Observer;
 pub use result::{Attachment, Output};
-pub use state::{Decided, QueuedCall, Ruling, State, StateError, Verdict};
+pub use state::{Decided, QueuedCall, Ruling, State, StateError, Store, StoreUrl, Verdict};
 use toolkiln_base::ToolName;
 use toolkiln_base::template::Templates;
 use toolkiln_surface::{Surface, Tool};
@@ -71,6 +71,8 @@ pub struct Settings {
     /// Records reads in the state folder too.
     pub audits_reads: bool,
     pub state_dir: PathBuf,
+    /// Takes the place of the embedded store, so that replicas share one policy.
+    pub store: Option<Store>,
     /// Who is calling, unless [`Runtime::for_caller`] says otherwise.
     pub caller: String,
     /// What an agent is told to do about a queued call. `{id}` stands for the call's id.
@@ -103,6 +105,7 @@ impl Settings {
             audit: None,
             audits_reads: false,
             state_dir,
+            store: None,
             caller,
             confirm_advice: "Ask the user to run `toolkiln confirm {id}` in their own terminal."
                 .to_owned(),
@@ -139,7 +142,7 @@ fn places(surface: &Surface) -> (Arc<HashMap<ToolName, usize>>, Arc<[Live]>) {
 }
 
 impl Runtime {
-    /// Fails only if an audit file was asked for and cannot be opened.
+    /// Fails only if an audit file was asked for and cannot be opened, or the store has no URL.
     pub fn new(surface: Surface, settings: Settings) -> std::io::Result<Self> {
         Ok(Self::on(Arc::new(Commons::new(&settings)?), surface, settings))
     }

@@ -9,7 +9,7 @@ use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value};
 use toolkiln_base::wire::Server;
 use toolkiln_base::{Diagnostic, OperationKey, Version, json};
-use toolkiln_runtime::{Header, Sample, Settings};
+use toolkiln_runtime::{Header, Sample, Settings, Store};
 use toolkiln_surface::Surface;
 
 use crate::{Custom, LayoutChoice, Outcome, open_runtime, os_user, serve, state_dir};
@@ -38,6 +38,9 @@ pub struct Deployed {
     pub operator_confirms: bool,
     /// Reads are recorded too, in the state folder unless `--audit` names a file.
     pub audits_reads: bool,
+    /// What replicas share. `TOOLKILN_STORE` takes its place.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub store: Option<Store>,
 }
 
 /// What may differ from one run to the next. None of it makes a tool runnable.
@@ -75,6 +78,7 @@ impl Deployed {
             soap_arguments: members(settings.soap_arguments.clone().into()),
             operator_confirms: settings.operator_confirms,
             audits_reads: settings.audit.is_some(),
+            store: settings.store.clone(),
         }
     }
 
@@ -90,6 +94,7 @@ impl Deployed {
             soap_arguments: self.soap_arguments.into(),
             operator_confirms: self.operator_confirms,
             audits_reads: self.audits_reads,
+            store: self.store,
             ..Settings::new(state_dir, os_user())
         })
     }
@@ -125,6 +130,7 @@ impl Bundle<'_> {
         let layout = overrides.surface.unwrap_or(deployed.surface);
         let mut settings = deployed.settings(state_dir())?;
         settings.audit.clone_from(&overrides.audit);
+        settings.store = crate::chosen_store(settings.store.take())?;
         settings.hooks = custom.hooks;
         if overrides.mock {
             settings.fake = Some(Box::new(self.samples()?));

@@ -41,7 +41,7 @@ struct Cli {
 pub fn main(bundle: Bundle<'_>, custom: fn() -> Custom) -> ExitCode {
     let cli = Cli::parse();
     crate::run(|| match &cli.command {
-        Some(command) => command.run(),
+        Some(command) => command.run_on(bundle.read()?.1.store),
         None => bundle.serve(&cli.overrides, custom()),
     })
 }

@@ -3,10 +3,10 @@
 use clap::builder::styling::Style;
 use clap::{Subcommand, ValueEnum};
 use toolkiln_base::{Diagnostic, text};
-use toolkiln_runtime::{QueuedCall, Ruling, State, StateError, Verdict};
+use toolkiln_runtime::{QueuedCall, Ruling, State, StateError, Store, Verdict};
 
 use crate::table::{self, Column};
-use crate::{Exit, Outcome, os_user, state_dir, terminal};
+use crate::{Exit, Outcome, os_user, terminal};
 
 #[derive(Subcommand)]
 pub enum Command {
@@ -30,31 +30,35 @@ pub enum ListFormat {
 
 impl Command {
     pub fn run(&self) -> Outcome {
+        self.run_on(None)
+    }
+
+    pub(crate) fn run_on(&self, configured: Option<Store>) -> Outcome {
+        let state = &crate::store::open_state(configured)?;
         match self {
-            Self::Pending { format } => pending(*format),
-            Self::Confirm { id } => confirm(id),
-            Self::Deny { id } => deny(id),
+            Self::Pending { format } => pending(state, *format),
+            Self::Confirm { id } => confirm(state, id),
+            Self::Deny { id } => deny(state, id),
         }
     }
 }
 
-fn with_state<T>(work: impl FnOnce(&State) -> Result<T, StateError>) -> Result<T, Diagnostic> {
-    let state = State::new(state_dir());
-    work(&state).map_err(|error| {
-        Diagnostic::error(
-            "state::unusable",
-            format!("cannot use the state in `{}`: {error}", state.folder().display()),
-        )
+fn with_state<T>(
+    state: &State,
+    work: impl FnOnce(&State) -> Result<T, StateError>,
+) -> Result<T, Diagnostic> {
+    work(state).map_err(|error| {
+        Diagnostic::error("state::unusable", format!("cannot use the state in `{state}`: {error}"))
     })
 }
 
-fn not_waiting(id: &str) -> Diagnostic {
-    Diagnostic::error("queue::unknown_id", format!("no call `{id}` waits in `{}`", state_dir().display()))
-        .help("it may have run or expired; `toolkiln pending` lists the others, given the server's TOOLKILN_STATE_DIR")
+fn not_waiting(state: &State, id: &str) -> Diagnostic {
+    Diagnostic::error("queue::unknown_id", format!("no call `{id}` waits in `{state}`"))
+        .help("it may have run or expired; `toolkiln pending` lists the others, given the server's TOOLKILN_STATE_DIR or TOOLKILN_STORE")
 }
 
-fn pending(format: ListFormat) -> Outcome {
-    let calls = with_state(State::waiting)?;
+fn pending(state: &State, format: ListFormat) -> Outcome {
+    let calls = with_state(state, State::waiting)?;
     if let ListFormat::Json = format {
         return terminal::print_json(&serde_json::json!({"pending": calls}));
     }
@@ -82,33 +86,38 @@ fn pending(format: ListFormat) -> Outcome {
     ))
 }
 
-fn confirm(id: &str) -> Outcome {
+fn confirm(state: &State, id: &str) -> Outcome {
     if !terminal::has_person() {
         let error =
             Diagnostic::error("queue::no_terminal", "a confirmation is taken only from a terminal");
         return Err(error.help("run this command yourself, without a pipe or a redirection"));
     }
-    let call = with_state(|state| state.find(id))?.ok_or_else(|| not_waiting(id))?;
+    let call = with_state(state, |state| state.find(id))?.ok_or_else(|| not_waiting(state, id))?;
     let question = format!(
         "{} asked at {} to run {} ({}) on {}:\n\n{}",
         call.caller, call.asked_at, call.tool, call.risk, call.service, call.request
     );
     if terminal::ask(&question) {
-        decide(id, Verdict::Confirm, "confirmed: it runs once, when the agent repeats the call")
+        decide(
+            state,
+            id,
+            Verdict::Confirm,
+            "confirmed: it runs once, when the agent repeats the call",
+        )
     } else {
-        deny(id).map(|_| Exit::Failed)
+        deny(state, id).map(|_| Exit::Failed)
     }
 }
 
-fn deny(id: &str) -> Outcome {
-    with_state(|state| state.find(id))?.ok_or_else(|| not_waiting(id))?;
-    decide(id, Verdict::Deny, "denied: the agent is told so if it repeats the call")
+fn deny(state: &State, id: &str) -> Outcome {
+    with_state(state, |state| state.find(id))?.ok_or_else(|| not_waiting(state, id))?;
+    decide(state, id, Verdict::Deny, "denied: the agent is told so if it repeats the call")
 }
 
-fn decide(id: &str, verdict: Verdict, done: &str) -> Outcome {
+fn decide(state: &State, id: &str, verdict: Verdict, done: &str) -> Outcome {
     let ruling = Ruling { verdict, by: format!("{} at the terminal", os_user()), reason: None };
-    if !with_state(|state| state.decide(id, ruling))? {
-        return Err(not_waiting(id));
+    if !with_state(state, |state| state.decide(id, ruling))? {
+        return Err(not_waiting(state, id));
     }
     terminal::say(done);
     Ok(Exit::Done)

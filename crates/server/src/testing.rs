@@ -55,6 +55,7 @@ impl Harness {
             (deployed.settings(state_dir.to_owned()).map_err(words)?, Seen::default());
         // The test is the person who is asked.
         settings.operator_confirms = false;
+        settings.store = None;
         settings.fake = Some(Box::new(Recorder(seen.clone())));
         let listed =
             toolkiln_mcp::tools(&surface, Layout::Flat).into_iter().map(|it| it.name.into_owned());

@@ -65,6 +65,7 @@ impl Project {
         adjust: impl FnOnce(&mut Settings),
     ) -> Result<Runtime, Diagnostic> {
         let mut settings = self.config.settings(state_dir(), os_user());
+        settings.store = toolkiln_server::chosen_store(settings.store.take())?;
         adjust(&mut settings);
         if mock {
             settings.fake = Some(Box::new(FakeApi::new(self.api)));
@@ -81,7 +82,8 @@ impl Project {
         surface: Surface,
         layout: LayoutChoice,
     ) -> Result<toolkiln_emit::Inputs, Diagnostic> {
-        let variables = self.compile()?.variables();
+        let mut variables = self.compile()?.variables();
+        variables.extend(self.config.store_variable());
         let credential_headers = self.api.credential_headers();
         let fake = FakeApi::new(self.api);
         let samples = surface

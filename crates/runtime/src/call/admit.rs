@@ -7,7 +7,7 @@ use super::{Channel, Consent, Prepared, Question, Step};
 use crate::audit::{Audit, Decision, Record};
 use crate::http::Request;
 use crate::state::{Admission, Claim, Proof};
-use crate::{CallError, Code, QueuedCall, Runtime, budget};
+use crate::{CallError, Code, QueuedCall, Runtime, StateError};
 
 impl Runtime {
     /// Whose budget a call draws on. Not the tool's digest: an edit to its text must not refill it.
@@ -31,6 +31,26 @@ impl Runtime {
             .iter()
             .fold(&mut hasher, |hasher, (name, value)| hasher.text(name).text(value))
             .finish()
+    }
+
+    /// Why a non-read is refused when the store or the audit file fails.
+    pub(super) fn unrecorded(&self, cause: &StateError) -> CallError {
+        match (self.state().shared(), cause) {
+            (Some(_), StateError::Io(_)) => CallError::not_configured(
+                format!("the call cannot be recorded: {cause}"),
+                "make the audit file writable",
+            ),
+            (Some(_), _) => CallError::new(
+                Code::StoreUnavailable,
+                format!("this server's store cannot be used, so only reads run: {cause}"),
+                "Nothing was sent. Wait and call again, which may need a new confirmation. If it lasts, tell the user.",
+            )
+            .with("retry_after_seconds", 5),
+            (None, _) => CallError::not_configured(
+                format!("the call cannot be recorded (state folder `{}`): {cause}", self.state()),
+                "make TOOLKILN_STATE_DIR and the audit file writable",
+            ),
+        }
     }
 
     /// Spends a non-read's confirmation and budget and records it, or does none of these.
@@ -72,7 +92,6 @@ impl Runtime {
             account: self.account(call),
             budget: tool.policy.budget,
             proof,
-            now: budget::now(),
         };
         let (commons, record) = (self.commons.clone(), trail.record.clone());
         let begin = move |audit: &Audit, decided_by: Option<String>| {
@@ -84,24 +103,13 @@ impl Runtime {
             })?;
             Ok(Trail { record, open: Some(open) })
         };
-        let admission = tokio::task::spawn_blocking(move || {
-            commons
-                .state
-                .admit(claim, |by| begin(&commons.audit, by))
-                .map_err(|error| error.to_string())
-        })
-        .await;
-        let admission =
-            admission.unwrap_or_else(|error| Err(error.to_string())).map_err(|cause| {
-                let message = format!(
-                    "the call cannot be recorded (state folder `{}`): {cause}",
-                    self.state().folder().display()
-                );
-                CallError::not_configured(
-                    message,
-                    "make TOOLKILN_STATE_DIR and the audit file writable",
-                )
-            })?;
+        let turn = self.commons.admitting.acquire().await;
+        let admit = move || commons.state.admit(&claim, |by| begin(&commons.audit, by));
+        let admission = tokio::task::spawn_blocking(admit)
+            .await
+            .unwrap_or_else(|error| Err(std::io::Error::other(error).into()))
+            .map_err(|error| self.unrecorded(&error))?;
+        drop(turn);
         Err(match admission {
             Admission::Granted(granted) => {
                 *trail = granted;

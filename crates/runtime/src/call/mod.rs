@@ -2,6 +2,7 @@
 
 mod admit;
 mod compound;
+mod seat;
 mod trail;
 
 use std::pin::{Pin, pin};
@@ -22,8 +23,7 @@ use crate::reply::{Body, Reply, Shaper};
 use crate::result::Selection;
 use crate::send::Exchange;
 use crate::{
-    CallError, Code, FakeRequest, Live, Output, Runtime, arguments, budget, http, preview, random,
-    soap,
+    CallError, Code, FakeRequest, Live, Output, Runtime, arguments, http, preview, random, soap,
 };
 
 /// What the caller can offer toward a confirmation. A model must have no way to choose it.
@@ -185,7 +185,7 @@ impl Runtime {
             if tool.risk == Risk::Read { None } else { Some(self.commons.sending.read().await) };
         let mut trail = self.trail(tool.name.as_str(), Some(tool), order.through);
         let result = match self.prepare(tool, live, order.arguments, order.resolved) {
-            Ok(call) => self.run(call, consent, cancelled, trail.as_mut()).await,
+            Ok(call) => self.run_seated(call, consent, cancelled, trail.as_mut()).await,
             Err(error) => Err(error.into()),
         };
         match (&result, trail) {
@@ -296,21 +296,13 @@ impl Runtime {
         mut call: Prepared<'a>,
         consent: Consent,
         cancelled: impl Future<Output = ()>,
-        mut trail: Option<&mut Trail>,
+        trail: Option<&mut Trail>,
     ) -> Result<Answer<'a>, Step> {
-        let (tool, budget) = (call.tool, call.tool.policy.budget);
+        let tool = call.tool;
         let is_read = tool.risk == Risk::Read;
-        let meter = self.commons.meter(&self.account(&call));
-        let _seat = meter.seat(budget)?;
-        if let Some(trail) = &mut trail {
-            trail.record.call_digest = Some(self.fingerprint(&call));
-        }
         match trail {
             Some(trail) if !is_read => self.admit(&call, consent, trail).await?,
-            trail => {
-                meter.spend(budget, budget::now())?;
-                trail.into_iter().for_each(|trail| trail.record.decision = Decision::Allowed);
-            }
+            trail => trail.into_iter().for_each(|trail| trail.record.decision = Decision::Allowed),
         }
         add_idempotency_key(&mut call);
 

@@ -3,11 +3,11 @@
 pub(crate) mod parts;
 mod projection;
 mod select;
+mod shared_shelf;
 mod shelf;
 mod view;
 
 use std::sync::Arc;
-use std::time::Instant;
 
 use serde::Serialize;
 use serde_json::value::RawValue;
@@ -176,7 +176,7 @@ impl Runtime {
         let invalid = |problem| CallError::invalid_arguments(vec![problem]);
         let selection = select.map(Selection::new).transpose();
         let selection = selection.map_err(|problem| invalid(format!("`select` {problem}")))?;
-        let kept = self.shelf().get(handle, Instant::now()).ok_or_else(|| {
+        let kept = self.take_from_shelf(handle)?.ok_or_else(|| {
             let handle = text::shorten(handle, 80);
             CallError::new(
                 Code::ResultExpired,
@@ -203,14 +203,10 @@ impl Runtime {
         }
     }
 
-    fn shelf(&self) -> Arc<Shelf> {
-        self.commons.shelf(&self.caller.name, self.settings.max_response_bytes)
-    }
-
     fn keep(&self, kept: Kept, view: &mut View) -> String {
         let handle = hex::encode(&random::unique_bytes()[..8]);
         view.continue_with(&handle, None);
-        self.shelf().keep(handle.clone(), Arc::new(kept), Instant::now());
+        self.put_on_shelf(&handle, Arc::new(kept));
         handle
     }
 }

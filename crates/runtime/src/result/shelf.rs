@@ -4,6 +4,8 @@ use std::collections::VecDeque;
 use std::sync::{Arc, Mutex, PoisonError};
 use std::time::{Duration, Instant};
 
+use serde::{Deserialize, Serialize};
+
 use super::select::Selection;
 
 pub(super) const KEPT_MINUTES: u64 = 30;
@@ -18,6 +20,19 @@ pub(super) struct Kept {
     pub(super) room: usize,
     /// A read can be made again. The reply to a change cannot.
     pub(super) is_read: bool,
+}
+
+/// What decides whether a body must make room.
+#[derive(Clone, Copy, Serialize, Deserialize)]
+pub(super) struct Weight {
+    pub(super) bytes: usize,
+    pub(super) is_read: bool,
+}
+
+impl Kept {
+    pub(super) fn weight(&self) -> Weight {
+        Weight { bytes: self.text.len(), is_read: self.is_read }
+    }
 }
 
 struct Slot {
@@ -42,20 +57,30 @@ impl Shelf {
         self.with_fresh(Instant::now(), |slots| slots.is_empty())
     }
 
-    /// Reads make room first, and no read takes the place of a change.
     pub(super) fn keep(&self, handle: String, kept: Arc<Kept>, now: Instant) {
         self.with_fresh(now, |slots| {
-            let is_read = kept.is_read;
-            let mut bytes =
-                kept.text.len() + slots.iter().map(|slot| slot.kept.text.len()).sum::<usize>();
-            while bytes > self.max_bytes || slots.len() >= MAX_BODIES {
-                let oldest_read = slots.iter().position(|slot| slot.kept.is_read);
-                let going = oldest_read.or((!is_read).then_some(0));
-                let Some(gone) = going.and_then(|at| slots.remove(at)) else { break };
-                bytes -= gone.kept.text.len();
-            }
+            self.make_room(slots, kept.weight(), |slot| slot.kept.weight());
             slots.push_back(Slot { handle, used: now, kept });
         });
+    }
+
+    /// Takes out what must go for `new` to fit. Reads go first, and no read takes the place of a change.
+    pub(super) fn make_room<S>(
+        &self,
+        slots: &mut VecDeque<S>,
+        new: Weight,
+        weigh: impl Fn(&S) -> Weight,
+    ) -> Vec<S> {
+        let mut bytes = new.bytes + slots.iter().map(|slot| weigh(slot).bytes).sum::<usize>();
+        let mut gone = Vec::new();
+        while bytes > self.max_bytes || slots.len() >= MAX_BODIES {
+            let oldest_read = slots.iter().position(|slot| weigh(slot).is_read);
+            let going = oldest_read.or((!new.is_read).then_some(0));
+            let Some(slot) = going.and_then(|at| slots.remove(at)) else { break };
+            bytes -= weigh(&slot).bytes;
+            gone.push(slot);
+        }
+        gone
     }
 
     pub(super) fn get(&self, handle: &str, now: Instant) -> Option<Arc<Kept>> {

@@ -1,46 +1,29 @@
-//! What outlives a process: confirmations and the budgets of non-reads, in one SQLite file.
-//!
-//! Each change is one transaction, so several processes may share it and any may be killed.
+//! What outlives a process: confirmations, the queue and budgets. They are in a SQLite file, or in
+//! a Valkey or Redis server that replicas share. The rules see either as a [`Ledger`].
 
+mod address;
 mod admit;
+mod embedded;
+mod ledger;
 mod queue;
+mod shared;
+#[cfg(test)]
+mod tests;
 
 use std::fs::{DirBuilder, File, OpenOptions};
-use std::io;
 use std::path::{Path, PathBuf};
-use std::sync::{Mutex, PoisonError};
-use std::time::Duration;
+use std::{fmt, io};
 
+pub use address::{Store, StoreUrl};
 pub(crate) use admit::{Admission, Claim, Proof};
 pub use queue::{Decided, QueuedCall, Ruling, Verdict};
-use rusqlite::{Connection, Transaction, TransactionBehavior};
+pub(crate) use shared::{Lease, RENEW_EVERY, Shared};
 
-const VERSION: u32 = 1;
-const TABLES: &str = "
-    CREATE TABLE confirmations (
-        id TEXT PRIMARY KEY,
-        -- Of the tool, the server, the caller and the arguments.
-        fingerprint TEXT NOT NULL,
-        -- 'asked' through a client; or queued: 'waiting', then 'confirmed' or 'denied'.
-        state TEXT NOT NULL,
-        expires INTEGER NOT NULL,
-        -- What an operator is shown, as JSON. Only a queued call has it.
-        call TEXT,
-        decided_by TEXT,
-        reason TEXT
-    );
-    -- The latest rulings on queued calls, as JSON.
-    CREATE TABLE history (number INTEGER PRIMARY KEY, decided TEXT NOT NULL);
-    CREATE INDEX confirmations_by_fingerprint ON confirmations (fingerprint);
-    CREATE INDEX confirmations_by_expiry ON confirmations (expires);
-    CREATE TABLE spends (
-        budget TEXT NOT NULL,
-        number INTEGER NOT NULL,
-        at INTEGER NOT NULL,
-        PRIMARY KEY (budget, number)
-    ) WITHOUT ROWID;
-    CREATE INDEX spends_by_time ON spends (at);
-";
+use self::embedded::Embedded;
+use self::ledger::Ledger;
+use crate::budget::Millis;
+
+type Result<T, E = StateError> = std::result::Result<T, E>;
 
 #[derive(Debug, thiserror::Error)]
 pub enum StateError {
@@ -50,69 +33,86 @@ pub enum StateError {
     Database(#[from] rusqlite::Error),
     #[error(transparent)]
     Record(#[from] serde_json::Error),
-    #[error("it has version {0}, and this release of toolkiln reads version {VERSION}")]
-    Version(u32),
+    #[error("it has version {found}, and this release of toolkiln reads version {read}")]
+    Version { found: u32, read: u32 },
+    /// The shared store cannot be reached, or a connection to it broke.
+    #[error("{0}")]
+    Unreachable(String),
+    #[error("it did not answer in time")]
+    Silent,
+    /// The shared store answers, but not as it must.
+    #[error("{0}")]
+    Unfit(String),
 }
 
-/// The state in one folder. Nothing is opened or created until it is needed.
+/// Nothing is opened or created until it is needed. It displays as where it is, without a password.
 pub struct State {
-    folder: PathBuf,
-    connection: Mutex<Option<Connection>>,
+    backend: Backend,
+    /// How far tests have moved the store's clock.
+    ahead: Millis,
+}
+
+enum Backend {
+    Embedded(Embedded),
+    Shared(Shared),
 }
 
 impl State {
+    /// The embedded store in `folder`.
     pub fn new(folder: PathBuf) -> Self {
-        Self { folder, connection: Mutex::new(None) }
+        Self { backend: Backend::Embedded(Embedded::new(folder)), ahead: 0 }
+    }
+
+    /// `store` if there is one, and otherwise the embedded store in `folder`.
+    pub fn at(store: Option<&Store>, folder: PathBuf) -> Result<Self, String> {
+        let Some(store) = store else { return Ok(Self::new(folder)) };
+        Ok(Self { backend: Backend::Shared(Shared::new(store.url()?)), ahead: 0 })
     }
 
     /// Whether a non-read could be recorded now.
-    pub fn check(&self) -> Result<(), StateError> {
-        self.transact(|_| Ok(()))
+    pub fn check(&self) -> Result<()> {
+        self.shared().map_or_else(|| self.transact(|_| Ok(())), Shared::check)
     }
 
-    pub fn folder(&self) -> &Path {
-        &self.folder
+    pub(crate) fn shared(&self) -> Option<&Shared> {
+        match &self.backend {
+            Backend::Embedded(_) => None,
+            Backend::Shared(shared) => Some(shared),
+        }
     }
 
-    fn file(&self) -> PathBuf {
-        self.folder.join("state.sqlite")
+    fn transact<T>(&self, rule: impl Fn(&mut dyn Ledger) -> Result<T>) -> Result<T> {
+        self.transact_then(rule, Ok)
     }
 
-    fn transact<T>(
+    /// Applies `rule` atomically, which may take several tries, and then runs `follow` once. If that
+    /// fails, what the rule spent is given back.
+    fn transact_then<T, U>(
         &self,
-        work: impl FnOnce(&Transaction<'_>) -> Result<T, StateError>,
-    ) -> Result<T, StateError> {
-        let mut slot = self.connection.lock().unwrap_or_else(PoisonError::into_inner);
-        let connection = match slot.take() {
-            Some(connection) => slot.insert(connection),
-            None => slot.insert(self.open()?),
-        };
-        let transaction = connection.transaction_with_behavior(TransactionBehavior::Immediate)?;
-        let result = work(&transaction)?;
-        transaction.commit()?;
-        Ok(result)
+        rule: impl Fn(&mut dyn Ledger) -> Result<T>,
+        follow: impl FnOnce(T) -> Result<U>,
+    ) -> Result<U> {
+        match &self.backend {
+            Backend::Embedded(file) => file.transact(self.ahead, |ledger| follow(rule(ledger)?)),
+            Backend::Shared(shared) => shared.transact(self.ahead, rule, follow),
+        }
     }
 
-    fn open(&self) -> Result<Connection, StateError> {
-        // Processes take turns to set the file up, since SQLite does not wait to change its journal mode.
-        let turn = open_private(&self.folder.join("state.lock"))?;
-        turn.lock()?;
-        if !self.file().exists() {
-            open_private(&self.file())?;
+    /// Like [`Self::transact`], but it does not create a file only to find it empty.
+    fn look<T: Default>(&self, rule: impl Fn(&mut dyn Ledger) -> Result<T>) -> Result<T> {
+        match &self.backend {
+            Backend::Embedded(embedded) if !embedded.file().try_exists()? => Ok(T::default()),
+            _ => self.transact(rule),
         }
-        let connection = Connection::open(self.file())?;
-        connection.busy_timeout(Duration::from_secs(10))?;
-        connection.execute_batch(
-            "PRAGMA journal_mode = WAL; PRAGMA synchronous = FULL; PRAGMA secure_delete = ON;",
-        )?;
-        match connection.query_row("PRAGMA user_version", [], |row| row.get(0))? {
-            0 => connection.execute_batch(&format!(
-                "BEGIN IMMEDIATE; {TABLES} PRAGMA user_version = {VERSION}; COMMIT;"
-            ))?,
-            VERSION => {}
-            other => return Err(StateError::Version(other)),
+    }
+}
+
+impl fmt::Display for State {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match &self.backend {
+            Backend::Embedded(embedded) => embedded.folder.display().fmt(f),
+            Backend::Shared(shared) => shared.url().fmt(f),
         }
-        Ok(connection)
     }
 }
 

@@ -1,14 +1,11 @@
 //! The operator's side of the queue.
 
-use rusqlite::{OptionalExtension, params};
 use serde::{Deserialize, Serialize};
 use toolkiln_base::{Risk, ToolName};
 
 use super::admit::QUEUED_LIFE;
-use super::{State, StateError};
-use crate::budget::now;
-
-const MAX_HISTORY: i64 = 200;
+use super::ledger::{Confirmation, Stage};
+use super::{Result, State};
 
 /// A call that waits for a person.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -53,56 +50,32 @@ pub struct Decided {
 
 impl State {
     /// The calls that wait, oldest first.
-    pub fn waiting(&self) -> Result<Vec<QueuedCall>, StateError> {
-        self.queued("state = 'waiting'")
+    pub fn waiting(&self) -> Result<Vec<QueuedCall>> {
+        let waiting = self.look(|ledger| ledger.waiting())?;
+        Ok(waiting.iter().filter_map(|it| it.stage.call().cloned()).collect())
     }
 
     /// A queued call that has not run, even if it was decided: a person may change their mind.
-    pub fn find(&self, id: &str) -> Result<Option<QueuedCall>, StateError> {
-        Ok(self.queued("call IS NOT NULL")?.into_iter().find(|call| call.id == id))
+    pub fn find(&self, id: &str) -> Result<Option<QueuedCall>> {
+        Ok(self.look(|ledger| ledger.confirmation(id))?.and_then(|it| it.stage.call().cloned()))
     }
 
     /// Whether the call was still there to be decided.
-    pub fn decide(&self, id: &str, ruling: Ruling) -> Result<bool, StateError> {
-        let state = if ruling.verdict == Verdict::Confirm { "confirmed" } else { "denied" };
-        let update = "UPDATE confirmations SET state = ?1, decided_by = ?2, reason = ?3, expires = ?4 + ?5 WHERE id = ?6 AND call IS NOT NULL AND expires > ?4 RETURNING call";
-        self.transact(|db| {
-            let values = params![state, ruling.by, ruling.reason, now(), QUEUED_LIFE, id];
-            let call = db.query_row(update, values, |row| row.get::<_, String>(0)).optional()?;
-            let Some(call) = call else { return Ok(false) };
-            let decided_at = format!("{:.3}", jiff::Timestamp::now());
-            let decided = Decided { call: serde_json::from_str(&call)?, ruling, decided_at };
-            db.execute(
-                "INSERT INTO history (decided) VALUES (?1)",
-                [serde_json::to_string(&decided)?],
-            )?;
-            db.execute(
-                "DELETE FROM history WHERE number <= ?1",
-                [db.last_insert_rowid() - MAX_HISTORY],
-            )?;
+    pub fn decide(&self, id: &str, ruling: Ruling) -> Result<bool> {
+        self.transact(|ledger| {
+            let Some(found) = ledger.confirmation(id)? else { return Ok(false) };
+            let Some(call) = found.stage.call().cloned() else { return Ok(false) };
+            let (stage, now) = (Stage::Ruled(call.clone(), ruling.clone()), ledger.now());
+            ledger.put(&Confirmation { stage, expires: now + QUEUED_LIFE, ..found })?;
+            let decided_at =
+                format!("{:.3}", jiff::Timestamp::from_millisecond(now).unwrap_or_default());
+            ledger.remember(&Decided { call, ruling: ruling.clone(), decided_at })?;
             Ok(true)
         })
     }
 
     /// The latest rulings, newest first.
-    pub fn history(&self) -> Result<Vec<Decided>, StateError> {
-        self.transact(|db| {
-            let mut select = db.prepare("SELECT decided FROM history ORDER BY number DESC")?;
-            let rows = select.query_map([], |row| row.get::<_, String>(0))?;
-            rows.map(|decided| Ok(serde_json::from_str(&decided?)?)).collect()
-        })
-    }
-
-    fn queued(&self, condition: &'static str) -> Result<Vec<QueuedCall>, StateError> {
-        if !self.file().try_exists()? {
-            return Ok(Vec::new());
-        }
-        self.transact(|db| {
-            let mut select = db.prepare(&format!(
-                "SELECT call FROM confirmations WHERE {condition} AND expires > ?1 ORDER BY rowid"
-            ))?;
-            let rows = select.query_map([now()], |row| row.get::<_, String>(0))?;
-            rows.map(|call| Ok(serde_json::from_str(&call?)?)).collect()
-        })
+    pub fn history(&self) -> Result<Vec<Decided>> {
+        self.look(|ledger| ledger.history())
     }
 }

@@ -2,6 +2,7 @@
 
 mod auth;
 mod fetch;
+mod store;
 mod values;
 
 use std::collections::BTreeMap;
@@ -12,12 +13,13 @@ pub use auth::{Auth, Credential, KeyLocation};
 pub use fetch::Fetch;
 use schemars::JsonSchema;
 use serde::Deserialize;
+pub use store::StoreSource;
 use toolkiln_base::{Budget, Diagnostic, Risk, Version, secret};
 use toolkiln_compile::{Filters, Options};
 use toolkiln_document::{Document, Source};
 use toolkiln_plan::Planner;
 use toolkiln_policy::{Deployment, FixedHeader};
-use toolkiln_runtime::{Header, HeaderValue, Settings};
+use toolkiln_runtime::{Header, HeaderValue, Settings, Store};
 pub use values::{BaseUrl, HeaderName, HeaderSource, Seconds, SoapValues, Variable};
 
 /// Settings for one deployment. None of them enables a tool or lifts a reviewer's limit.
@@ -61,6 +63,8 @@ pub struct Config {
     /// About how much of a reply the model is given. The default is 8,000.
     pub result_tokens: Option<std::num::NonZeroU64>,
     pub budgets: Budgets,
+    /// A Valkey or Redis server, through which replicas share budgets and confirmations.
+    pub store: Option<StoreSource>,
     pub confirmation: Confirmation,
     pub audit: Option<Audit>,
     pub soap: Soap,
@@ -175,6 +179,7 @@ impl Config {
         Settings {
             timeout: self.timeout_seconds.map_or(default.timeout, Duration::from),
             max_response_bytes: self.max_response_bytes.unwrap_or(default.max_response_bytes),
+            store: self.store.clone().map(|store| store.0),
             result_tokens: self.result_tokens.map(u64::from).or(default.result_tokens),
             headers: self.fixed_headers().collect(),
             soap_headers: self.soap.headers.0.clone(),
@@ -183,6 +188,12 @@ impl Config {
             audit: self.audit.as_ref().map(|audit| audit.path.clone()),
             ..default
         }
+    }
+
+    /// The variable that names the store, with what it must hold.
+    pub fn store_variable(&self) -> Option<(String, String)> {
+        let Some(StoreSource(Store::Variable(name))) = &self.store else { return None };
+        Some((name.clone(), "the store's URL, such as redis://localhost:6379".to_owned()))
     }
 
     fn fixed_headers(&self) -> impl Iterator<Item = Header> {
@@ -209,7 +220,7 @@ fn without_secrets(mut error: Diagnostic) -> Diagnostic {
         }
         let is_suspect = |word: &str| {
             secret::is_secret_name(word.trim_end_matches("_env"))
-                || ["env", "base_url", "http", "https"].contains(&word)
+                || ["env", "base_url", "http", "https", "store", "redis", "rediss"].contains(&word)
                 || word.starts_with("key")
         };
         let words =

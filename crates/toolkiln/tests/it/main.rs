@@ -21,6 +21,7 @@ mod properties;
 mod proposals;
 mod redaction;
 mod remote;
+mod replicas;
 mod requests;
 mod results;
 mod review;

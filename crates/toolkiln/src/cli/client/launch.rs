@@ -68,6 +68,7 @@ impl Launch {
         }
         let mut variables = if running.mock { BTreeMap::new() } else { compilation.variables() };
         variables.extend(fetch_variables(&project.config));
+        variables.extend(project.config.store_variable());
         Ok(Self {
             name: compilation.surface().service.name,
             command: this_program()?,
