@@ -24,6 +24,7 @@ const TABLES: &str = "
         decided_by TEXT,
         reason TEXT
     );
+    CREATE TABLE sessions (id TEXT PRIMARY KEY, value TEXT NOT NULL, expires INTEGER NOT NULL);
     -- The latest rulings on queued calls, as JSON.
     CREATE TABLE history (number INTEGER PRIMARY KEY, decided TEXT NOT NULL);
     CREATE INDEX confirmations_by_fingerprint ON confirmations (fingerprint);
@@ -189,6 +190,17 @@ impl Ledger for Tables<'_> {
     fn spend(&mut self, account: &str) -> Result<()> {
         let number = self.latest_number(account)? + 1;
         self.execute("INSERT INTO spends VALUES (?1, ?2, ?3)", params![account, number, self.now])
+    }
+
+    fn session(&mut self, id: &str) -> Result<Option<String>> {
+        let find = "SELECT value FROM sessions WHERE id = ?1 AND expires > ?2";
+        Ok(self.db.query_row(find, params![id, self.now], |row| row.get(0)).optional()?)
+    }
+
+    fn keep_session(&mut self, id: &str, value: &str, life: Millis) -> Result<()> {
+        let keep = "INSERT OR REPLACE INTO sessions VALUES (?1, ?2, ?3)";
+        self.execute(keep, params![id, value, self.now + life])?;
+        self.execute("DELETE FROM sessions WHERE expires <= ?1", [self.now])
     }
 
     fn remember(&mut self, decided: &Decided) -> Result<()> {

@@ -51,6 +51,7 @@ pub(super) trait Ledger {
     fn nth_latest_spend(&mut self, account: &str, n: u32) -> Result<Option<Millis>>;
     /// Newest first.
     fn history(&mut self) -> Result<Vec<Decided>>;
+    fn session(&mut self, id: &str) -> Result<Option<String>>;
 
     /// Adds it, or replaces the one with its id.
     fn put(&mut self, confirmation: &Confirmation) -> Result<()>;
@@ -59,4 +60,5 @@ pub(super) trait Ledger {
     fn spend(&mut self, account: &str) -> Result<()>;
     /// The latest [`MAX_HISTORY`] are kept.
     fn remember(&mut self, decided: &Decided) -> Result<()>;
+    fn keep_session(&mut self, id: &str, value: &str, life: Millis) -> Result<()>;
 }

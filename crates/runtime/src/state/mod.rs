@@ -6,6 +6,7 @@ mod admit;
 mod embedded;
 mod ledger;
 mod queue;
+mod sessions;
 mod shared;
 #[cfg(test)]
 mod tests;

@@ -60,11 +60,16 @@ impl State {
         Ok(self.look(|ledger| ledger.confirmation(id))?.and_then(|it| it.stage.call().cloned()))
     }
 
-    /// Whether the call was still there to be decided.
+    /// Whether the call was still there to be decided. Under four eyes only a waiting call can be
+    /// confirmed, so that one approver never undoes a denial that they have not seen.
     pub fn decide(&self, id: &str, ruling: Ruling) -> Result<bool> {
         self.transact(|ledger| {
             let Some(found) = ledger.confirmation(id)? else { return Ok(false) };
             let Some(call) = found.stage.call().cloned() else { return Ok(false) };
+            let is_ruled = matches!(found.stage, Stage::Ruled(..));
+            if call.four_eyes && is_ruled && ruling.verdict == Verdict::Confirm {
+                return Ok(false);
+            }
             let (stage, now) = (Stage::Ruled(call.clone(), ruling.clone()), ledger.now());
             ledger.put(&Confirmation { stage, expires: now + QUEUED_LIFE, ..found })?;
             let decided_at =

@@ -26,6 +26,11 @@ pub(super) fn waiting(run: &str) -> String {
     owned("waiting", run)
 }
 
+/// It is of one run of the store, so that an older snapshot cannot undo a sign-out.
+pub(super) fn session(run: &str, id: &str) -> String {
+    owned("session", &format!("{run} {id}"))
+}
+
 /// An account's calls, scored by their time.
 pub(super) fn spends(account: &str) -> String {
     owned("spends", account)

@@ -190,6 +190,16 @@ impl Ledger for Transaction<'_> {
         Ok(())
     }
 
+    fn session(&mut self, id: &str) -> Result<Option<String>> {
+        Ok(Cmd::get(keys::session(&self.run, id)).query(self.connection)?)
+    }
+
+    fn keep_session(&mut self, id: &str, value: &str, life: Millis) -> Result<()> {
+        let key = keys::session(&self.run, id);
+        self.changes.making.set(&key, value).pexpire(&key, life);
+        Ok(())
+    }
+
     fn remember(&mut self, decided: &Decided) -> Result<()> {
         self.changes.making.lpush(keys::HISTORY, serde_json::to_string(decided)?);
         self.changes.making.ltrim(keys::HISTORY, 0, MAX_HISTORY as isize - 1);

@@ -4,6 +4,8 @@ mod process;
 mod server;
 mod shared;
 
+use std::time::Duration;
+
 use toolkiln_base::{Budget, Risk};
 
 use self::process::Server;
@@ -186,5 +188,29 @@ fn the_queue_and_the_history_are_bounded() {
             (MAX_HISTORY as usize, &ids[1])
         );
         enqueue(&state, "more");
+    });
+}
+
+#[test]
+fn under_four_eyes_an_approval_can_be_withdrawn_and_a_denial_cannot() {
+    in_each_store(|open| {
+        let (state, Proof::Queue(call)) = (open(), queue()) else { panic!() };
+        let proof = Proof::Queue(Box::new(QueuedCall { four_eyes: true, ..*call }));
+        let Admission::Pending { id, .. } = admit(&state, "f", proof) else { panic!() };
+        let verdicts = [Verdict::Confirm, Verdict::Deny, Verdict::Confirm];
+        assert_eq!(verdicts.map(|verdict| rule(&state, &id, verdict)), [true, true, false]);
+    });
+}
+
+#[test]
+fn a_session_is_found_by_another_process_until_it_is_ended() {
+    in_each_store(|open| {
+        open().keep_session("id", "who", Duration::MAX).unwrap();
+        assert_eq!(
+            ["id", "other"].map(|id| open().session(id).unwrap()),
+            [Some("who".into()), None]
+        );
+        open().keep_session("id", "who", Duration::ZERO).unwrap();
+        assert_eq!(open().session("id").unwrap(), None);
     });
 }

@@ -19,7 +19,9 @@ fn a_spent_confirmation_does_not_return_with_an_older_snapshot() {
     let answer = ask(&state, "asked");
     let [confirmed, later, denied] = ["confirmed", "later", "denied"].map(|it| enqueue(&state, it));
     assert!(rule(&state, &confirmed, Verdict::Confirm) && rule(&state, &denied, Verdict::Deny));
+    state.keep_session("id", "who", Duration::MAX).unwrap();
     server.run::<()>("SAVE");
+    state.keep_session("id", "", Duration::ZERO).unwrap();
     assert!(rule(&state, &later, Verdict::Confirm));
     for (fingerprint, proof) in
         [("asked", answer(true)), ("confirmed", queue()), ("later", queue())]
@@ -29,6 +31,7 @@ fn a_spent_confirmation_does_not_return_with_an_older_snapshot() {
     server.kill();
     server.revive();
 
+    assert_eq!(state.session("id").unwrap(), None);
     assert!(waiting(&state).is_empty() && !rule(&state, &later, Verdict::Confirm));
     assert!(matches!(admit(&state, "asked", answer(true)), Admission::Ask { .. }));
     assert_ne!(enqueue(&server.state(), "confirmed"), confirmed);
