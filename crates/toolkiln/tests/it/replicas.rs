@@ -149,3 +149,14 @@ fn the_password_of_a_store_is_neither_shown_nor_emitted() {
     project.ok("serve --out out");
     assert!(project.read("out/compiled/settings.json").contains(&format!("redis://{address}/2")));
 }
+
+#[test]
+fn mounted_apis_are_on_the_store_of_their_server() {
+    let project = Project::new(&notes());
+    project.write("one.yaml", "spec: api.json");
+    project.write("all.yaml", "mounts: {a: one.yaml}\nstore: {env: STORE}");
+    let serve = || Ran::of(&mut project.bare("serve --config all.yaml --mock")).exits(2);
+    serve().says("STORE, which names the store, is not set");
+    project.write("one.yaml", "spec: api.json\nstore: {env: OTHER}");
+    serve().says("has `store`, which is about the whole server");
+}
