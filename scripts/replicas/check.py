@@ -10,15 +10,18 @@ import subprocess
 import sys
 import tempfile
 import threading
+import time
 from collections import Counter
 from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
+from datetime import UTC, datetime, timedelta
 from pathlib import Path
 from typing import TypeVar
 
 from client import Client, body, outcome
-from cluster import CALLERS, PASSWORD, REPLICAS, Cluster, until
+from cluster import CALLERS, DAYS_AHEAD, PASSWORD, REPLICAS, Cluster, until
 
+LEASE_SECONDS = 15
 T = TypeVar("T")
 verdicts: list[bool] = []
 
@@ -56,6 +59,12 @@ def budget(cluster: Cluster, tool: str) -> None:
     expect(f"{tool}: a budget of 100 admits 100 of 1,000 calls at once", found, wanted)
     took_part = [any(it["tool"] == tool for it in cluster.audit(at, "caller0")) for at in REPLICAS]
     expect(f"{tool}: nginx spread them over all replicas", took_part, [True] * 3)
+
+
+def clocks(cluster: Cluster) -> None:
+    times = [datetime.fromisoformat(cluster.audit(at, "caller0")[0]["time"]) for at in REPLICAS]
+    ahead = [round((it - datetime.now(UTC)) / timedelta(days=1)) for it in times]
+    expect("the replicas' clocks are days apart throughout", ahead, DAYS_AHEAD)
 
 
 def race(cluster: Cluster, mark: str, ticket: str | None) -> tuple[int, int]:
@@ -169,8 +178,8 @@ def amid_writes(cluster: Cluster, name: str, callers: list[str], upset: Callable
         records = [it for at in REPLICAS for it in cluster.audit(at, caller)]
         written = Counter(it["outcome"] for it in records if it["tool"] == "create_note")
         sent = api.seen(f"{name}-{caller}-").total()
-        # A call that was cut between its commit and its request has spent budget, and sent nothing.
-        if not (written["ok"] <= sent <= written["ok"] + written["sent"] <= 100 and sent >= 99):
+        # On each replica, one call may be cut between its commit and its request.
+        if not (written["ok"] <= sent <= written["ok"] + written["sent"] <= 100 and sent >= 97):
             faults[caller] = (sent, written)
     expect(f"{name}: each write has its audit line, and each budget held", faults, {})
 
@@ -184,6 +193,24 @@ def killed_replica(cluster: Cluster) -> None:
     client = cluster.client("caller4", 1)
     found = client.attempt("create_note", {"mark": "restarted"})
     expect("it restarts into the budgets as they stand", found, "rate_limited")
+
+
+def leases(cluster: Cluster) -> None:
+    holder, other = cluster.client("caller3", 1), cluster.client("caller3", 2)
+    payment = {"mark": "payment-held"}
+    ticket = holder.call("pay_invoice", payment)["requestState"]
+    cluster.api.release.clear()
+    with ThreadPoolExecutor(1) as pool:
+        pool.submit(holder.attempt, "pay_invoice", payment, ticket)
+        until(lambda: cluster.api.seen("payment"), "the payment to be in flight")
+        time.sleep(LEASE_SECONDS + 1)
+        found = other.attempt("pay_invoice", payment)
+        cluster.kill("replica1")
+    expect("a slow call keeps its place beyond one lease", found, "rate_limited")
+    time.sleep(LEASE_SECONDS)
+    expect("a killed replica's place comes free", other.attempt("pay_invoice", payment), "asked")
+    cluster.api.release.set()
+    cluster.start_replica(1)
 
 
 def only_reads_run(cluster: Cluster, how: str) -> None:
@@ -226,6 +253,8 @@ def discretion(cluster: Cluster) -> None:
     files = [*cluster.folder.glob("replica*.log"), *cluster.folder.glob("audit*")]
     telling = [path.name for path in files if PASSWORD in path.read_text()]
     expect("no log or audit file holds the store's password", (len(files), telling), (6, []))
+    log = (cluster.folder / "replica0.log").read_text()
+    expect("the log tells of outages", ["store is down" in log, "store is back" in log], [True] * 2)
 
 
 def main() -> int:
@@ -237,10 +266,12 @@ def main() -> int:
             cluster.start()
             budget(cluster, "create_note")
             budget(cluster, "list_notes")
+            clocks(cluster)
             confirmations(cluster)
             handles(cluster)
             legacy(cluster)
             killed_replica(cluster)
+            leases(cluster)
             killed_store(cluster)
             hung_store(cluster)
             discretion(cluster)

@@ -18,6 +18,7 @@ from client import Client, Json
 GUIDE = Path(__file__).parents[2] / "guide/replicas.md"
 PASSWORD = "made-up-41d8"
 REPLICAS = range(3)
+DAYS_AHEAD = [0, -2, 2]
 CALLERS = [f"caller{n}" for n in range(16)]
 MARK = {"name": "mark", "in": "query", "required": True, "schema": {"type": "string"}}
 TOOLS = {
@@ -25,6 +26,7 @@ TOOLS = {
     "create_note": ("post", "/notes"),
     "list_rows": ("get", "/rows"),
     "delete_note": ("delete", "/rows"),
+    "pay_invoice": ("post", "/payments"),
 }
 
 
@@ -44,6 +46,16 @@ def until(holds: Callable[[], object], what: str) -> None:
 def listens(port: int) -> bool:
     with socket.socket() as probe:
         return probe.connect_ex(("127.0.0.1", port)) == 0
+
+
+def wrong_clock(days: int) -> dict[str, str]:
+    """The variables that shift a program's clock. `faketime` itself would not pass on a kill."""
+    command = ["faketime", "-m", "-f", "+0", "printenv", "LD_PRELOAD"]
+    return {
+        "LD_PRELOAD": subprocess.check_output(command, text=True).strip(),
+        "FAKETIME": f"{days:+}d",
+        "FAKETIME_DONT_FAKE_MONOTONIC": "1",
+    }
 
 
 class Api(ThreadingHTTPServer):
@@ -96,7 +108,12 @@ class Cluster:
 
     def run(self, *words: str) -> str:
         command = [self.toolkiln, *words]
-        return subprocess.check_output(command, cwd=self.folder, env=self.environment, text=True)
+        ran = subprocess.run(
+            command, cwd=self.folder, env=self.environment, text=True, capture_output=True
+        )
+        if ran.returncode:
+            raise RuntimeError(ran.stderr)
+        return ran.stdout
 
     def spawn(self, name: str, port: int, command: list[str], **variables: str) -> None:
         with (self.folder / f"{name}.log").open("ab") as log:
@@ -127,6 +144,7 @@ class Cluster:
         approve = ["approve", "api.json", "--overlay", "overlay.json", "--anonymous", "--name"]
         self.run(*approve, "create_note", "--unattended", "--reason", "a check")
         self.run(*approve, "delete_note")
+        self.run(*approve, "pay_invoice", "--as", "financial", "--reason", "a check")
         hundred = {"per_minute": 100_000, "per_day": 100, "concurrent": 1000}
         keys = [self.make_key(caller, "agent") for caller in CALLERS]
         config = {
@@ -135,7 +153,12 @@ class Cluster:
             "overlay": "overlay.json",
             "base_url": url,
             "timeout_seconds": 120,
-            "budgets": {"read": hundred, "write": hundred, "destructive": hundred},
+            "budgets": {
+                "read": hundred,
+                "write": hundred,
+                "destructive": hundred,
+                "financial": {"concurrent": 1},
+            },
         }
         (self.folder / "config.json").write_text(json.dumps(config))
         self.start_store()
@@ -160,7 +183,8 @@ class Cluster:
         flags = ["--listen", f"127.0.0.1:{self.ports[at]}", "--audit", f"audit{at}.jsonl"]
         command = [self.toolkiln, "serve", "--config", "config.json", *flags]
         state = str(self.folder / f"state{at}")
-        self.spawn(f"replica{at}", self.ports[at], command, TOOLKILN_STATE_DIR=state)
+        clock = wrong_clock(DAYS_AHEAD[at])
+        self.spawn(f"replica{at}", self.ports[at], command, TOOLKILN_STATE_DIR=state, **clock)
 
     def start_nginx(self) -> None:
         """With the config that the guide shows, on other ports."""

@@ -74,6 +74,7 @@ fn tool_of(record: &AuditRecord) -> &str {
 /// messages, and are left out.
 pub(crate) fn start_logs() {
     let ours = Targets::new().with_target(env!("CARGO_CRATE_NAME"), Level::INFO);
+    let ours = ours.with_target("toolkiln_runtime", Level::INFO);
     let lines = tracing_subscriber::fmt().with_writer(std::io::stderr).with_target(false);
     let lines = lines.log_internal_errors(false);
     // A program that embeds this server may have a subscriber of its own.
