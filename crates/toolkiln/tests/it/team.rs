@@ -133,7 +133,7 @@ fn handles_tickets_and_sessions_are_useless_to_another_caller() {
     let site = Site::of(&project, &api, "");
     let (one, two) = (site.caller("one").eliciting(), site.caller("two").eliciting());
 
-    let handle = json!({"handle": one.call("list_notes", json!({}))["handle"]});
+    let handle = one.call("list_notes", json!({}))["truncated"]["next_part"]["arguments"].clone();
     assert_eq!(two.call("read_result", handle.clone())["error"], "result_expired");
     assert!(one.call("read_result", handle)["body"].is_array());
     api.take();
