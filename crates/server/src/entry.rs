@@ -52,7 +52,7 @@ enum Command {
 pub fn main(bundle: Bundle<'static>, custom: fn() -> Custom) -> ExitCode {
     let cli = Cli::parse();
     crate::run(|| match &cli.command {
-        Some(Command::Queue(command)) => command.run(),
+        Some(Command::Queue(command)) => command.run_on(bundle.read()?.1.store),
         Some(Command::Key(key)) => key.run(),
         None => serve(bundle, cli.overrides.clone(), custom()),
     })

@@ -25,6 +25,8 @@ use crate::live::Current;
 
 const SESSION_HEADER: &str = "mcp-session-id";
 const SESSION_IDLE: Duration = Duration::from_secs(3600);
+/// A finished reply is held in memory for this long. A client that lost it is back in 3 seconds.
+const RESUMABLE_FOR: Duration = Duration::from_secs(5);
 /// For one caller. Past it the oldest session ends, and its client opens another.
 const MAX_SESSIONS: usize = 256;
 
@@ -51,6 +53,7 @@ impl Sessions {
         }
         let mut manager = LocalSessionManager::default();
         manager.session_config.keep_alive = Some(SESSION_IDLE);
+        manager.session_config.completed_cache_ttl = RESUMABLE_FOR;
         let owned = Arc::new(Owned { manager: Arc::new(manager), ids: Default::default() });
         all.entry(caller.to_owned()).or_insert(owned).clone()
     }

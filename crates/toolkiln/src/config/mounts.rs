@@ -40,6 +40,7 @@ impl Config {
         let misplaced = [
             ("mounts", !mount.mounts.is_empty()),
             ("team", mount.team != Default::default()),
+            ("store", mount.store.is_some()),
             ("audit", mount.audit.is_some()),
         ];
         if let Some((key, _)) = misplaced.into_iter().find(|(_, is_there)| *is_there) {
@@ -49,6 +50,7 @@ impl Config {
                 .help("move it to the config that has `mounts`"));
         }
         mount.audit.clone_from(&self.audit);
+        mount.store.clone_from(&self.store);
         mount.read_only |= self.read_only;
         mount.timeout_seconds = mount.timeout_seconds.or(self.timeout_seconds);
         if self.confirmation == Confirmation::Operator {

@@ -31,6 +31,7 @@ mod readiness;
 mod redaction;
 mod reloading;
 mod remote;
+mod replicas;
 mod requests;
 mod results;
 mod review;
