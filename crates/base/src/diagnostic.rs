@@ -36,6 +36,36 @@ impl Diagnostic {
         Self { excerpt: Some(Box::new(excerpt)), ..self }
     }
 
+    /// Clients keep a server's errors in their logs, so a line that may hold a secret is not quoted.
+    pub fn without_secrets(mut self) -> Self {
+        if let Some(excerpt) = &mut self.excerpt {
+            // A window of a long line may start after the word that marks a secret.
+            let start = excerpt.span.start;
+            if excerpt
+                .text
+                .get(..start)
+                .is_some_and(|lead| lead.chars().count() + 1 < excerpt.column)
+            {
+                excerpt.text.replace_range(..start, "");
+                excerpt.span = 0..excerpt.span.len();
+            }
+            let is_suspect = |word: &str| {
+                crate::secret::is_secret_name(word.trim_end_matches("_env"))
+                    || ["env", "hash", "base_url", "http", "https", "store", "redis", "rediss"]
+                        .contains(&word)
+                    || word.starts_with("key")
+            };
+            let words =
+                excerpt.text.split(|c: char| !c.is_ascii_alphanumeric() && !matches!(c, '_' | '-'));
+            if let Some(word) = words.into_iter().find(|word| is_suspect(word)) {
+                let end = word.as_ptr().addr() - excerpt.text.as_ptr().addr() + word.len();
+                excerpt.text.replace_range(end.., " …");
+                excerpt.span = excerpt.span.start.min(end)..excerpt.span.end.min(end);
+            }
+        }
+        self
+    }
+
     pub fn help(self, help: impl Into<String>) -> Self {
         Self { help: Some(help.into()), ..self }
     }

@@ -12,7 +12,8 @@ use crate::{CallError, Code, QueuedCall, Runtime, StateError};
 impl Runtime {
     /// Whose budget a call draws on. Not the tool's digest: an edit to its text must not refill it.
     pub(super) fn account(&self, call: &Prepared<'_>) -> String {
-        format!("{} {} {}", self.caller.name, call.server, call.tool.operation.shape())
+        let (caller, service) = (&self.caller.name, &self.surface.service.name);
+        format!("{caller} {service} {} {}", call.server, call.tool.operation.shape())
     }
 
     /// What a confirmation covers.
@@ -21,6 +22,8 @@ impl Runtime {
         hasher
             .digest(&call.tool.digest)
             .text(&call.server)
+            // Two mounts of one API differ in nothing else but their credentials.
+            .text(&self.surface.service.name)
             .text(&self.caller.name)
             .json(&call.arguments);
         // A fixed header may pick a tenant, and the person saw it.

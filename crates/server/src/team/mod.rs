@@ -52,7 +52,8 @@ pub struct Team {
 impl Team {
     /// A file that holds what a config has under `team`.
     pub fn read(path: &Path) -> Result<Self, Diagnostic> {
-        Document::parse(Source::read(path)?)?.deserialize("team::invalid")
+        let document = Source::read(path).and_then(Document::parse);
+        document.and_then(|it| it.deserialize("team::invalid")).map_err(Diagnostic::without_secrets)
     }
 
     pub(crate) fn authenticates(&self) -> bool {

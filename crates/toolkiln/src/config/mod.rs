@@ -15,7 +15,7 @@ pub use fetch::Fetch;
 use schemars::JsonSchema;
 use serde::Deserialize;
 pub use store::StoreSource;
-use toolkiln_base::{Budget, Diagnostic, Risk, Version, secret};
+use toolkiln_base::{Budget, Diagnostic, Risk, Version};
 use toolkiln_compile::{Filters, Options};
 use toolkiln_document::{Document, Source};
 use toolkiln_plan::Planner;
@@ -120,8 +120,10 @@ pub struct Audit {
 
 impl Config {
     pub fn read(path: &Path) -> Result<Self, Diagnostic> {
-        let document = Source::read(path).and_then(Document::parse).map_err(without_secrets)?;
-        let mut config: Self = document.deserialize("config::invalid").map_err(without_secrets)?;
+        let document =
+            Source::read(path).and_then(Document::parse).map_err(Diagnostic::without_secrets)?;
+        let mut config: Self =
+            document.deserialize("config::invalid").map_err(Diagnostic::without_secrets)?;
         config.team.check()?;
         if !config.mounts.is_empty() {
             mounts::check_keys(&document)?;
@@ -217,30 +219,4 @@ impl Config {
             },
         })
     }
-}
-
-/// Clients keep a server's errors in their logs, so a line that may hold a secret is not quoted.
-fn without_secrets(mut error: Diagnostic) -> Diagnostic {
-    if let Some(excerpt) = &mut error.excerpt {
-        // A window of a long line may start after the word that marks a secret.
-        let start = excerpt.span.start;
-        if excerpt.text.get(..start).is_some_and(|lead| lead.chars().count() + 1 < excerpt.column) {
-            excerpt.text.replace_range(..start, "");
-            excerpt.span = 0..excerpt.span.len();
-        }
-        let is_suspect = |word: &str| {
-            secret::is_secret_name(word.trim_end_matches("_env"))
-                || ["env", "hash", "base_url", "http", "https", "store", "redis", "rediss"]
-                    .contains(&word)
-                || word.starts_with("key")
-        };
-        let words =
-            excerpt.text.split(|c: char| !c.is_ascii_alphanumeric() && !matches!(c, '_' | '-'));
-        if let Some(word) = words.into_iter().find(|word| is_suspect(word)) {
-            let end = word.as_ptr().addr() - excerpt.text.as_ptr().addr() + word.len();
-            excerpt.text.replace_range(end.., " …");
-            excerpt.span = excerpt.span.start.min(end)..excerpt.span.end.min(end);
-        }
-    }
-    error
 }

@@ -425,7 +425,7 @@ impl Hooks for OwnHooks {
 }
 
 pub fn custom() -> Custom {
-    let schema = json!({"type": "object"});
+    let schema = json!({"type": "object", "required": ["name"]});
     let forward = CustomTool::new("forward", "Calls a tool.", schema, |api, given| async move {
         api.call(given["name"].as_str().unwrap_or_default(), json!({})).await
     });
@@ -476,5 +476,6 @@ fn projects_build_cleanly_pass_their_tests_and_serve_the_same() {
         let errors = ["list_plans", "list_contacts", "delete_contact"]
             .map(|name| client.call("forward", json!({"name": name}))["error"].clone());
         assert_eq!(errors, ["refused", "invalid_arguments", "not_offered"]);
+        assert_eq!(client.call("forward", json!({}))["error"], "invalid_arguments");
     }
 }

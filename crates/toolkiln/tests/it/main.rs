@@ -12,6 +12,7 @@ mod credentials;
 mod curation;
 mod curation_checks;
 mod edits;
+mod embedding;
 mod emit;
 mod emit_again;
 mod four_eyes;

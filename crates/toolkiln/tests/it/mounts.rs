@@ -114,3 +114,19 @@ fn nothing_that_is_meant_for_one_api_is_shared_or_dropped() {
         serve("").says(words);
     }
 }
+
+#[test]
+fn a_confirmation_for_one_mount_of_an_api_is_no_good_for_another() {
+    let (project, api) = (Project::new(&notes()), Upstream::ok());
+    project.ok("approve --name delete_note");
+    for name in ["live", "trial"] {
+        let config = json!({"spec": "api.json", "overlay": "overlay.json", "service": name, "base_url": api.url, "auth": {"type": "bearer", "token_env": "TOOLKILN_TEST_TOKEN"}});
+        project.write(&format!("{name}.yaml"), config.to_string());
+    }
+    project.write("all.yaml", "mounts: {live: live.yaml, trial: trial.yaml}");
+    let site = Site::start(project.bare("serve --config all.yaml --listen 0"));
+    let id = |tool| {
+        site.caller("anyone").call(tool, json!({"id": "1"}))["id"].as_str().unwrap().to_owned()
+    };
+    assert_ne!(id("live_delete_note"), id("trial_delete_note"));
+}
