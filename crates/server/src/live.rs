@@ -180,7 +180,10 @@ impl Builder {
             (self.adjust)(&mut settings, &team);
             let runtime = match earlier.or(all.first().map(|first| &first.runtime)) {
                 Some(other) => other.sibling(surface, settings),
-                None => open_runtime(surface, settings)?,
+                None => {
+                    let store = crate::chosen_store(settings.store.take())?;
+                    open_runtime(surface, Settings { store, ..settings })?
+                }
             };
             self.check_custom_tools(&runtime)?;
             all.push(Mounted { prefix, runtime });

@@ -102,6 +102,7 @@ impl Project {
         adjust: impl FnOnce(&mut Settings),
     ) -> Result<Runtime, Diagnostic> {
         let Mount { surface, mut settings, .. } = self.into_mount(surface, mock)?;
+        settings.store = toolkiln_server::chosen_store(settings.store.take())?;
         adjust(&mut settings);
         open_runtime(surface, settings)
     }
@@ -112,7 +113,8 @@ impl Project {
         surface: Surface,
         layout: LayoutChoice,
     ) -> Result<toolkiln_emit::Inputs, Diagnostic> {
-        let variables = self.compile()?.variables();
+        let mut variables = self.compile()?.variables();
+        variables.extend(self.config.store_variable());
         let credential_headers = self.api.credential_headers();
         let samples = self.mock()?.into_samples(&surface);
         let settings = self.config.settings(state_dir(), os_user());

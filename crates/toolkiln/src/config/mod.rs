@@ -3,6 +3,7 @@
 mod auth;
 mod fetch;
 mod mounts;
+mod store;
 mod values;
 
 use std::collections::BTreeMap;
@@ -13,12 +14,13 @@ pub use auth::{Auth, Credential, KeyLocation};
 pub use fetch::Fetch;
 use schemars::JsonSchema;
 use serde::Deserialize;
-use toolkiln_base::{Budget, Diagnostic, Risk, Version, secret};
+pub use store::StoreSource;
+use toolkiln_base::{Budget, Diagnostic, Risk, Version};
 use toolkiln_compile::{Filters, Options};
 use toolkiln_document::{Document, Source};
 use toolkiln_plan::Planner;
 use toolkiln_policy::{Deployment, FixedHeader};
-use toolkiln_runtime::{Header, HeaderValue, Settings};
+use toolkiln_runtime::{Header, HeaderValue, Settings, Store};
 use toolkiln_server::Team;
 use toolkiln_surface::Prefix;
 pub use values::{BaseUrl, HeaderName, HeaderSource, Seconds, SoapValues, Variable};
@@ -64,6 +66,8 @@ pub struct Config {
     /// About how much of a reply the model is given. The default is 8,000.
     pub result_tokens: Option<std::num::NonZeroU64>,
     pub budgets: Budgets,
+    /// A Valkey or Redis server, through which replicas share budgets and confirmations.
+    pub store: Option<StoreSource>,
     pub confirmation: Confirmation,
     pub audit: Option<Audit>,
     /// The records that `--mock` starts with, in place of the description's examples.
@@ -118,8 +122,10 @@ pub struct Audit {
 
 impl Config {
     pub fn read(path: &Path) -> Result<Self, Diagnostic> {
-        let document = Source::read(path).and_then(Document::parse).map_err(without_secrets)?;
-        let mut config: Self = document.deserialize("config::invalid").map_err(without_secrets)?;
+        let document =
+            Source::read(path).and_then(Document::parse).map_err(Diagnostic::without_secrets)?;
+        let mut config: Self =
+            document.deserialize("config::invalid").map_err(Diagnostic::without_secrets)?;
         config.team.check()?;
         if !config.mounts.is_empty() {
             mounts::check_keys(&document)?;
@@ -188,6 +194,7 @@ impl Config {
         Settings {
             timeout: self.timeout_seconds.map_or(default.timeout, Duration::from),
             max_response_bytes: self.max_response_bytes.unwrap_or(default.max_response_bytes),
+            store: self.store.clone().map(|store| store.0),
             result_tokens: self.result_tokens.map(u64::from).or(default.result_tokens),
             headers: self.fixed_headers().collect(),
             soap_headers: self.soap.headers.0.clone(),
@@ -196,6 +203,12 @@ impl Config {
             audit: self.audit.as_ref().map(|audit| audit.path.clone()),
             ..default
         }
+    }
+
+    /// The variable that names the store, with what it must hold.
+    pub fn store_variable(&self) -> Option<(String, String)> {
+        let Some(StoreSource(Store::Variable(name))) = &self.store else { return None };
+        Some((name.clone(), "the store's URL, such as redis://localhost:6379".to_owned()))
     }
 
     fn fixed_headers(&self) -> impl Iterator<Item = Header> {
@@ -209,29 +222,4 @@ impl Config {
             },
         })
     }
-}
-
-/// Clients keep a server's errors in their logs, so a line that may hold a secret is not quoted.
-fn without_secrets(mut error: Diagnostic) -> Diagnostic {
-    if let Some(excerpt) = &mut error.excerpt {
-        // A window of a long line may start after the word that marks a secret.
-        let start = excerpt.span.start;
-        if excerpt.text.get(..start).is_some_and(|lead| lead.chars().count() + 1 < excerpt.column) {
-            excerpt.text.replace_range(..start, "");
-            excerpt.span = 0..excerpt.span.len();
-        }
-        let is_suspect = |word: &str| {
-            secret::is_secret_name(word.trim_end_matches("_env"))
-                || ["env", "hash", "base_url", "http", "https"].contains(&word)
-                || word.starts_with("key")
-        };
-        let words =
-            excerpt.text.split(|c: char| !c.is_ascii_alphanumeric() && !matches!(c, '_' | '-'));
-        if let Some(word) = words.into_iter().find(|word| is_suspect(word)) {
-            let end = word.as_ptr().addr() - excerpt.text.as_ptr().addr() + word.len();
-            excerpt.text.replace_range(end.., " …");
-            excerpt.span = excerpt.span.start.min(end)..excerpt.span.end.min(end);
-        }
-    }
-    error
 }

@@ -269,6 +269,17 @@ fn live_reads_reach_the_api_and_changes_never_do() {
 }
 
 #[test]
+fn a_run_uses_neither_the_store_nor_the_queue_of_its_deployment() {
+    let (project, store) = (with_tasks("library", &["withdraw-book"]), Upstream::ok());
+    let url = store.url.replace("http:", "redis:");
+    let config =
+        json!({"store": url, "confirmation": "operator", "audit": {"path": "audit.jsonl"}});
+    project.write("config.yaml", config.to_string());
+    project.ok("evaluate tasks.yaml");
+    assert!(!project.path("audit.jsonl").exists());
+}
+
+#[test]
 fn a_draft_is_kept_only_if_it_holds_up() {
     for provider in PROVIDERS {
         let project = Project::example("library");
