@@ -271,7 +271,7 @@ fn live_reads_reach_the_api_and_changes_never_do() {
 #[test]
 fn a_run_uses_neither_the_store_nor_the_queue_of_its_deployment() {
     let (project, store) = (with_tasks("library", &["withdraw-book"]), Upstream::ok());
-    let url = store.url.replace("http:", "redis:");
+    let url = format!("redis://{}", store.url.split('/').nth(2).unwrap());
     let config =
         json!({"store": url, "confirmation": "operator", "audit": {"path": "audit.jsonl"}});
     project.write("config.yaml", config.to_string());
