@@ -31,7 +31,7 @@ async function call(client, name, given) {
 }
 
 export async function checkApprovals() {
-  const url = await serve({ api_keys, roles: { unattended: { four_eyes: true } } });
+  const url = await serve({ api_keys, roles: { unattended: { tools: ["*"], four_eyes: true } } });
   for (const [mode, version] of /** @type {const} */ ([["legacy", "2025-11-25"], ["auto", "2026-07-28"]])) {
     await check(`the official client confirms a write in ${version}`, async () => {
       const client = await connect(url, attended.key, mode);

@@ -234,6 +234,8 @@ fn refuse_foreign(folder: &Path) -> Result<(), Diagnostic> {
 }
 
 impl Emitted {
+    /// The file that vouches for the others, and is written last.
+    pub const MANIFEST: &str = MANIFEST;
     /// The files that decide what a built server does.
     pub const BUILT_IN: [&str; 4] = [CUSTOM, SURFACE, SETTINGS, MOCK];
 

@@ -13,7 +13,7 @@ use toolkiln_runtime::{Caller, Consent, Runtime, Step};
 
 use crate::menu::Visit;
 use crate::own::{self, Routed};
-use crate::{Guest, Layout, Menu, Mounted, catalog, confirm, content, resources};
+use crate::{Guest, Layout, Menu, Mounted, Standing, catalog, confirm, content, resources};
 
 /// An MCP server for one caller, on any of rmcp's transports.
 pub struct Handler {
@@ -28,8 +28,8 @@ impl Handler {
         let caller = Arc::new(runtime.caller().clone());
         let only = Mounted { prefix: None, runtime: Arc::unwrap_or_clone(runtime) };
         let menu = Menu::new(only, Vec::new(), layout, Vec::new());
-        let menu = Arc::new(move || menu.clone());
-        Self::of(Guest { caller, menu, is_unattended: false, changes: None })
+        let access = Arc::new(Standing { menu, is_unattended: false });
+        Self::of(Guest { caller, access, changes: None })
     }
 
     /// An HTTP request may carry a newer [`Guest`] in its extensions, as a session outlives a token.
@@ -38,21 +38,18 @@ impl Handler {
     }
 
     pub fn runtime(&self) -> Runtime {
-        (self.guest.menu)().runtime().clone()
+        self.guest.access.standing().menu.runtime().clone()
     }
 
-    fn guest<'a>(&'a self, context: &'a RequestContext<RoleServer>) -> &'a Guest {
+    async fn visit(&self, context: &RequestContext<RoleServer>) -> Visit {
         let request = context.extensions.get::<http::request::Parts>();
-        request.and_then(|request| request.extensions.get()).unwrap_or(&self.guest)
-    }
-
-    fn visit(&self, context: &RequestContext<RoleServer>) -> Visit {
-        let Guest { caller, menu, .. } = self.guest(context);
+        let Guest { caller, access, .. } =
+            request.and_then(|it| it.extensions.get()).unwrap_or(&self.guest);
+        access.refresh().await;
+        let Standing { menu, is_unattended } = access.standing();
         let traced = |parent| Arc::new(Caller::clone(caller).with_traceparent(parent));
-        Visit {
-            menu: menu(),
-            caller: context.meta.get_traceparent().map_or_else(|| caller.clone(), traced),
-        }
+        let caller = context.meta.get_traceparent().map_or_else(|| caller.clone(), traced);
+        Visit { menu, caller, is_unattended }
     }
 }
 
@@ -68,7 +65,7 @@ fn refuse_cursor(request: Option<PaginatedRequestParams>) -> Result<(), ErrorDat
 
 impl ServerHandler for Handler {
     fn get_info(&self) -> InitializeResult {
-        let menu = (self.guest.menu)();
+        let menu = self.guest.access.standing().menu;
         let mut capabilities = ServerCapabilities::builder().enable_resources().enable_tools();
         if self.guest.changes.is_some() {
             capabilities = capabilities.enable_tool_list_changed();
@@ -130,7 +127,7 @@ impl ServerHandler for Handler {
         context: RequestContext<RoleServer>,
     ) -> Result<ListToolsResult, ErrorData> {
         refuse_cursor(request)?;
-        Ok(ListToolsResult::with_all_items(self.visit(&context).menu.listed().to_vec()))
+        Ok(ListToolsResult::with_all_items(self.visit(&context).await.menu.listed().to_vec()))
     }
 
     async fn call_tool(
@@ -138,14 +135,14 @@ impl ServerHandler for Handler {
         request: CallToolRequestParams,
         context: RequestContext<RoleServer>,
     ) -> Result<CallToolResponse, ErrorData> {
-        let mut consent = match self.guest(&context).is_unattended {
-            true => Consent::Unavailable,
-            false => confirm::consent(&request, &context),
-        };
+        let mut consent = confirm::consent(&request, &context);
         let given = request.arguments.unwrap_or_default();
         loop {
-            // A tool may have been revoked while the person was asked.
-            let visit = self.visit(&context);
+            // A tool or a role may have been revoked while the person was asked.
+            let visit = self.visit(&context).await;
+            if visit.is_unattended {
+                consent = Consent::Unavailable;
+            }
             if let Some(custom) = visit.menu.custom.iter().find(|tool| tool.name() == request.name)
             {
                 return Ok(custom.call(visit.runtime(""), given).await.into());
@@ -183,7 +180,7 @@ impl ServerHandler for Handler {
         context: RequestContext<RoleServer>,
     ) -> Result<ListResourceTemplatesResult, ErrorData> {
         refuse_cursor(request)?;
-        let menu = self.visit(&context).menu;
+        let menu = self.visit(&context).await.menu;
         let templates = menu.surfaces().into_iter().flat_map(resources::templates);
         Ok(ListResourceTemplatesResult::with_all_items(templates.collect()))
     }
@@ -194,7 +191,8 @@ impl ServerHandler for Handler {
         context: RequestContext<RoleServer>,
     ) -> Result<ReadResourceResponse, ErrorData> {
         let contents =
-            resources::read(&self.visit(&context), &request.uri, context.ct.cancelled()).await?;
+            resources::read(&self.visit(&context).await, &request.uri, context.ct.cancelled())
+                .await?;
         Ok(ReadResourceResult::new(contents).into())
     }
 }

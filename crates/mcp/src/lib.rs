@@ -15,7 +15,7 @@ pub use catalog::tools;
 pub use custom::{Api, CustomTool};
 pub use handler::Handler;
 pub use layout::{Layout, MAX_LISTED_TOOLS};
-pub use menu::{Guest, Menu, Mounted};
+pub use menu::{Access, Guest, Menu, Mounted, Standing};
 pub use own::{Finder, example_of};
 use rmcp::ServiceExt;
 use rmcp::service::ServerInitializeError;

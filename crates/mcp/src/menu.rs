@@ -1,5 +1,6 @@
 //! What one caller is offered: one API's tools or several's, and the owner's own.
 
+use std::pin::Pin;
 use std::sync::{Arc, OnceLock};
 
 use rmcp::model::Tool;
@@ -101,13 +102,37 @@ impl Menu {
     }
 }
 
-/// One caller. The menu is asked for at each step, since it can change while a person decides.
+/// What a caller may do at one moment.
+#[derive(Clone)]
+pub struct Standing {
+    pub menu: Arc<Menu>,
+    /// The caller's client is never asked to confirm a call.
+    pub is_unattended: bool,
+}
+
+/// It is asked at each step of a call, since a caller's standing can change while a person decides.
+pub trait Access: Send + Sync {
+    /// Ends once [`standing`](Self::standing) takes in every change that was made so far.
+    fn refresh(&self) -> Pin<Box<dyn Future<Output = ()> + Send + '_>>;
+
+    fn standing(&self) -> Standing;
+}
+
+impl Access for Standing {
+    fn refresh(&self) -> Pin<Box<dyn Future<Output = ()> + Send + '_>> {
+        Box::pin(async {})
+    }
+
+    fn standing(&self) -> Standing {
+        self.clone()
+    }
+}
+
+/// One caller.
 #[derive(Clone)]
 pub struct Guest {
     pub caller: Arc<Caller>,
-    pub menu: Arc<dyn Fn() -> Arc<Menu> + Send + Sync>,
-    /// The caller's client is never asked to confirm a call.
-    pub is_unattended: bool,
+    pub access: Arc<dyn Access>,
     /// Ticks when the menu may have changed.
     pub changes: Option<watch::Receiver<()>>,
 }
@@ -116,6 +141,7 @@ pub struct Guest {
 pub(crate) struct Visit {
     pub(crate) menu: Arc<Menu>,
     pub(crate) caller: Arc<Caller>,
+    pub(crate) is_unattended: bool,
 }
 
 impl Visit {

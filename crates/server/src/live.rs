@@ -2,13 +2,14 @@
 //! in force once it is saved.
 
 use std::collections::HashMap;
-use std::sync::{Arc, Mutex, PoisonError, RwLock};
+use std::pin::Pin;
+use std::sync::{Arc, Mutex, PoisonError, RwLock, RwLockReadGuard};
 use std::time::{Duration, Instant};
 
 use tokio::sync::watch;
 use toolkiln_base::{Diagnostic, Risk, Status, text};
-use toolkiln_mcp::{CustomTool, Layout, Menu, Mounted};
-use toolkiln_runtime::{Runtime, Settings};
+use toolkiln_mcp::{Access, CustomTool, Guest, Layout, Menu, Mounted, Standing};
+use toolkiln_runtime::{Caller, Runtime, Settings};
 use toolkiln_surface::{Surface, Withheld};
 
 use crate::team::Roles;
@@ -32,7 +33,7 @@ pub(crate) struct Current {
 }
 
 impl Current {
-    pub(crate) fn menu_for(&self, roles: &Roles) -> Arc<Menu> {
+    fn menu_for(&self, roles: &Roles) -> Arc<Menu> {
         let mut menus = self.narrowed.lock().unwrap_or_else(PoisonError::into_inner);
         if let Some(menu) = menus.get(roles) {
             return menu.clone();
@@ -63,6 +64,7 @@ fn reads_of(surface: &Surface) -> Surface {
     Surface { withheld: surface.withheld.iter().cloned().chain(paused).collect(), ..reads }
 }
 
+#[derive(Clone)]
 struct Reading {
     current: Arc<Current>,
     watched: Watched,
@@ -71,6 +73,8 @@ struct Reading {
 
 pub(crate) struct Live {
     reading: RwLock<Reading>,
+    /// Held while the files are read again.
+    turn: Arc<tokio::sync::Mutex<()>>,
     reload: Option<Reload>,
     builder: Builder,
     /// None if nothing is watched, and once the server is stopping.
@@ -94,17 +98,35 @@ impl Live {
         Ok(Arc::new(Self {
             reading: RwLock::new(builder.build(loaded, None)?),
             changes: Mutex::new(reload.as_ref().map(|_| watch::Sender::new(()))),
+            turn: Arc::default(),
             reload,
             builder,
         }))
     }
 
-    pub(crate) fn current(&self) -> Arc<Current> {
-        self.refreshed(|reading| reading.watched.has_changed())
+    /// What the files say now. It waits for a reload, since nothing may run on what has been revoked.
+    pub(crate) async fn current(self: &Arc<Self>) -> Arc<Current> {
+        self.refresh(|reading| reading.watched.has_changed()).await;
+        self.last()
     }
 
-    pub(crate) fn changes(&self) -> Option<watch::Receiver<()>> {
-        self.sender().as_ref().map(watch::Sender::subscribe)
+    /// What they said when they were last read.
+    pub(crate) fn last(&self) -> Arc<Current> {
+        self.reading().current.clone()
+    }
+
+    fn reading(&self) -> RwLockReadGuard<'_, Reading> {
+        self.reading.read().unwrap_or_else(PoisonError::into_inner)
+    }
+
+    /// A guest with the roles that `roles` gives them in the team of the moment.
+    pub(crate) fn guest(
+        self: &Arc<Self>,
+        caller: Caller,
+        roles: impl Fn(&Team) -> Roles + Send + Sync + 'static,
+    ) -> Guest {
+        let changes = self.sender().as_ref().map(watch::Sender::subscribe);
+        Guest { caller: Arc::new(caller), access: Arc::new(Member(self.clone(), roles)), changes }
     }
 
     /// Ends every client's wait for a change.
@@ -120,32 +142,31 @@ impl Live {
     pub(crate) async fn watch(self: Arc<Self>) {
         while self.sender().is_some() {
             tokio::time::sleep(LOOK_EVERY).await;
-            self.refreshed(|it| {
+            self.refresh(|it| {
                 it.watched.has_changed()
                     || it.current.fault.is_some() && it.at.elapsed() >= RETRY_AFTER
-            });
+            })
+            .await;
         }
     }
 
-    fn refreshed(&self, is_stale: impl Fn(&Reading) -> bool) -> Arc<Current> {
-        let reading = self.reading.read().unwrap_or_else(PoisonError::into_inner);
-        let Some(reload) = self.reload.as_ref().filter(|_| is_stale(&reading)) else {
-            return reading.current.clone();
-        };
-        drop(reading);
-        // Other requests wait here, since none may run on what has been revoked.
-        let mut reading = self.reading.write().unwrap_or_else(PoisonError::into_inner);
-        if is_stale(&reading) {
-            self.replace(&mut reading, reload);
+    async fn refresh(self: &Arc<Self>, is_stale: fn(&Reading) -> bool) {
+        if !is_stale(&self.reading()) {
+            return;
         }
-        reading.current.clone()
+        let (turn, live) = (self.turn.clone().lock_owned().await, self.clone());
+        if is_stale(&self.reading()) {
+            let _ = tokio::task::spawn_blocking(move || (live.replace(), turn)).await;
+        }
     }
 
-    fn replace(&self, reading: &mut Reading, reload: &Reload) {
-        let (before, watched) = (reading.current.clone(), reading.watched.as_of_now());
+    fn replace(&self) {
+        let Some(reload) = &self.reload else { return };
+        let Reading { current: before, watched, .. } = self.reading().clone();
+        let watched = watched.as_of_now();
         let load = || self.builder.build(reload()?, Some(before.menu.runtime()));
         let crashed = || Err(Diagnostic::error("serve::reload", "reading the files failed"));
-        *reading = match process::on_large_stack(load).unwrap_or_else(crashed) {
+        let reading = match process::on_large_stack(load).unwrap_or_else(crashed) {
             Ok(fresh) => {
                 let offers =
                     fresh.current.menu.mounts().flat_map(|it| it.runtime.surface().offers());
@@ -156,7 +177,7 @@ impl Live {
                 fresh
             }
             Err(error) if before.fault.as_ref() == Some(&error.message) => {
-                return (reading.watched, reading.at) = (watched, Instant::now());
+                Reading { current: before.clone(), watched, at: Instant::now() }
             }
             Err(error) => {
                 terminal::report(&error);
@@ -166,7 +187,26 @@ impl Live {
                 Reading { current, watched, at: Instant::now() }
             }
         };
-        self.sender().iter().for_each(|sender| sender.send_replace(()));
+        let is_new = !Arc::ptr_eq(&reading.current, &before);
+        *self.reading.write().unwrap_or_else(PoisonError::into_inner) = reading;
+        self.sender().iter().filter(|_| is_new).for_each(|sender| sender.send_replace(()));
+    }
+}
+
+struct Member<F>(Arc<Live>, F);
+
+impl<F: Fn(&Team) -> Roles + Send + Sync> Access for Member<F> {
+    fn refresh(&self) -> Pin<Box<dyn Future<Output = ()> + Send + '_>> {
+        Box::pin(async { _ = self.0.current().await })
+    }
+
+    fn standing(&self) -> Standing {
+        let current = self.0.last();
+        let roles = self.1(&current.team);
+        Standing {
+            menu: current.menu_for(&roles),
+            is_unattended: current.team.is_unattended(&roles),
+        }
     }
 }
 

@@ -1,18 +1,17 @@
 //! Starts a server, on standard input and output or on a port.
 
 use std::io::IsTerminal;
-use std::sync::Arc;
 
 use clap::ValueEnum;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use toolkiln_base::{Diagnostic, text};
-use toolkiln_mcp::{CustomTool, Guest, Handler, Layout, MAX_LISTED_TOOLS, Menu};
+use toolkiln_mcp::{CustomTool, Handler, Layout, MAX_LISTED_TOOLS, Menu};
 use toolkiln_runtime::{Runtime, Settings};
 use toolkiln_surface::Surface;
 
 use crate::live::Live;
-use crate::{Address, Exit, Loaded, Outcome, Reload, block_on, http, interrupted, terminal};
+use crate::{Address, Exit, Loaded, Outcome, Reload, block_on, http, interrupted, team, terminal};
 
 #[derive(Clone, Copy, Debug, Default, ValueEnum, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "snake_case")]
@@ -57,20 +56,16 @@ impl Server {
             return http::serve(self, address);
         }
         let live = Live::new(self.loaded, self.reload, self.tools, Box::new(|_, _| ()))?;
-        let menu = live.current().menu.clone();
-        announce(&menu);
+        announce(&live.last().menu);
         if std::io::stdin().is_terminal() {
             terminal::say(
                 "This speaks MCP on standard input, and is meant to be started by a client. Ctrl-C stops it.",
             );
         }
-        let (caller, watcher) = (Arc::new(menu.runtime().caller().clone()), live.clone().watch());
-        drop(menu);
-        let changes = live.changes();
-        let menu = Arc::new(move || live.current().menu.clone());
-        let handler = Handler::of(Guest { caller, menu, is_unattended: false, changes });
+        let caller = live.last().menu.runtime().caller().clone();
+        let handler = Handler::of(live.guest(caller, team::sole_caller));
         let serving = async {
-            tokio::spawn(watcher);
+            tokio::spawn(live.watch());
             toolkiln_mcp::serve_stdio(handler, interrupted()).await
         };
         match block_on(serving)? {

@@ -156,7 +156,7 @@ impl Runtime {
             Admission::QueueFull => {
                 let error = CallError::new(
                     Code::RateLimited,
-                    "too many calls already wait for a person",
+                    "the queue has no room: too many calls, or too large ones, wait for a person",
                     "Nothing was sent. Tell the user.",
                 );
                 error.with("retry_after_seconds", 600).into()

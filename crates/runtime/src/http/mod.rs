@@ -153,10 +153,8 @@ impl Encoder<'_> {
                 && shadow.segments.iter().zip(segments().map(decoded)).all(fits)
         };
         match self.tool.shadows.iter().find(spells) {
-            Some(shadow) => Err(format!(
-                "these arguments spell the path of another operation, `{}`",
-                shadow.tool
-            )),
+            // It is not named, since this caller's roles may hide it.
+            Some(_) => Err("these arguments spell the path of another operation".to_owned()),
             None => Ok(path),
         }
     }

@@ -2,15 +2,17 @@
 
 use toolkiln_base::Budget;
 
-use super::ledger::{Confirmation, Ledger, Stage};
+use super::ledger::{Confirmation, Ledger, Place, Stage};
 use super::{QueuedCall, Result, Ruling, State, Verdict};
 use crate::budget::{self, Exceeded, MINUTE, Millis};
 use crate::random::secret_id;
 
 pub(super) const ASKED_LIFE: Millis = 10 * MINUTE;
 pub(super) const QUEUED_LIFE: Millis = 60 * MINUTE;
-/// An agent cannot bury an operator, or fill the disk.
-pub(super) const MAX_WAITING: u32 = 1000;
+/// Calls, and the bytes of their requests. An agent cannot bury an operator, fill the disk, or
+/// take every other caller's place.
+pub(super) const ROOM_FOR_ONE: (usize, usize) = (100, 8 << 20);
+pub(super) const ROOM_FOR_ALL: (usize, usize) = (1000, 24 << 20);
 
 pub(crate) struct Claim {
     pub(crate) fingerprint: String,
@@ -77,7 +79,20 @@ impl State {
 
 impl Claim {
     fn judge(&self, ledger: &mut dyn Ledger) -> Result<Admission<Option<String>>> {
-        let found = self.confirmation(ledger)?;
+        let is_needed = !matches!(self.proof, Proof::NotNeeded);
+        let queued = is_needed.then(|| ledger.queued(&self.fingerprint)).transpose()?.flatten();
+        let found = match &queued {
+            // What an approver has been asked, no client answers in their place.
+            Some(Confirmation { id, stage: Stage::Waiting(call), .. }) if call.four_eyes => {
+                return Ok(Admission::Pending { id: id.clone(), new: None });
+            }
+            Some(Confirmation { stage: Stage::Ruled(_, it), .. })
+                if it.verdict == Verdict::Deny =>
+            {
+                queued.clone()
+            }
+            _ => self.answered(ledger)?.or_else(|| queued.clone()),
+        };
         let ruled = found.as_ref().and_then(|found| Some((found, self.ruling(found)?)));
         if let Some((found, Ruling { verdict: Verdict::Deny, by, reason })) = ruled {
             // An operator's refusal stands until it expires, so that asking again changes nothing.
@@ -92,7 +107,15 @@ impl Claim {
             return Ok(Admission::OverBudget(exceeded));
         }
         let confirmed_by = match (ruled, &self.proof) {
-            (Some((found, ruling)), _) => ledger.remove(found).map(|()| Some(ruling.by))?,
+            (Some((found, ruling)), _) => {
+                ledger.remove(found)?;
+                // Left in the queue, a call that a client has confirmed could run again.
+                queued
+                    .iter()
+                    .filter(|it| it.id != found.id)
+                    .try_for_each(|it| ledger.remove(it))?;
+                Some(ruling.by)
+            }
             (None, Proof::NotNeeded) => None,
             (None, Proof::Queue(call)) => {
                 return match found {
@@ -110,16 +133,11 @@ impl Claim {
         Ok(Admission::Granted(confirmed_by))
     }
 
-    /// The confirmation of exactly this call, at whatever stage.
-    fn confirmation(&self, ledger: &mut dyn Ledger) -> Result<Option<Confirmation>> {
-        match &self.proof {
-            Proof::NotNeeded => Ok(None),
-            // An answer whose ticket is made up, spent, or for another call is no answer.
-            Proof::Answer { ticket, .. } => Ok(ledger
-                .confirmation(ticket)?
-                .filter(|it| it.stage == Stage::Asked && it.fingerprint == self.fingerprint)),
-            Proof::CanAsk | Proof::Queue(_) => ledger.queued(&self.fingerprint),
-        }
+    /// The question that this claim answers. A ticket that is made up, spent, or for another call has none.
+    fn answered(&self, ledger: &mut dyn Ledger) -> Result<Option<Confirmation>> {
+        let Proof::Answer { ticket, .. } = &self.proof else { return Ok(None) };
+        let found = ledger.confirmation(ticket)?;
+        Ok(found.filter(|it| it.stage == Stage::Asked && it.fingerprint == self.fingerprint))
     }
 
     /// What a person said about it.
@@ -135,7 +153,13 @@ impl Claim {
     }
 
     fn enqueue<T>(&self, ledger: &mut dyn Ledger, call: &QueuedCall) -> Result<Admission<T>> {
-        if ledger.count_waiting()? >= MAX_WAITING {
+        let mut places = ledger.places()?;
+        places.push(Place::of(call));
+        let fits = |(calls, bytes), counts: &dyn Fn(&Place) -> bool| {
+            let sizes = places.iter().filter(|place| counts(place)).map(|place| place.bytes);
+            sizes.clone().count() <= calls && sizes.sum::<usize>() <= bytes
+        };
+        if !fits(ROOM_FOR_ALL, &|_| true) || !fits(ROOM_FOR_ONE, &|it| it.caller == call.caller) {
             return Ok(Admission::QueueFull);
         }
         let id = secret_id(6)?;

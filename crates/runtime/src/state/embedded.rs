@@ -6,7 +6,7 @@ use std::time::Duration;
 
 use rusqlite::{Connection, OptionalExtension, Params, Row, TransactionBehavior, params};
 
-use super::ledger::{Confirmation, Ledger, MAX_HISTORY, Stage};
+use super::ledger::{Confirmation, Ledger, MAX_HISTORY, Place, Stage};
 use super::{Decided, Result, Ruling, StateError, Verdict, open_private};
 use crate::budget::{DAY, Millis, now};
 
@@ -19,7 +19,9 @@ const TABLES: &str = "
         -- 'asked' through a client; or queued: 'waiting', then 'confirmed' or 'denied'.
         state TEXT NOT NULL,
         expires INTEGER NOT NULL,
-        -- What an operator is shown, as JSON. Only a queued call has it.
+        -- Only a queued call has the next three. `call` is what an operator is shown, as JSON.
+        caller TEXT,
+        bytes INTEGER,
         call TEXT,
         decided_by TEXT,
         reason TEXT
@@ -147,9 +149,14 @@ impl Ledger for Tables<'_> {
         self.select("state = 'waiting'", [])
     }
 
-    fn count_waiting(&mut self) -> Result<u32> {
-        let query = "SELECT count(*) FROM confirmations WHERE state = 'waiting'";
-        Ok(self.db.query_row(query, [], |row| row.get(0))?)
+    fn places(&mut self) -> Result<Vec<Place>> {
+        let mut select = self
+            .db
+            .prepare_cached("SELECT caller, bytes FROM confirmations WHERE state = 'waiting'")?;
+        let place = |row: &Row<'_>| {
+            Ok(Place { caller: row.get(0)?, bytes: row.get::<_, u32>(1)? as usize })
+        };
+        select.query_and_then([], place)?.collect()
     }
 
     fn nth_latest_spend(&mut self, account: &str, n: u32) -> Result<Option<Millis>> {
@@ -176,10 +183,12 @@ impl Ledger for Tables<'_> {
             Stage::Ruled(_, it) => ("denied", Some(it)),
         };
         let call = stage.call().map(serde_json::to_string).transpose()?;
+        let (caller, bytes) =
+            stage.call().map(Place::of).map(|it| (it.caller, it.bytes as i64)).unzip();
         let (by, reason) = (ruling.map(|it| &it.by), ruling.map(|it| &it.reason));
         self.execute(
-            "INSERT OR REPLACE INTO confirmations VALUES (?1, ?2, ?3, ?4, ?5, ?6, ?7)",
-            params![id, fingerprint, state, expires, call, by, reason],
+            "INSERT OR REPLACE INTO confirmations VALUES (?1, ?2, ?3, ?4, ?5, ?6, ?7, ?8, ?9)",
+            params![id, fingerprint, state, expires, caller, bytes, call, by, reason],
         )
     }
 

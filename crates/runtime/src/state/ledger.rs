@@ -36,6 +36,19 @@ impl Stage {
     }
 }
 
+/// What a waiting call takes of the queue.
+#[derive(Serialize, Deserialize)]
+pub(super) struct Place {
+    pub(super) caller: String,
+    pub(super) bytes: usize,
+}
+
+impl Place {
+    pub(super) fn of(call: &QueuedCall) -> Self {
+        Self { caller: call.caller.clone(), bytes: call.request.len() }
+    }
+}
+
 /// One transaction. It never gives a confirmation that has expired. A rule reads first and writes
 /// last, since it may not see its own writes.
 pub(super) trait Ledger {
@@ -46,7 +59,8 @@ pub(super) trait Ledger {
     fn queued(&mut self, fingerprint: &str) -> Result<Option<Confirmation>>;
     /// Oldest first.
     fn waiting(&mut self) -> Result<Vec<Confirmation>>;
-    fn count_waiting(&mut self) -> Result<u32>;
+    /// Those of the calls that wait.
+    fn places(&mut self) -> Result<Vec<Place>>;
     /// `n` counts from 1.
     fn nth_latest_spend(&mut self, account: &str, n: u32) -> Result<Option<Millis>>;
     /// Newest first.

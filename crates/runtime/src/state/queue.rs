@@ -1,11 +1,14 @@
 //! The operator's side of the queue.
 
 use serde::{Deserialize, Serialize};
-use toolkiln_base::{Risk, ToolName};
+use toolkiln_base::{Risk, ToolName, text};
 
 use super::admit::QUEUED_LIFE;
 use super::ledger::{Confirmation, Stage};
 use super::{Result, State};
+
+/// Of a request in the history.
+const REMEMBERED_BYTES: usize = 16_000;
 
 /// A call that waits for a person.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -74,6 +77,8 @@ impl State {
             ledger.put(&Confirmation { stage, expires: now + QUEUED_LIFE, ..found })?;
             let decided_at =
                 format!("{:.3}", jiff::Timestamp::from_millisecond(now).unwrap_or_default());
+            let request = text::shorten(&call.request, REMEMBERED_BYTES).into_owned();
+            let call = QueuedCall { request, ..call };
             ledger.remember(&Decided { call, ruling: ruling.clone(), decided_at })?;
             Ok(true)
         })

@@ -9,7 +9,7 @@ use hyper::server::conn::http1;
 use hyper_util::rt::{TokioIo, TokioTimer};
 use hyper_util::server::graceful::GracefulShutdown;
 use hyper_util::service::TowerToHyperService;
-use tokio::io::AsyncWriteExt;
+use tokio::io::{AsyncReadExt, AsyncWriteExt};
 use tokio::net::{TcpListener, TcpStream};
 use tokio::time::{sleep, timeout};
 
@@ -21,6 +21,7 @@ const HEAD_TIMEOUT: Duration = Duration::from_secs(65);
 /// For answers that are still on their way once every sent write has ended.
 const LAST_ANSWERS: Duration = Duration::from_secs(5);
 const FULL: &[u8] = b"HTTP/1.1 503 Service Unavailable\r\nretry-after: 1\r\nconnection: close\r\ncontent-length: 21\r\n\r\ntoo many connections\n";
+const ALIVE: &[u8] = b"HTTP/1.1 200 OK\r\nconnection: close\r\ncontent-length: 3\r\n\r\nok\n";
 
 pub(super) async fn run(
     listener: std::net::TcpListener,
@@ -41,7 +42,7 @@ pub(super) async fn run(
                 continue;
             };
             let metrics = &site.telemetry.metrics;
-            if open.count() >= site.live.current().team.connection_limit() {
+            if open.count() >= site.live.last().team.connection_limit() {
                 metrics.count_refusal("too_many_connections");
                 tokio::spawn(turn_away(stream));
                 continue;
@@ -68,7 +69,7 @@ pub(super) async fn run(
     site.stopping.cancel();
     site.live.stop_telling();
     let (runtime, closing) =
-        (site.live.current().menu.runtime().clone(), tokio::spawn(open.shutdown()));
+        (site.live.last().menu.runtime().clone(), tokio::spawn(open.shutdown()));
     runtime.settle().await;
     let _ = timeout(LAST_ANSWERS, closing).await;
     runtime.shut().await;
@@ -79,7 +80,10 @@ pub(super) async fn run(
 /// The request is read and dropped, or closing would reset the connection before the answer is seen.
 async fn turn_away(mut stream: TcpStream) {
     let answer = async {
-        stream.write_all(FULL).await?;
+        let mut start = [0; 13];
+        stream.read_exact(&mut start).await?;
+        // A server that is only busy must not be taken for dead, and killed.
+        stream.write_all(if start == *b"GET /healthz " { ALIVE } else { FULL }).await?;
         stream.shutdown().await?;
         tokio::io::copy(&mut stream, &mut tokio::io::sink()).await
     };

@@ -23,7 +23,7 @@ pub(super) async fn own_origin_only(
     mut request: Request,
     next: Next,
 ) -> Result<Response, Refusal> {
-    let current = site.live.current();
+    let current = site.live.current().await;
     if foreign_origin(&site, &current.team, request.headers())?.is_some() {
         return Err(Refusal::forbidden("bad_origin", "another site's page cannot do this"));
     }
@@ -37,7 +37,7 @@ pub(super) async fn shared_with_pages(
     mut request: Request,
     next: Next,
 ) -> Result<Response, Refusal> {
-    let current = site.live.current();
+    let current = site.live.current().await;
     let page = foreign_origin(&site, &current.team, request.headers())?;
     if page.as_ref().is_some_and(|page| current.team.origins.iter().all(|it| page != it.as_str())) {
         return Err(Refusal::forbidden(

@@ -28,30 +28,41 @@ pub(super) struct Identity {
     pub(super) basis: Basis,
 }
 
-#[derive(Clone, Copy, Serialize, Deserialize)]
+#[derive(Clone, Serialize, Deserialize)]
 pub(super) enum Basis {
     Key(Digest),
-    /// Until this many seconds after the Unix epoch.
-    Token(u64),
+    /// The claims of a token that was verified.
+    Token(Arc<Value>),
 }
 
 impl Identity {
     /// Comparing hashes leaks nothing of a key, however long it takes.
-    pub(super) fn of_key(team: &Team, hash: Digest) -> Option<Self> {
+    fn of_key(team: &Team, hash: Digest) -> Option<Self> {
         let key = team.api_keys.iter().find(|key| key.hash == hash)?;
         let roles = key.roles.iter().cloned().collect();
         Some(Self { name: key.name.to_string(), roles, basis: Basis::Key(hash) })
     }
 
-    fn of_claims(oauth: &OAuth, claims: &Value) -> Option<Self> {
+    fn of_claims(oauth: &OAuth, claims: &Arc<Value>) -> Option<Self> {
         let is_plain = |name: &&str| {
             (1..=MAX_NAME_BYTES).contains(&name.len()) && text::one_line(name) == *name
         };
         Some(Self {
             name: format!("{TOKEN_MARK}{}", oauth.name_of(claims).filter(is_plain)?),
             roles: oauth.roles_of(claims),
-            basis: Basis::Token(claims["exp"].as_f64()? as u64),
+            basis: Basis::Token(claims.clone()),
         })
+    }
+
+    /// The same caller under settings that may have changed, unless those no longer know them.
+    pub(super) fn renewed(&self, team: &Team) -> Option<Self> {
+        let renewed = match &self.basis {
+            Basis::Key(hash) => Self::of_key(team, *hash),
+            Basis::Token(claims) => {
+                Self::of_claims(team.oauth.as_ref().filter(|it| it.expects(claims))?, claims)
+            }
+        };
+        renewed.filter(|it| it.name == self.name)
     }
 
     pub(super) fn require(self, role: &str) -> Result<Self, Refusal> {
@@ -99,7 +110,7 @@ impl Site {
         let cause = match team.oauth.as_ref().filter(|_| secret.contains('.')) {
             None => "this is no API key of this server",
             Some(oauth) => match self.issuer.of(oauth).verify(secret, oauth).await {
-                Ok(claims) => match Identity::of_claims(oauth, &claims) {
+                Ok(claims) => match Identity::of_claims(oauth, &Arc::new(claims)) {
                     Some(identity) => return Ok(identity),
                     None => "the token does not name its caller",
                 },

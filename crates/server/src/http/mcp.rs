@@ -7,7 +7,7 @@ use std::time::Duration;
 use axum::Extension;
 use axum::body::Body;
 use axum::extract::{Request, State};
-use axum::http::{HeaderMap, Method, header};
+use axum::http::{HeaderMap, HeaderValue, Method, header};
 use axum::response::Response;
 use http_body_util::Full;
 use rmcp::transport::streamable_http_server::session::local::LocalSessionManager;
@@ -22,6 +22,7 @@ use super::refusal::Refusal;
 use super::{Site, guard};
 use crate::Team;
 use crate::live::Current;
+use crate::team::sole_caller;
 
 const SESSION_HEADER: &str = "mcp-session-id";
 const SESSION_IDLE: Duration = Duration::from_secs(3600);
@@ -112,30 +113,32 @@ pub(super) async fn handle(
 impl Site {
     async fn guest(&self, current: &Current, sent: &HeaderMap) -> Result<Guest, Refusal> {
         let mut headers = sent.clone();
-        headers.remove(header::AUTHORIZATION);
-        headers.remove(header::COOKIE);
-        let (live, changes, team) = (self.live.clone(), self.live.changes(), &current.team);
+        // What opens this server is no credential for an API, in whichever header it is repeated.
+        let opens = |value: &HeaderValue| {
+            bearer(sent)
+                .filter(|it| !it.is_empty())
+                .zip(value.to_str().ok())
+                .is_some_and(|(secret, value)| value.contains(secret))
+        };
+        let withheld =
+            sent.iter().filter(|(_, value)| !self.is_open && opens(value)).map(|(name, _)| name);
+        withheld
+            .chain([&header::AUTHORIZATION, &header::COOKIE])
+            .for_each(|name| _ = headers.remove(name));
         if self.is_open {
-            let caller = Arc::new(Caller { headers, ..current.menu.runtime().caller().clone() });
-            let menu = Arc::new(move || live.current().menu.clone());
-            return Ok(Guest { caller, menu, is_unattended: false, changes });
+            let caller = Caller { headers, ..current.menu.runtime().caller().clone() };
+            return Ok(self.live.guest(caller, sole_caller));
         }
-        let identity = self.identify(team, sent).await?;
-        let roles = team.calling_roles(&identity.roles);
-        if roles.is_empty() {
-            return Err(self.no_tools(team, &identity.name));
+        let identity = self.identify(&current.team, sent).await?;
+        if current.team.calling_roles(&identity.roles).is_empty() {
+            return Err(self.no_tools(&current.team, &identity.name));
         }
         let token = bearer(sent).filter(|_| matches!(identity.basis, Basis::Token(_)));
-        Ok(Guest {
-            caller: Arc::new(Caller {
-                name: identity.name,
-                token: token.map(str::to_owned),
-                headers,
-            }),
-            menu: Arc::new(move || live.current().menu_for(&identity.roles)),
-            is_unattended: roles.iter().any(|role| role.four_eyes),
-            changes,
-        })
+        let caller =
+            Caller { name: identity.name.clone(), token: token.map(str::to_owned), headers };
+        let roles =
+            move |team: &Team| identity.renewed(team).map(|it| it.roles).unwrap_or_default();
+        Ok(self.live.guest(caller, roles))
     }
 
     fn no_tools(&self, team: &Team, name: &str) -> Refusal {

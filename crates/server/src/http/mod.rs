@@ -83,7 +83,7 @@ pub(crate) fn serve(server: Server, Address(address): Address) -> Outcome {
     };
     let live = Live::new(loaded, reload, tools, Box::new(adjust))?;
     observe::start_logs();
-    serve::announce(&live.current().menu);
+    serve::announce(&live.last().menu);
     let (issuer, sessions, stopping) = Default::default();
     let site = Arc::new(Site { live, telemetry, bound, is_open, issuer, sessions, stopping });
     let served = process::block_on_every_core(accept::run(listener, routes(&site), site.clone()))?;

@@ -16,7 +16,7 @@ use crate::team::MONITOR;
 /// A store that is down or a file that is broken is so for every replica, and reads still run. So
 /// they are shown here, and do not take this one out of service.
 pub(super) async fn ready(State(site): State<Arc<Site>>) -> impl IntoResponse {
-    let current = site.live.current();
+    let current = site.live.last();
     let (files, runtime) = (current.fault.is_none(), current.menu.runtime().clone());
     let store = tokio::task::spawn_blocking(move || runtime.state().check().is_ok()).await;
     let (status, word) = match (site.stopping.is_cancelled(), files && matches!(store, Ok(true))) {

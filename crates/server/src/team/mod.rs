@@ -11,7 +11,7 @@ use std::path::Path;
 pub use keys::{ApiKey, CallerName, NewKey};
 pub use oauth::{OAuth, SignIn};
 pub use roles::Role;
-pub(crate) use roles::{APPROVER, MONITOR, Roles};
+pub(crate) use roles::{APPROVER, MONITOR, Roles, sole_caller};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use toolkiln_base::{Diagnostic, is_default, text};

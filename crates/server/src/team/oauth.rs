@@ -65,6 +65,11 @@ impl OAuth {
         self.scopes.iter().filter(|(_, roles)| keep(roles)).map(|(it, _)| it.as_str()).collect()
     }
 
+    /// Whether these claims name this issuer and this audience.
+    pub(crate) fn expects(&self, claims: &Value) -> bool {
+        claims["iss"] == self.issuer.as_str() && texts(&claims["aud"]).any(|it| it == self.audience)
+    }
+
     pub(crate) fn name_of<'a>(&self, claims: &'a Value) -> Option<&'a str> {
         claim(claims, self.name_claim.as_deref().unwrap_or("sub")).as_str()
     }

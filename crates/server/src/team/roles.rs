@@ -22,7 +22,12 @@ const CUSTOM: &str = "custom";
 
 pub(crate) type Roles = BTreeSet<String>;
 
-/// It gives the tools that meet every list that it has.
+/// Those of the one caller of a server that asks nobody who they are.
+pub(crate) fn sole_caller(_: &Team) -> Roles {
+    [AGENT.to_owned()].into()
+}
+
+/// It gives the tools that meet every list that it has. With no list, it gives none.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields, default)]
 pub struct Role {
@@ -39,7 +44,7 @@ pub struct Role {
     pub four_eyes: bool,
 }
 
-/// A list whose lines are all commented out is null, which must not come to mean "any".
+/// A list whose lines are all commented out is null, and must go on narrowing.
 fn list<'de, D: Deserializer<'de>, T: Deserialize<'de>>(
     given: D,
 ) -> Result<Option<Vec<T>>, D::Error> {
@@ -47,8 +52,16 @@ fn list<'de, D: Deserializer<'de>, T: Deserialize<'de>>(
 }
 
 impl Role {
+    fn everything() -> Self {
+        Self { tools: Some(vec!["*".to_owned()]), ..Self::default() }
+    }
+
     fn gives_all(&self) -> bool {
-        self.tools.is_none() && self.groups.is_none() && self.risks.is_none()
+        self.tools == Self::everything().tools && self.groups.is_none() && self.risks.is_none()
+    }
+
+    fn has_list(&self) -> bool {
+        self.tools.is_some() || self.groups.is_some() || self.risks.is_some()
     }
 
     fn gives(&self, name: &str, group: &str, risk: Risk) -> bool {
@@ -72,11 +85,15 @@ impl Team {
     /// Those of `names` that give tools.
     pub(crate) fn calling_roles(&self, names: &Roles) -> Vec<Role> {
         let role = |name: &String| match name.as_str() {
-            AGENT => Some(Role::default()),
+            AGENT => Some(Role::everything()),
             READER => Some(Role { risks: Some(vec![Risk::Read]), ..Role::default() }),
             _ => self.roles.get(name).cloned(),
         };
-        names.iter().filter_map(role).collect()
+        names.iter().filter_map(role).filter(Role::has_list).collect()
+    }
+
+    pub(crate) fn is_unattended(&self, names: &Roles) -> bool {
+        names.iter().filter_map(|name| self.roles.get(name)).any(|role| role.four_eyes)
     }
 
     /// The part of `whole` that any of these roles gives.

@@ -88,7 +88,8 @@ pub(super) fn serve(folder: &Path, args: &Serve) -> Outcome {
     let (folder, without_custom) = (folder.to_owned(), args.without_custom);
     let load = move || {
         let mut watched = Watched::default();
-        Emitted::BUILT_IN.iter().for_each(|name| watched.add(&folder.join(name)));
+        let names = Emitted::BUILT_IN.into_iter().chain([Emitted::MANIFEST]);
+        names.for_each(|name| watched.add(&folder.join(name)));
         open(&folder, without_custom)?.bundle().load(&overrides, watched)
     };
     let loaded = load()?;

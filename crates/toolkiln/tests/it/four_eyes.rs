@@ -8,7 +8,7 @@ use crate::support::{Project, Ran, Upstream};
 fn settings() -> Value {
     let mut settings =
         team(&[("bot", "unattended"), ("ana", "approver"), ("ben", "approver"), ("both", "agent")]);
-    settings["roles"] = json!({"unattended": {"four_eyes": true}});
+    settings["roles"] = json!({"unattended": {"tools": ["*"], "four_eyes": true}});
     settings["api_keys"][0]["owner"] = "oauth:Ben".into();
     settings["api_keys"][3]["roles"] = json!(["agent", "approver"]);
     settings
@@ -223,4 +223,15 @@ fn arguments_stay_text_on_the_page_and_out_of_the_webhook() {
             && ids.iter().all(|id| told.iter().any(|it| it["id"] == *id && it["caller"] == "bot"))
     );
     assert!(!json!(told).to_string().contains("script"));
+}
+
+#[test]
+fn nothing_is_approved_while_a_file_is_broken() {
+    let (project, _api, site) = started();
+    let waiting = delete(&site, "bot", "1");
+    project.write("overlay.json", "{");
+    assert_eq!(
+        ["confirm", "deny"].map(|verdict| rule(&site, "ana", &waiting, verdict)),
+        [503, 204]
+    );
 }

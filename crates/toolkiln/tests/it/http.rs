@@ -98,15 +98,15 @@ fn bodies_and_connections_are_limited() {
     let config = json!({"team": {"max_body_bytes": 1000, "max_connections": 2}});
     let (project, api) = (shared_notes(config), Upstream::ok());
     let site = Site::of(&project, &api, "");
-    let probe = || {
+    let probe = |path| {
         let mut stream = TcpStream::connect(site.url.trim_start_matches("http://")).unwrap();
-        stream.write_all(b"GET /healthz HTTP/1.1\r\nhost: localhost\r\n\r\n").unwrap();
+        write!(stream, "GET {path} HTTP/1.1\r\nhost: localhost\r\n\r\n").unwrap();
         let mut start = [0; 12];
         stream.read_exact(&mut start).unwrap();
         (String::from_utf8_lossy(&start[9..]).into_owned(), stream)
     };
-    let held = [probe(), probe(), probe()];
-    assert_eq!(held.each_ref().map(|(status, _)| status.as_str()), ["200", "200", "503"]);
+    let held = ["/metrics", "/metrics", "/metrics", "/healthz"].map(probe);
+    assert_eq!(held.each_ref().map(|(status, _)| status.as_str()), ["200", "200", "503", "200"]);
 
     let site = Site::of(&project, &api, "");
     let large = json!({"body": {"text": "x".repeat(1000)}});

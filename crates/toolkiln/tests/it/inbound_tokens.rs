@@ -140,3 +140,26 @@ fn keys_rotate_and_a_provider_that_is_down_lets_nobody_in() {
         [503, 200, 200, 401]
     );
 }
+
+#[test]
+fn a_page_session_ends_when_the_settings_no_longer_give_its_role() {
+    let (provider, api) = (Upstream::new(vec![key_set(&[1])]), Upstream::ok());
+    let project = guarded(&provider);
+    let (site, config) = (Site::of(&project, &api, ""), project.read("config.yaml"));
+    let form = [("key", token(1, json!({"scope": "mcp:approve"})))];
+    let signed_in = site.post("/approvals/sign-in").form(&form).send().unwrap();
+    let cookie = signed_in.headers()["set-cookie"].to_str().unwrap();
+    assert!(cookie.ends_with("; Secure"));
+    let is_in = |(from, to)| {
+        project.write("config.yaml", config.replace(from, to));
+        let page = site.get("/approvals").header("cookie", cookie.split(';').next().unwrap());
+        page.send().unwrap().text().unwrap().contains("Sign out")
+    };
+    let changes = [
+        ("staff", "crew"),
+        ("mcp:approve", "mcp:other"),
+        ("login.", "other."),
+        ("/mcp\"", "/other\""),
+    ];
+    assert_eq!(changes.map(is_in), [true, false, false, false]);
+}

@@ -102,3 +102,28 @@ fn a_server_on_standard_input_reloads_too() {
     assert_eq!(client.receive()["method"], "notifications/tools/list_changed");
     assert_eq!(client.call_raw("create_note", note())["error"]["code"], -32602);
 }
+
+#[test]
+fn a_role_that_changes_while_a_person_is_asked_holds_for_that_call() {
+    let with = |roles: Value| {
+        let mut settings = team(&[("one", "agent")]);
+        settings["roles"] = json!({"watched": {"four_eyes": true}});
+        settings["api_keys"][0]["roles"] = roles;
+        json!({"team": settings})
+    };
+    let (project, api) = (shared_notes(json!({})), Upstream::ok());
+    for (roles, words) in [
+        (json!(["reader", "watched"]), "no tool"),
+        (json!(["agent", "watched"]), "confirmation_pending"),
+    ] {
+        project.write("config.yaml", with(json!(["agent"])).to_string());
+        let site = Site::of(&project, &api, "");
+        let caller = site.caller("one").eliciting().legacy();
+        let mut stream =
+            messages(caller.calling("delete_note", json!({"id": "1"})).send().unwrap());
+        let question = stream.next().unwrap();
+        project.write("config.yaml", with(roles).to_string());
+        caller.send(json!({"id": question["id"], "result": {"action": "accept", "content": {"confirm": true}}}));
+        assert!(stream.next().unwrap().to_string().contains(words) && api.take().is_empty());
+    }
+}

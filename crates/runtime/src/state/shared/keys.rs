@@ -21,7 +21,7 @@ pub(super) fn queued(fingerprint: &str) -> String {
     owned("queued", fingerprint)
 }
 
-/// The ids of the calls that wait, scored by their expiry in microseconds.
+/// The id and the place of each call that waits, scored by their expiry in microseconds.
 pub(super) fn waiting(run: &str) -> String {
     owned("waiting", run)
 }

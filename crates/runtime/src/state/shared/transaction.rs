@@ -7,8 +7,8 @@ use serde::{Deserialize, Serialize};
 use super::keys;
 use crate::budget::{DAY, Millis};
 use crate::random;
-use crate::state::ledger::{Confirmation, Ledger, MAX_HISTORY, Stage};
-use crate::state::{Decided, Result, Ruling, StateError, Verdict};
+use crate::state::ledger::{Confirmation, Ledger, MAX_HISTORY, Place, Stage};
+use crate::state::{Decided, QueuedCall, Result, Ruling, StateError, Verdict};
 
 pub(super) struct Transaction<'a> {
     connection: &'a mut Connection,
@@ -104,6 +104,18 @@ impl<'a> Transaction<'a> {
     fn unexpired(&self) -> i64 {
         (self.now() + 1) * 1000
     }
+
+    fn line(&mut self) -> Result<Vec<(String, Place)>> {
+        let key = keys::waiting(&self.run);
+        let members: Vec<String> =
+            self.read(&key, Cmd::zrangebyscore(&key, self.unexpired(), "+inf"))?;
+        members.iter().map(|member| Ok(serde_json::from_str(member)?)).collect()
+    }
+}
+
+/// What stands for a call among those that wait.
+fn member(call: &QueuedCall) -> String {
+    serde_json::json!([call.id, Place::of(call)]).to_string()
 }
 
 impl Ledger for Transaction<'_> {
@@ -124,13 +136,10 @@ impl Ledger for Transaction<'_> {
     }
 
     fn waiting(&mut self) -> Result<Vec<Confirmation>> {
-        let key = keys::waiting(&self.run);
-        let ids: Vec<String> =
-            self.read(&key, Cmd::zrangebyscore(&key, self.unexpired(), "+inf"))?;
-        if ids.is_empty() {
+        let keys: Vec<_> = self.line()?.iter().map(|(id, _)| keys::confirmation(id)).collect();
+        if keys.is_empty() {
             return Ok(Vec::new());
         }
-        let keys: Vec<_> = ids.iter().map(|id| keys::confirmation(id)).collect();
         let found: Vec<Option<String>> = cmd("MGET").arg(keys).query(self.connection)?;
         let valid = found.into_iter().filter_map(|json| self.valid(json).transpose());
         let mut waiting = valid.collect::<Result<Vec<_>>>()?;
@@ -138,9 +147,8 @@ impl Ledger for Transaction<'_> {
         Ok(waiting)
     }
 
-    fn count_waiting(&mut self) -> Result<u32> {
-        let key = keys::waiting(&self.run);
-        self.read(&key, Cmd::zcount(&key, self.unexpired(), "+inf"))
+    fn places(&mut self) -> Result<Vec<Place>> {
+        Ok(self.line()?.into_iter().map(|(_, place)| place).collect())
     }
 
     fn nth_latest_spend(&mut self, account: &str, n: u32) -> Result<Option<Millis>> {
@@ -159,13 +167,13 @@ impl Ledger for Transaction<'_> {
         let (key, life) = (keys::waiting(&self.run), self.life(confirmation));
         let (storing, unexpired) = (self.storing(confirmation)?, self.unexpired());
         let making = storing.into_iter().fold(&mut self.changes.making, Pipeline::add_command);
-        match confirmation.stage {
+        match &confirmation.stage {
             Stage::Asked => making,
-            Stage::Waiting(_) => making
+            Stage::Waiting(call) => making
                 .zrembyscore(&key, "-inf", unexpired - 1)
-                .zadd(&key, &confirmation.id, self.micros + life * 1000)
+                .zadd(&key, member(call), self.micros + life * 1000)
                 .pexpire(&key, life),
-            Stage::Ruled(..) => making.zrem(&key, &confirmation.id),
+            Stage::Ruled(call, _) => making.zrem(&key, member(call)),
         };
         Ok(())
     }
@@ -174,6 +182,11 @@ impl Ledger for Transaction<'_> {
         self.changes.making.del(keys::confirmation(&confirmation.id));
         if confirmation.stage.call().is_some() {
             self.changes.making.del(keys::queued(&confirmation.fingerprint));
+        }
+        if let Stage::Waiting(call) = &confirmation.stage {
+            let key = keys::waiting(&self.run);
+            self.changes.making.zrem(&key, member(call));
+            self.changes.refund.zadd(&key, member(call), confirmation.expires * 1000);
         }
         for mut command in self.storing(confirmation)? {
             // If the call has been queued anew meanwhile, that one stands.

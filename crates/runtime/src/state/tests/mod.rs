@@ -9,7 +9,7 @@ use std::time::Duration;
 use toolkiln_base::{Budget, Risk};
 
 use self::process::Server;
-use super::admit::{ASKED_LIFE, MAX_WAITING, QUEUED_LIFE};
+use super::admit::{ASKED_LIFE, QUEUED_LIFE, ROOM_FOR_ALL, ROOM_FOR_ONE};
 use super::ledger::MAX_HISTORY;
 use super::*;
 use crate::budget::{DAY, MINUTE};
@@ -175,11 +175,62 @@ fn a_queued_call_waits_and_is_ruled_on_and_remembered() {
     });
 }
 
+fn queued_by(caller: &str, bytes: usize) -> Proof {
+    let Proof::Queue(call) = queue() else { panic!() };
+    Proof::Queue(Box::new(QueuedCall {
+        caller: caller.into(),
+        request: "x".repeat(bytes),
+        ..*call
+    }))
+}
+
+#[test]
+fn one_caller_cannot_fill_the_queue_or_the_history() {
+    in_each_store(|open| {
+        let state = open();
+        let taken = |caller: &str, bytes, tries| {
+            let add = |n| admit(&state, &format!("{caller} {n}"), queued_by(caller, bytes));
+            (0..tries).map(add).filter(|it| *it != Admission::QueueFull).count()
+        };
+        assert_eq!(taken("large", ROOM_FOR_ONE.1 / 2, 3), 2);
+        assert_eq!([taken("many", 1, 200), taken("other", 1, 1)], [ROOM_FOR_ONE.0, 1]);
+        assert!(rule(&state, &waiting(&state)[0], Verdict::Deny));
+        assert!(state.history().unwrap()[0].call.request.len() < 20_000);
+    });
+}
+
+#[test]
+fn a_call_that_is_both_queued_and_asked_runs_once_and_not_against_a_denial() {
+    in_each_store(|open| {
+        let state = open();
+        let (answer, id) = (ask(&state, "f"), enqueue(&state, "f"));
+        assert_eq!(admit(&state, "f", answer(true)), GRANTED);
+        assert!(waiting(&state).is_empty() && !rule(&state, &id, Verdict::Confirm));
+
+        let (answer, id) = (ask(&state, "g"), enqueue(&state, "g"));
+        assert!(rule(&state, &id, Verdict::Deny));
+        assert!(matches!(admit(&state, "g", answer(true)), Admission::Declined { .. }));
+
+        let (answer, Proof::Queue(call)) = (ask(&state, "h"), queue()) else { panic!() };
+        admit(&state, "h", Proof::Queue(Box::new(QueuedCall { four_eyes: true, ..*call })));
+        for proof in [answer(true), Proof::CanAsk] {
+            assert!(matches!(admit(&state, "h", proof), Admission::Pending { .. }));
+        }
+    });
+}
+
 #[test]
 fn the_queue_and_the_history_are_bounded() {
     in_each_store(|open| {
         let state = open();
-        let ids: Vec<_> = (0..MAX_WAITING).map(|n| enqueue(&state, &n.to_string())).collect();
+        let add = |n: usize| {
+            let proof = queued_by(&(n / ROOM_FOR_ONE.0).to_string(), 1);
+            let Admission::Pending { id, .. } = admit(&state, &n.to_string(), proof) else {
+                panic!()
+            };
+            id
+        };
+        let ids: Vec<_> = (0..ROOM_FOR_ALL.0).map(add).collect();
         assert_eq!(admit(&state, "more", queue()), Admission::QueueFull);
         assert!(ids[..=MAX_HISTORY as usize].iter().all(|id| rule(&state, id, Verdict::Deny)));
         let history = state.history().unwrap();

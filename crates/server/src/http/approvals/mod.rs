@@ -124,6 +124,11 @@ async fn rule(
             format!("a denial needs a reason, and a reason has at most {MAX_REASON_BYTES} bytes");
         return Err(Refusal::new(StatusCode::BAD_REQUEST, "bad_reason", message));
     }
+    if verdict == Verdict::Confirm && current.fault.is_some() {
+        // The change that could not be read may have taken this approver's role away.
+        let message = "nothing is approved while the server's overlay or config cannot be read";
+        return Err(Refusal::unavailable("files_broken", message));
+    }
     let gone = || {
         let message = "this call no longer waits: it was decided, has run, or has expired";
         Refusal::new(StatusCode::CONFLICT, "not_waiting", message)

@@ -59,9 +59,10 @@ fn place(id: &str) -> String {
 impl Session {
     pub(super) async fn start(current: &Current, identity: Identity) -> Result<SetCookie, Refusal> {
         let (approver, id) = (identity.require(APPROVER)?, secret()?);
-        let life = match approver.basis {
+        let life = match &approver.basis {
             Basis::Key(_) => LIFE,
-            Basis::Token(expires) => {
+            Basis::Token(claims) => {
+                let expires = claims["exp"].as_f64().unwrap_or_default() as u64;
                 let now = SystemTime::UNIX_EPOCH.elapsed().unwrap_or_default();
                 Duration::from_secs(expires).saturating_sub(now).min(LIFE)
             }
@@ -71,7 +72,7 @@ impl Session {
         Ok(SESSION.set(&id, life, &current.team))
     }
 
-    /// A key that was revoked, or has lost the role, ends its sessions.
+    /// A session ends when the settings no longer give its holder the role.
     pub(super) async fn find(
         current: &Current,
         headers: &HeaderMap,
@@ -80,11 +81,7 @@ impl Session {
         let place = place(id);
         let kept = with_state(current, move |state| state.session(&place)).await?;
         let kept = kept.and_then(|kept| serde_json::from_str::<Identity>(&kept).ok());
-        let approver = kept.and_then(|kept| match kept.basis {
-            Basis::Key(hash) => Identity::of_key(&current.team, hash),
-            Basis::Token(_) => current.team.oauth.as_ref().map(|_| kept),
-        });
-        let approver = approver.and_then(|it| it.require(APPROVER).ok());
+        let approver = kept.and_then(|kept| kept.renewed(&current.team)?.require(APPROVER).ok());
         Ok(approver.map(|approver| Self { approver, id: id.to_owned() }))
     }
 
