@@ -156,7 +156,8 @@ impl<'a> Gate<'a> {
             risk != Risk::Read && (risk != Risk::Privileged || planned.changes_state);
         let anonymous = !changes_state
             || approval.is_some_and(|approval| approval.anonymous)
-            || self.credentials.header_authenticates(operation);
+            || self.credentials.header_authenticates(operation)
+            || self.has_certificate_alone(operation);
         // What a person once said of an unknown operation is a floor for what is proposed.
         let earlier = [
             self.overlay.approvals.get(key).map(|old| old.risk),
@@ -247,6 +248,7 @@ impl<'a> Gate<'a> {
         let is_new = !self.trusted_origins.contains(server.origin());
         (is_new
             && (has_credential()
+                || deployment.client_certificate
                 || deployment
                     .headers
                     .iter()
@@ -254,6 +256,14 @@ impl<'a> Gate<'a> {
                     .chain(&deployment.soap_arguments)
                     .any(|header| header.is_secret)))
         .then(|| Hold::NewOrigin(server.origin().to_owned()))
+    }
+
+    fn has_certificate_alone(&self, operation: &Operation) -> bool {
+        let deployment = &self.options.deployment;
+        let server = || deployment.base_url.clone().or_else(|| usable(operation.server.as_ref()));
+        deployment.client_certificate
+            && server().is_some_and(|server| server.origin().starts_with("https:"))
+            && self.credentials.alternatives(&operation.security.value).is_empty()
     }
 
     fn finding(&self, id: FindingId) -> Option<String> {

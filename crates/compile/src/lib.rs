@@ -24,7 +24,7 @@ use toolkiln_overlay::{Decisions, Overlay};
 use toolkiln_plan::{Kind, Plan, Planner, Proposal, Subject};
 use toolkiln_policy::{Credentials, Deployment};
 use toolkiln_schema::Digests;
-use toolkiln_surface::Surface;
+use toolkiln_surface::{Source, Surface};
 
 use crate::accepted::Accepted;
 use crate::gate::Gate;
@@ -159,21 +159,21 @@ impl Compilation<'_> {
             .wanted_operations()
             .flat_map(|operation| self.credentials.alternatives(&operation.security.value))
             .flatten();
-        let described = credentials.flat_map(|credential| match credential.user_variable {
-            Some(user) => vec![
-                (user, "the user name".to_owned()),
-                (credential.variable, "the password".to_owned()),
-            ],
-            None => {
+        let described = credentials.flat_map(|credential| match credential.source {
+            Source::Oauth { .. } | Source::Caller { .. } => Vec::new(),
+            Source::Environment { variable, user_variable: Some(user) } => {
+                vec![(user, "the user name".to_owned()), (variable, "the password".to_owned())]
+            }
+            Source::Environment { variable, user_variable: None } => {
                 let scheme = self
                     .credentials
-                    .scheme_of(&credential.variable)
+                    .scheme_of(&variable)
                     .and_then(|name| self.api.schemes.get(name));
                 let advice = scheme
                     .and_then(|scheme| scheme.value.description.as_ref())
                     .map(|words| format!(". {}", prose::plain(words, 110)));
                 vec![(
-                    credential.variable,
+                    variable,
                     format!("{}{}", credential.carrier.expects(), advice.unwrap_or_default()),
                 )]
             }
@@ -186,7 +186,7 @@ impl Compilation<'_> {
                     .iter()
                     .map(|name| (name.clone(), format!("a value for `{}`", fixed.name)))
             });
-        configured.chain(described).collect()
+        configured.chain(described).chain(self.options.deployment.variables.clone()).collect()
     }
 
     /// Whether some tool cannot be called until the user gives a base URL.

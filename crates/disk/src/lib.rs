@@ -121,3 +121,6 @@ pub fn write_once(path: &Path, content: String) -> Result<(), Diagnostic> {
         }
     }
 }
+
+#[cfg(feature = "source")]
+pub static SOURCE: include_dir::Dir<'_> = include_dir::include_dir!("$CARGO_MANIFEST_DIR/src");

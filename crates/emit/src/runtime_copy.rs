@@ -12,6 +12,7 @@ macro_rules! copied {
 pub(crate) fn files() -> Vec<(String, String)> {
     let crates = copied![
         "base" toolkiln_base::SOURCE,
+        "disk" toolkiln_disk::SOURCE,
         "document" toolkiln_document::SOURCE,
         "mcp" toolkiln_mcp::SOURCE,
         "runtime" toolkiln_runtime::SOURCE,

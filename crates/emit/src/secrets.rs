@@ -3,7 +3,7 @@
 use serde_json::Value;
 use toolkiln_base::template::Secret;
 use toolkiln_base::{Diagnostic, secret};
-use toolkiln_runtime::HeaderValue;
+use toolkiln_runtime::{HeaderValue, Pem};
 
 use crate::Inputs;
 
@@ -23,6 +23,11 @@ pub(crate) fn refuse(inputs: &Inputs) -> Result<(), Diagnostic> {
         {
             return error(format!("the header `{}`", header.name), from_variable);
         }
+    }
+    if let Some((key, ..)) =
+        settings.tls.clone().parts().find(|(.., it)| matches!(it, Pem::File(_)))
+    {
+        return error(format!("the path in `tls.{key}`"), from_variable);
     }
     for (name, template) in settings.soap_headers.iter().chain(settings.soap_arguments.iter()) {
         if template.secrets().iter().any(|it| matches!(it, Secret::Written(_))) {

@@ -47,6 +47,18 @@ pub struct Scheme {
     pub carrier: Option<Carrier>,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub description: Option<String>,
+    /// Set for OAuth and OpenID Connect.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub oauth: Option<OauthScheme>,
+}
+
+/// What a description says of its OAuth provider. It is shown to a person, and never called.
+#[derive(Clone, Debug, Serialize, JsonSchema)]
+pub struct OauthScheme {
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub token_url: Option<String>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub authorization_url: Option<String>,
 }
 
 #[derive(Clone, Debug, Serialize, JsonSchema)]

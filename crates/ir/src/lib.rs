@@ -7,7 +7,8 @@ mod finding;
 mod provenance;
 
 pub use api::{
-    Api, Grant, Input, Link, LinkValue, Operation, Paging, PagingField, Reply, Scheme, Security,
+    Api, Grant, Input, Link, LinkValue, OauthScheme, Operation, Paging, PagingField, Reply, Scheme,
+    Security,
 };
 pub use finding::{Finding, FindingId, Subject};
 pub use provenance::{

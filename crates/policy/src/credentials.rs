@@ -5,30 +5,9 @@ use std::collections::BTreeMap;
 use toolkiln_base::wire::{Carrier, Location, Placement};
 use toolkiln_base::{Diagnostic, secret, text, words};
 use toolkiln_ir::{Api, Grant, Operation, Security};
-use toolkiln_surface::Credential;
+use toolkiln_surface::{Credential, Source};
 
-use crate::{Deployment, FixedHeader};
-
-#[derive(Clone, Debug, Default)]
-pub struct ConfiguredAuth {
-    /// For every operation but those that say they take no credential.
-    pub everywhere: Option<ConfiguredCredential>,
-    pub by_scheme: BTreeMap<String, ConfiguredCredential>,
-}
-
-#[derive(Clone, Debug)]
-pub struct ConfiguredCredential {
-    pub kind: Kind,
-    pub variable: String,
-    pub user_variable: Option<String>,
-}
-
-#[derive(Clone, Debug)]
-pub enum Kind {
-    Carried(Carrier),
-    /// An API key that goes where the document says.
-    DeclaredKey,
-}
+use crate::{ConfiguredCredential, Deployment, FixedHeader, Kind};
 
 /// Words in a scheme's or a scope's name that mean more power than most calls need.
 const POWERFUL: &[&str] =
@@ -39,6 +18,7 @@ const READING: &[&str] = &["read", "readonly", "view"];
 
 /// The credentials of one API in one deployment.
 pub struct Credentials<'a> {
+    api: &'a Api,
     deployment: &'a Deployment,
     everywhere: Option<Credential>,
     by_scheme: BTreeMap<&'a str, Credential>,
@@ -73,19 +53,26 @@ impl<'a> Credentials<'a> {
         for (name, scheme) in &api.schemes {
             let declared = scheme.value.carrier.as_ref();
             let credential = match (auth.by_scheme.get(name), declared) {
-                (Some(configured), _) => configured.resolve(declared)?,
+                (Some(configured), _) => {
+                    let mut own = configured.resolve(&[&scheme.value])?;
+                    declared
+                        .into_iter()
+                        .for_each(|demanded| hash_if_demanded(&mut own.carrier, demanded));
+                    own
+                }
                 (None, Some(carrier)) => {
                     let plain =
                         format!("TOOLKILN_{service}_{}", words::snake(name)).to_ascii_uppercase();
                     let mut variable = plain.clone();
                     // `apiKey` and `api_key` are two schemes, and must not share a secret.
                     for number in 2.. {
-                        if by_scheme.values().all(|other| other.variable != variable) {
+                        if by_scheme.values().all(|other| !reads(other, &variable)) {
                             break;
                         }
                         variable = format!("{plain}_{number}");
                     }
-                    Credential { variable, user_variable: None, carrier: carrier.clone() }
+                    let source = Source::Environment { variable, user_variable: None };
+                    Credential { source, carrier: carrier.clone() }
                 }
                 (None, None) => continue,
             };
@@ -102,50 +89,61 @@ impl<'a> Credentials<'a> {
                 "a WS-Security token can only be sent to a SOAP service",
             ));
         }
-        let mut keys = by_scheme
-            .values()
-            .map(|credential| &credential.carrier)
-            .filter(|carrier| is_key(carrier));
-        let only_key = keys.next().filter(|_| keys.next().is_none());
-        let everywhere =
-            auth.everywhere.as_ref().map(|configured| configured.resolve(only_key)).transpose()?;
-        Ok(Self { deployment, everywhere, by_scheme })
+        let schemes: Vec<_> = api.schemes.values().map(|scheme| &scheme.value).collect();
+        let everywhere = auth.everywhere.as_ref().map(|it| it.resolve(&schemes)).transpose()?;
+        Ok(Self { api, deployment, everywhere, by_scheme })
     }
 
     /// The ways to satisfy `security`: the user's own first, then the least privileged.
     pub fn alternatives(&self, security: &Security) -> Vec<Vec<Credential>> {
-        let sendable = |grants: &Vec<Grant>| {
-            let credentials =
-                grants.iter().map(|grant| self.by_scheme.get(grant.scheme.as_str()).cloned());
+        let sendable = |grants: &'_ Vec<Grant>| {
+            let credentials = grants.iter().map(|grant| {
+                Some(with_scopes(self.by_scheme.get(grant.scheme.as_str())?.clone(), &grant.scopes))
+            });
             let credentials =
                 credentials.collect::<Option<Vec<_>>>().filter(|all| !all.is_empty())?;
-            Some((privilege(grants, &credentials), credentials))
+            let oauth = grants.iter().find(|grant| self.is_oauth(&grant.scheme));
+            Some((privilege(grants, &credentials), credentials, oauth.map(|it| it.scopes.clone())))
         };
         let mut declared: Vec<_> = security.alternatives().iter().filter_map(sendable).collect();
         declared.sort();
-        let mut configured = self.everywhere.clone().filter(|_| *security != Security::Public);
+        let scopes = declared.iter().find_map(|(.., scopes)| scopes.as_deref()).unwrap_or_default();
+        let configured = self.everywhere.clone().filter(|_| *security != Security::Public);
+        let mut configured = configured.map(|own| with_scopes(own, scopes));
         if let Some(own) = &mut configured {
             declared
                 .iter()
-                .flat_map(|(_, all)| all)
+                .flat_map(|(_, all, _)| all)
                 .for_each(|demanded| hash_if_demanded(&mut own.carrier, &demanded.carrier));
         }
         let mut alternatives: Vec<Vec<Credential>> =
             configured.map(|one| vec![one]).into_iter().collect();
-        for (_, credentials) in declared {
+        for (_, credentials, _) in declared {
             if !alternatives.contains(&credentials) {
                 alternatives.push(credentials);
             }
         }
+        // A caller who lacks their own credential must not get a shared one.
+        let is_personal = |all: &Vec<Credential>| all.iter().any(|it| it.source.is_per_caller());
+        if alternatives.iter().any(is_personal) {
+            alternatives.retain(is_personal);
+        }
+        // An OAuth client is always chosen, so what follows it would only widen the scopes.
+        let is_last = |all: &Vec<Credential>| all.iter().all(|it| it.source.oauth().is_some());
+        if let Some(last) = alternatives.iter().position(is_last) {
+            alternatives.truncate(last + 1);
+        }
         alternatives
+    }
+
+    fn is_oauth(&self, scheme: &str) -> bool {
+        self.api.schemes.get(scheme).is_some_and(|scheme| scheme.value.oauth.is_some())
     }
 
     /// The scheme whose credential `variable` holds.
     pub fn scheme_of(&self, variable: &str) -> Option<&str> {
-        self.by_scheme
-            .iter()
-            .find(|(_, credential)| credential.variable == variable)
-            .map(|(name, _)| *name)
+        let mut schemes = self.by_scheme.iter();
+        schemes.find(|(_, credential)| reads(credential, variable)).map(|(name, _)| *name)
     }
 
     /// Whether a fixed header says who is calling, as `--header 'Authorization: …'` does.
@@ -170,6 +168,17 @@ impl<'a> Credentials<'a> {
             .iter()
             .any(|header| secret::is_secret_name(&header.name) || is_declared(&header.name))
     }
+}
+
+fn reads(credential: &Credential, variable: &str) -> bool {
+    credential.source.variables().any(|name| name == variable)
+}
+
+fn with_scopes(mut credential: Credential, scopes: &[String]) -> Credential {
+    if let Source::Oauth { oauth } = &mut credential.source {
+        oauth.scopes = scopes.to_vec();
+    }
+    credential
 }
 
 /// A misspelt name would send every request without its value.
@@ -200,28 +209,6 @@ fn soap_keys(operation: &Operation, in_header: bool) -> impl Iterator<Item = &st
     })
 }
 
-impl ConfiguredCredential {
-    fn resolve(&self, declared: Option<&Carrier>) -> Result<Credential, Diagnostic> {
-        let carrier = match &self.kind {
-            Kind::Carried(carrier) => carrier,
-            Kind::DeclaredKey => declared.filter(|carrier| is_key(carrier)).ok_or_else(|| {
-                Diagnostic::error(
-                    "config::auth",
-                    "the description does not say where this API key goes",
-                )
-                .help("add `name: X-Api-Key` and `in: header`, with the API's own name and place")
-            })?,
-        };
-        let mut carrier = carrier.clone();
-        declared.into_iter().for_each(|demanded| hash_if_demanded(&mut carrier, demanded));
-        Ok(Credential {
-            variable: self.variable.clone(),
-            user_variable: self.user_variable.clone(),
-            carrier,
-        })
-    }
-}
-
 /// A password never goes in the clear to a service whose policy asks for its digest.
 fn hash_if_demanded(own: &mut Carrier, demanded: &Carrier) {
     if let (Carrier::UsernameToken { digest }, Carrier::UsernameToken { digest: true }) =
@@ -229,10 +216,6 @@ fn hash_if_demanded(own: &mut Carrier, demanded: &Carrier) {
     {
         *digest = true;
     }
-}
-
-fn is_key(carrier: &Carrier) -> bool {
-    matches!(carrier, Carrier::Header { .. } | Carrier::Query { .. } | Carrier::Cookie { .. })
 }
 
 /// Lower is less privileged: no powerful name, then limited by scopes, then a token before a

@@ -1,5 +1,6 @@
 //! How each tool may run: credentials, confirmation, retries, budgets and redaction.
 
+mod configured;
 mod credentials;
 mod manifest;
 mod rules;
@@ -7,7 +8,8 @@ mod soap_values;
 
 use std::collections::BTreeMap;
 
-pub use credentials::{ConfiguredAuth, ConfiguredCredential, Credentials, Kind};
+pub use configured::{ConfiguredAuth, ConfiguredCredential, Kind};
+pub use credentials::Credentials;
 pub use manifest::{Manifest, Requirement, ToolPolicy};
 pub use rules::{budget, hints, needs_confirmation, redaction, retry};
 use toolkiln_base::template::Template;
@@ -22,6 +24,10 @@ pub struct Deployment {
     /// Replaces every server in the document.
     pub base_url: Option<Server>,
     pub auth: ConfiguredAuth,
+    /// TLS shows the server a client certificate.
+    pub client_certificate: bool,
+    /// What OAuth clients and TLS read from the environment, each with what it must hold.
+    pub variables: BTreeMap<String, String>,
     /// The headers that are added to every request.
     pub headers: Vec<FixedHeader>,
     /// The declared SOAP headers that the deployment fills.

@@ -258,9 +258,7 @@ fn enforcement(compilation: &Compilation<'_>, position: usize, edit: Option<&Edi
             verdict.risk
         );
         entries.push(entry("budget", limits.join(", "), vec![said(why)]));
-        let variables = tool.policy.access.alternatives.iter().map(|all| {
-            all.iter().flat_map(|one| one.variables()).collect::<Vec<_>>().join(" and ")
-        });
+        let variables = tool.policy.access.sources();
         let variables =
             Some(variables.collect::<Vec<_>>().join(", or ")).filter(|names| !names.is_empty());
         entries.extend(variables.map(|names| {

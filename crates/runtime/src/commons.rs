@@ -6,6 +6,7 @@ use foldhash::HashMap;
 
 use crate::audit::Audit;
 use crate::budget::{self, Meter};
+use crate::oauth::Slot;
 use crate::result::Shelf;
 use crate::{Observer, Settings, State};
 
@@ -20,6 +21,7 @@ pub(crate) struct Commons {
     pub(crate) sending: tokio::sync::RwLock<()>,
     meters: Keyed<Meter>,
     shelves: Keyed<Shelf>,
+    tokens: Keyed<Slot>,
 }
 
 impl Commons {
@@ -31,11 +33,16 @@ impl Commons {
             sending: tokio::sync::RwLock::new(()),
             meters: Keyed::default(),
             shelves: Keyed::default(),
+            tokens: Keyed::default(),
         })
     }
 
     pub(crate) fn meter(&self, account: &str) -> Arc<Meter> {
         self.meters.get(account, Meter::default, |meter| meter.is_idle(budget::now()))
+    }
+
+    pub(crate) fn token_slot(&self, key: &str) -> Arc<Slot> {
+        self.tokens.get(key, Slot::default, Slot::is_idle)
     }
 
     pub(crate) fn shelf(&self, caller: &str, max_response_bytes: u64) -> Arc<Shelf> {

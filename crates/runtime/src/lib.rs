@@ -15,6 +15,7 @@ mod follow;
 mod hooks;
 mod http;
 mod json_text;
+mod oauth;
 mod observer;
 mod preview;
 mod random;
@@ -24,6 +25,7 @@ mod result;
 mod send;
 mod soap;
 mod state;
+mod tls;
 mod transport;
 
 use std::path::PathBuf;
@@ -40,9 +42,14 @@ pub use fake::{Fake, FakeRequest, Sample};
 use foldhash::HashMap;
 pub use follow::Suggestion;
 pub use hooks::Hooks;
+pub use oauth::{
+    BrowserLogin, ClientAuth, DeviceLogin, Endpoint, Endpoints, Grant, Login, Logout, OauthClient,
+    OauthError, Redirect, StoredTokens,
+};
 pub use observer::Observer;
 pub use result::{Attachment, Output};
 pub use state::{Decided, QueuedCall, Ruling, State, StateError, Verdict};
+pub use tls::{Pem, Tls};
 use toolkiln_base::ToolName;
 use toolkiln_base::template::Templates;
 use toolkiln_surface::{Surface, Tool};
@@ -60,6 +67,8 @@ pub struct Settings {
     /// About how much of a reply the model is given at a time. None gives all of it.
     pub result_tokens: Option<u64>,
     pub headers: Vec<Header>,
+    pub oauth: Vec<OauthClient>,
+    pub tls: Tls,
     /// Values for declared SOAP headers, in which `{"env": NAME}` stands for a variable.
     pub soap_headers: Templates,
     /// The same for arguments in a SOAP body.
@@ -97,6 +106,8 @@ impl Settings {
             max_response_bytes: 10_000_000,
             result_tokens: Some(8000),
             headers: Vec::new(),
+            oauth: Vec::new(),
+            tls: Tls::default(),
             soap_headers: Default::default(),
             soap_arguments: Default::default(),
             operator_confirms: false,
@@ -123,6 +134,7 @@ pub struct Runtime {
     /// One for each tool.
     live: Arc<[Live]>,
     transport: Arc<Transport>,
+    providers: Arc<[Arc<oauth::Provider>]>,
     commons: Arc<Commons>,
     caller: Arc<Caller>,
     is_searched: bool,
@@ -145,17 +157,19 @@ impl Runtime {
     }
 
     /// Another API, or a later state of this one. It has this runtime's store, audit file, observer,
-    /// budgets and kept replies, whatever `settings` say.
+    /// budgets, tokens and kept replies, whatever `settings` say.
     pub fn sibling(&self, surface: Surface, settings: Settings) -> Self {
         Self::on(self.commons.clone(), surface, settings)
     }
 
     fn on(commons: Arc<Commons>, surface: Surface, settings: Settings) -> Self {
         let (positions, live) = places(&surface);
+        let transport = Arc::new(Transport::new(settings.timeout, settings.tls.clone()));
         Self {
             positions,
             live,
-            transport: Arc::new(Transport::new(settings.timeout)),
+            providers: oauth::Provider::all(&surface, &settings, &transport),
+            transport,
             commons,
             caller: Arc::new(Caller::named(&settings.caller)),
             is_searched: false,

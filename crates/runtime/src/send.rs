@@ -27,16 +27,30 @@ impl Runtime {
         &self,
         tool: &Tool,
         request: &Request,
-        additions: &Additions,
+        additions: &mut Additions,
         is_cancelled: impl Fn() -> bool,
     ) -> Exchange {
         let deadline = Instant::now() + self.settings.timeout;
-        let (mut attempts, mut in_doubt) = (0, false);
+        let (mut attempts, mut in_doubt, mut is_renewed) = (0, false, false);
         loop {
             attempts += 1;
             let result = timeout_at(deadline, self.attempt(tool, request, additions))
                 .await
                 .unwrap_or(Err(Failure::TimedOut));
+            if matches!(&result, Ok(response) if response.status == 401) {
+                // Only a read is repeated: a 401 does not prove that nothing was done.
+                let may_repeat =
+                    tool.policy.retry == Retry::Safe && !is_renewed && attempts < MAX_ATTEMPTS;
+                let renewal = async {
+                    self.forget_tokens(additions).await
+                        && may_repeat
+                        && self.authorize(request, additions).await.is_ok()
+                };
+                is_renewed = timeout_at(deadline, renewal).await.unwrap_or(false);
+                if is_renewed {
+                    continue;
+                }
+            }
             let (is_passing, is_doubtful) = match &result {
                 Ok(response) => (
                     matches!(response.status, 429 | 502..=504),

@@ -8,6 +8,7 @@ use http::{HeaderMap, HeaderName, HeaderValue, Method};
 
 use url::Url;
 
+use crate::Tls;
 use crate::http::Request;
 
 /// An API's answer, decompressed.
@@ -39,37 +40,47 @@ pub(crate) enum Failure {
 
 pub(crate) struct Transport {
     connect_timeout: Duration,
+    certificates: Tls,
     /// Loading the system's certificates takes milliseconds, so it waits for the first TLS call.
-    plain: OnceLock<Result<reqwest::Client, String>>,
-    tls: OnceLock<Result<reqwest::Client, String>>,
+    plain: OnceLock<reqwest::Client>,
+    tls: OnceLock<reqwest::Client>,
 }
 
 impl Transport {
-    pub(crate) fn new(timeout: Duration) -> Self {
+    pub(crate) fn new(timeout: Duration, certificates: Tls) -> Self {
         // Giving up on the connection first proves that a write was never sent.
         Self {
             connect_timeout: timeout.mul_f32(0.8).min(Duration::from_secs(10)),
+            certificates,
             plain: OnceLock::new(),
             tls: OnceLock::new(),
         }
     }
 
-    fn client(&self, url: &Url) -> Result<&reqwest::Client, Failure> {
-        let is_tls = url.scheme() == "https";
-        let build = || {
-            let builder = reqwest::Client::builder()
-                .user_agent(concat!("toolkiln/", env!("CARGO_PKG_VERSION")))
-                .redirect(reqwest::redirect::Policy::none())
-                .retry(reqwest::retry::never())
-                .connect_timeout(self.connect_timeout)
-                // Shorter than servers keep one open, so that a write seldom meets a closing connection.
-                .pool_idle_timeout(Duration::from_secs(4));
-            if is_tls { builder } else { builder.tls_certs_only([]) }
-                .build()
-                .map_err(|error| cause(&error))
-        };
+    /// Loads what a request to `address` needs, so that a fault in it shows before anything is spent.
+    pub(crate) fn ready(&self, address: &str) -> Result<(), String> {
+        self.client(address).map(drop)
+    }
+
+    /// A failure is not kept: a file that is put right counts without a restart.
+    fn client(&self, address: &str) -> Result<&reqwest::Client, String> {
+        let is_tls = address.starts_with("https:");
         let slot = if is_tls { &self.tls } else { &self.plain };
-        slot.get_or_init(build).as_ref().map_err(|cause| Failure::NotSent(cause.clone()))
+        if let Some(client) = slot.get() {
+            return Ok(client);
+        }
+        let builder = reqwest::Client::builder()
+            .user_agent(concat!("toolkiln/", env!("CARGO_PKG_VERSION")))
+            .redirect(reqwest::redirect::Policy::none())
+            .retry(reqwest::retry::never())
+            .connect_timeout(self.connect_timeout)
+            // Shorter than servers keep one open, so that a write seldom meets a closing connection.
+            .pool_idle_timeout(Duration::from_secs(4));
+        let builder =
+            if is_tls { self.certificates.apply(builder)? } else { builder.tls_certs_only([]) };
+        let client =
+            builder.build().map_err(|error| format!("TLS cannot be set up: {}", cause(&error)))?;
+        Ok(slot.get_or_init(|| client))
     }
 
     pub(crate) async fn send(
@@ -78,15 +89,11 @@ impl Transport {
         max_bytes: u64,
     ) -> Result<Response, Failure> {
         let prepared = prepare(request).map_err(|error| Failure::NotSent(error.to_string()))?;
-        let mut response =
-            self.client(prepared.url())?.execute(prepared).await.map_err(|error| {
-                let is_unsent = error.is_connect() || error.is_builder();
-                if is_unsent {
-                    Failure::NotSent(cause(&error))
-                } else {
-                    Failure::Broken(cause(&error))
-                }
-            })?;
+        let client = self.client(prepared.url().as_str()).map_err(Failure::NotSent)?;
+        let mut response = client.execute(prepared).await.map_err(|error| {
+            let is_unsent = error.is_connect() || error.is_builder();
+            if is_unsent { Failure::NotSent(cause(&error)) } else { Failure::Broken(cause(&error)) }
+        })?;
         let status = response.status().as_u16();
         let too_large = || Failure::BodyLost {
             status,

@@ -9,7 +9,7 @@ use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value};
 use toolkiln_base::wire::Server;
 use toolkiln_base::{Diagnostic, OperationKey, Version, json};
-use toolkiln_runtime::{Header, Sample, Settings};
+use toolkiln_runtime::{Header, OauthClient, Runtime, Sample, Settings, Tls};
 use toolkiln_surface::Surface;
 
 use crate::{Custom, LayoutChoice, Outcome, open_runtime, os_user, serve, state_dir};
@@ -32,6 +32,10 @@ pub struct Deployed {
     pub max_response_bytes: u64,
     pub result_tokens: Option<u64>,
     pub headers: Vec<Header>,
+    #[serde(default)]
+    pub oauth: Vec<OauthClient>,
+    #[serde(default)]
+    pub tls: Tls,
     pub soap_headers: Map<String, Value>,
     pub soap_arguments: Map<String, Value>,
     /// Every confirmation is queued for an operator.
@@ -71,6 +75,8 @@ impl Deployed {
             max_response_bytes: settings.max_response_bytes,
             result_tokens: settings.result_tokens,
             headers: settings.headers.clone(),
+            oauth: settings.oauth.clone(),
+            tls: settings.tls.clone(),
             soap_headers: members(settings.soap_headers.clone().into()),
             soap_arguments: members(settings.soap_arguments.clone().into()),
             operator_confirms: settings.operator_confirms,
@@ -86,6 +92,8 @@ impl Deployed {
             max_response_bytes: self.max_response_bytes,
             result_tokens: self.result_tokens,
             headers: self.headers,
+            oauth: self.oauth,
+            tls: self.tls,
             soap_headers: self.soap_headers.into(),
             soap_arguments: self.soap_arguments.into(),
             operator_confirms: self.operator_confirms,
@@ -109,6 +117,12 @@ impl Bundle<'_> {
     pub fn read(self) -> Result<(Surface, Deployed), Diagnostic> {
         let surface = Surface::from_json(self.surface).map_err(unreadable("surface.json"))?;
         Ok((surface, json::from_str(self.settings).map_err(unreadable("settings.json"))?))
+    }
+
+    /// The runtime as it was emitted, to log in with.
+    pub fn runtime(self) -> Result<Runtime, Diagnostic> {
+        let (surface, deployed) = self.read()?;
+        open_runtime(surface, deployed.settings(state_dir())?)
     }
 
     pub(crate) fn samples(self) -> Result<BTreeMap<OperationKey, Sample>, Diagnostic> {

@@ -2,12 +2,12 @@
 
 use std::process::ExitCode;
 
-use clap::Parser;
+use clap::{Parser, Subcommand};
 use toolkiln_base::Risk;
 use toolkiln_mcp::CustomTool;
 use toolkiln_runtime::Hooks;
 
-use crate::{Bundle, Overrides, queue};
+use crate::{Bundle, Overrides, login, queue};
 
 /// One tool, as a project's generated modules show it. The server runs from the compiled surface.
 #[derive(Clone, Copy, Debug)]
@@ -33,15 +33,27 @@ pub struct Custom {
 #[command(args_conflicts_with_subcommands = true)]
 struct Cli {
     #[command(subcommand)]
-    command: Option<queue::Command>,
+    command: Option<Command>,
     #[command(flatten)]
     overrides: Overrides,
+}
+
+#[derive(Subcommand)]
+enum Command {
+    /// Sign in to the API's OAuth provider, for the scopes that the tools need
+    Login(login::In),
+    /// Remove the stored OAuth tokens, and revoke them
+    Logout(login::Out),
+    #[command(flatten)]
+    Queue(queue::Command),
 }
 
 pub fn main(bundle: Bundle<'_>, custom: fn() -> Custom) -> ExitCode {
     let cli = Cli::parse();
     crate::run(|| match &cli.command {
-        Some(command) => command.run(),
+        Some(Command::Login(command)) => command.run(&bundle.runtime()?),
+        Some(Command::Logout(command)) => command.run(&bundle.runtime()?),
+        Some(Command::Queue(command)) => command.run(),
         None => bundle.serve(&cli.overrides, custom()),
     })
 }

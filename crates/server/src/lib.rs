@@ -3,6 +3,7 @@
 
 mod bundle;
 mod entry;
+pub mod login;
 mod process;
 pub mod queue;
 mod serve;

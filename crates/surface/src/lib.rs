@@ -5,7 +5,7 @@ mod policy;
 mod reading;
 
 pub use compound::{Composite, Compound, Input, Merge, Offer, Steps};
-pub use policy::{Access, Credential, Policy, Redaction, Retry};
+pub use policy::{Access, Credential, OauthNeed, Policy, Redaction, Retry, Source};
 pub use reading::{Paging, Poll, PollValue, Projection, Reading};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};

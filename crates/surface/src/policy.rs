@@ -20,7 +20,7 @@ pub struct Policy {
 
 #[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
 pub struct Access {
-    /// Least privileged first. The first whose variables are all set is sent.
+    /// Least privileged first. The first that can be had in full is sent.
     pub alternatives: Vec<Vec<Credential>>,
     /// Whether the call is sent when none of them is.
     pub anonymous: bool,
@@ -28,19 +28,87 @@ pub struct Access {
     pub trusted_channel: bool,
 }
 
+impl Access {
+    /// Where each alternative comes from, in words.
+    pub fn sources(&self) -> impl Iterator<Item = String> {
+        self.alternatives.iter().map(|all| Credential::sources(all))
+    }
+}
+
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize, JsonSchema)]
 pub struct Credential {
-    /// The environment variable that holds it.
-    pub variable: String,
-    /// For basic authentication in two variables, the one with the user name.
-    #[serde(skip_serializing_if = "Option::is_none")]
-    pub user_variable: Option<String>,
+    #[serde(flatten)]
+    pub source: Source,
     pub carrier: Carrier,
 }
 
-impl Credential {
+/// Where a credential comes from.
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize, JsonSchema)]
+#[serde(untagged)]
+#[schemars(rename = "CredentialSource")]
+pub enum Source {
+    Environment {
+        /// The environment variable that holds it.
+        variable: String,
+        /// For basic authentication in two variables, the one with the user name.
+        #[serde(skip_serializing_if = "Option::is_none")]
+        user_variable: Option<String>,
+    },
+    Oauth {
+        oauth: OauthNeed,
+    },
+    Caller {
+        /// The header in which each caller sends their own to this server.
+        caller_header: String,
+    },
+}
+
+/// A token from one of the deployment's OAuth clients.
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize, JsonSchema)]
+pub struct OauthNeed {
+    /// The scheme that the client is configured for. None is the one for every operation.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub scheme: Option<String>,
+    /// What the description says that this tool needs.
+    pub scopes: Vec<String>,
+    /// Each caller gets a token of their own.
+    pub per_caller: bool,
+}
+
+impl Source {
     pub fn variables(&self) -> impl Iterator<Item = &str> {
-        self.user_variable.iter().chain([&self.variable]).map(String::as_str)
+        let names = match self {
+            Self::Environment { variable, user_variable } => {
+                [user_variable.as_ref(), Some(variable)]
+            }
+            _ => [None, None],
+        };
+        names.into_iter().flatten().map(String::as_str)
+    }
+
+    pub fn oauth(&self) -> Option<&OauthNeed> {
+        if let Self::Oauth { oauth } = self { Some(oauth) } else { None }
+    }
+
+    pub fn is_per_caller(&self) -> bool {
+        matches!(self, Self::Caller { .. }) || self.oauth().is_some_and(|need| need.per_caller)
+    }
+}
+
+impl Credential {
+    /// Where the credentials of one alternative come from, in words.
+    pub fn sources(all: &[Self]) -> String {
+        let words = |credential: &Self| match &credential.source {
+            Source::Environment { .. } => {
+                credential.source.variables().collect::<Vec<_>>().join(" and ")
+            }
+            Source::Oauth { oauth } if oauth.per_caller => {
+                "the caller's exchanged token".to_owned()
+            }
+            Source::Oauth { .. } => "an OAuth token".to_owned(),
+            Source::Caller { caller_header } => format!("the caller's `{caller_header}` header"),
+        };
+        all.iter().map(words).collect::<Vec<_>>().join(" and ")
     }
 }
 

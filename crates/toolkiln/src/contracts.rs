@@ -22,6 +22,7 @@ pub const ALL: &[Contract] = &[
     Contract { name: "config", schema: read::<Config> },
     Contract { name: "project", schema: read::<toolkiln_emit::Manifest> },
     Contract { name: "settings", schema: read::<toolkiln_server::Deployed> },
+    Contract { name: "tokens", schema: read::<toolkiln_runtime::StoredTokens> },
     Contract { name: "audit", schema: written::<toolkiln_runtime::AuditRecord> },
 ];
 

@@ -7,7 +7,7 @@ use toolkiln_runtime::{Runtime, Settings};
 use toolkiln_server::{LayoutChoice, open_runtime, os_user, state_dir};
 use toolkiln_surface::Surface;
 
-use crate::config::Config;
+use crate::config::{Config, tls};
 use crate::{OverlayFile, overlay_file};
 
 /// A description, with the decisions and settings that go with it.
@@ -81,7 +81,7 @@ impl Project {
         surface: Surface,
         layout: LayoutChoice,
     ) -> Result<toolkiln_emit::Inputs, Diagnostic> {
-        let variables = self.compile()?.variables();
+        let mut variables = self.compile()?.variables();
         let credential_headers = self.api.credential_headers();
         let fake = FakeApi::new(self.api);
         let samples = surface
@@ -89,7 +89,8 @@ impl Project {
             .iter()
             .map(|it| (it.operation.clone(), fake.sample(&it.operation)))
             .collect();
-        let settings = self.config.settings(state_dir(), os_user());
+        let mut settings = self.config.settings(state_dir(), os_user());
+        variables.extend(tls::without_paths(&mut settings.tls, &surface.service.name));
         Ok(toolkiln_emit::Inputs {
             surface,
             settings,

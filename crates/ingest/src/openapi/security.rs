@@ -1,6 +1,6 @@
 use toolkiln_base::wire::{self, Carrier, Location};
 use toolkiln_document::Kind;
-use toolkiln_ir::{Grant, Place, Scheme, Security, Subject, Traced};
+use toolkiln_ir::{Grant, OauthScheme, Place, Scheme, Security, Subject, Traced};
 
 use super::Reader;
 use super::item::Item;
@@ -33,7 +33,8 @@ impl<'a> Reader<'a> {
             }
             self.schemes.insert(
                 site.key().to_owned(),
-                self.record.source(Scheme { carrier, description }, site),
+                self.record
+                    .source(Scheme { carrier, description, oauth: item.and_then(oauth) }, site),
             );
         }
         self.record.subject = Subject::Document;
@@ -69,7 +70,8 @@ impl<'a> Reader<'a> {
                 );
                 self.schemes.insert(
                     scheme.clone(),
-                    self.record.source(Scheme { carrier: None, description: None }, item),
+                    self.record
+                        .source(Scheme { carrier: None, description: None, oauth: None }, item),
                 );
             }
             let mut scopes: Vec<_> =
@@ -81,6 +83,17 @@ impl<'a> Reader<'a> {
         grants.sort_unstable();
         grants
     }
+}
+
+fn oauth(item: Item<'_>) -> Option<OauthScheme> {
+    let kind = item.peek("type")?.text()?.to_ascii_lowercase();
+    // Swagger has one flow, in the scheme itself.
+    let flows = item.peek("flows").into_iter().flat_map(Item::members).chain([item]);
+    let url = |key| flows.clone().find_map(|flow| flow.peek(key)?.text()).map(str::to_owned);
+    matches!(kind.as_str(), "oauth2" | "openidconnect").then(|| OauthScheme {
+        token_url: url("tokenUrl"),
+        authorization_url: url("authorizationUrl"),
+    })
 }
 
 fn carrier(item: Item<'_>) -> Option<Carrier> {

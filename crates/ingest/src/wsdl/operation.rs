@@ -193,7 +193,8 @@ impl<'a> Reader<'a> {
             wanted.into_iter().filter_map(|(name, at, carrier)| Some((name, at?, carrier)))
         {
             self.schemes.entry(name.to_owned()).or_insert_with(|| {
-                self.record.source(Scheme { carrier: Some(carrier), description: None }, at)
+                self.record
+                    .source(Scheme { carrier: Some(carrier), description: None, oauth: None }, at)
             });
             grants.push(Grant { scheme: name.to_owned(), scopes: Vec::new() });
         }

@@ -267,7 +267,7 @@ impl Runtime {
                     .map_err(|why| CallError::not_configured(why, "report this"))?;
                 (&fake_server, Additions::for_fake(&self.settings))
             }
-            (None, Some(server)) => (server, Additions::resolve(tool, &self.settings, graph)?),
+            (None, Some(server)) => (server, Additions::resolve(tool, self)?),
             (None, None) => {
                 return Err(CallError::not_configured(
                     "the description names no absolute server URL",
@@ -295,13 +295,18 @@ impl Runtime {
         &self,
         mut call: Prepared<'a>,
         consent: Consent,
-        cancelled: impl Future<Output = ()>,
+        mut cancelled: Pin<&mut impl Future<Output = ()>>,
         mut trail: Option<&mut Trail>,
     ) -> Result<Answer<'a>, Step> {
         let (tool, budget) = (call.tool, call.tool.policy.budget);
         let is_read = tool.risk == Risk::Read;
         let meter = self.commons.meter(&self.account(&call));
         let _seat = meter.seat(budget)?;
+        tokio::select! {
+            biased;
+            authorized = self.authorize(&call.request, &mut call.additions) => authorized?,
+            () = cancelled.as_mut() => return Err(cancellation().into()),
+        }
         if let Some(trail) = &mut trail {
             trail.record.call_digest = Some(self.fingerprint(&call));
         }
@@ -333,8 +338,8 @@ impl Runtime {
             };
             tokio::select! {
                 biased;
-                () = give_up => return Err(CallError::new(Code::Cancelled, "the caller cancelled the call", "Call again if it is still wanted.").into()),
-                exchange = self.exchange(tool, &call.request, &call.additions, || is_cancelled.load(Ordering::Relaxed)) => exchange,
+                () = give_up => return Err(cancellation().into()),
+                exchange = self.exchange(tool, &call.request, &mut call.additions, || is_cancelled.load(Ordering::Relaxed)) => exchange,
             }
         };
         let redactor = Redactor::new(
@@ -358,6 +363,14 @@ impl Runtime {
         }
         Ok(Answer { tool, arguments: call.arguments, address: call.request.address, reply })
     }
+}
+
+fn cancellation() -> CallError {
+    CallError::new(
+        Code::Cancelled,
+        "the caller cancelled the call",
+        "Call again if it is still wanted.",
+    )
 }
 
 /// It is no part of the request, and so no part of what a person confirms.

@@ -1,6 +1,8 @@
 //! Reads credentials at call time, and is the only place that puts them into a request.
 
+mod choice;
 mod soap_parts;
+mod tokens;
 
 use base64::Engine as _;
 use base64::engine::general_purpose::STANDARD;
@@ -8,12 +10,11 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use toolkiln_base::secret;
 use toolkiln_base::wire::{Carrier, Location};
-use toolkiln_schema::Graph;
-use toolkiln_surface::{Credential, Tool};
+use toolkiln_surface::{Credential, Source, Tool};
 
 use crate::http::{Request, escape_component};
 use crate::soap::{SuppliedArguments, UsernameToken};
-use crate::{CallError, Code, Settings};
+use crate::{CallError, Caller, Code, Runtime};
 
 pub(crate) const MASK: &str = "[credential]";
 
@@ -43,6 +44,7 @@ impl Header {
 #[derive(Default)]
 pub(crate) struct Additions {
     values: Vec<Addition>,
+    places: Vec<tokens::Place>,
     token: Option<UsernameToken>,
     /// The SOAP headers from the config, as they are sent and as a person is shown them.
     soap_headers: (String, String),
@@ -63,7 +65,7 @@ struct Addition {
 }
 
 /// An empty variable counts as unset, and a file's closing line break is not part of a secret.
-fn variable(name: &str) -> Option<String> {
+pub(crate) fn variable(name: &str) -> Option<String> {
     std::env::var(name).ok().map(|value| value.trim().to_owned()).filter(|value| !value.is_empty())
 }
 
@@ -73,12 +75,9 @@ fn missing(message: String) -> CallError {
 }
 
 impl Additions {
-    pub(crate) fn resolve(
-        tool: &Tool,
-        settings: &Settings,
-        graph: &Graph,
-    ) -> Result<Self, CallError> {
-        let (access, headers) = (&tool.policy.access, &settings.headers);
+    pub(crate) fn resolve(tool: &Tool, runtime: &Runtime) -> Result<Self, CallError> {
+        let Runtime { settings, surface, caller, .. } = runtime;
+        let (access, headers, graph) = (&tool.policy.access, &settings.headers, &surface.schemas);
         let mut additions = Self::default();
         let unfilled = additions.add_soap_parts(tool, settings, graph)?;
         let secret_pins = tool
@@ -88,14 +87,8 @@ impl Additions {
         secret_pins
             .filter_map(|guard| guard.pinned.as_ref()?.as_str())
             .for_each(|pinned| additions.hide(pinned));
-        let names = |credentials: &Vec<Credential>| {
-            credentials.iter().flat_map(Credential::variables).collect::<Vec<_>>().join(" and ")
-        };
-        let wanted =
-            || access.alternatives.iter().take(3).map(names).collect::<Vec<_>>().join(", or ");
-        let chosen = access.alternatives.iter().find(|all| {
-            all.iter().flat_map(Credential::variables).all(|name| variable(name).is_some())
-        });
+        let wanted = || access.sources().take(3).collect::<Vec<_>>().join(", or ");
+        let chosen = choice::choose(&access.alternatives, caller)?;
         let has_secret = chosen.is_some()
             || !additions.secrets.is_empty()
             || headers.iter().any(Header::is_secret);
@@ -110,12 +103,7 @@ impl Additions {
             )));
         }
         let advice = match chosen {
-            Some(credentials) => {
-                let whole = credentials.iter().filter(|credential| credential.user_variable.is_none());
-                let forms = whole.map(|credential| format!(", and it must be {}", credential.carrier.expects()));
-                let (names, forms) = (names(credentials), forms.collect::<String>());
-                format!("The credential in {names} was sent. It may have lapsed or lack permission{forms}.")
-            }
+            Some(credentials) => choice::advice(credentials),
             None if has_secret => "The configured header was sent; it may have lapsed or lack permission.".to_owned(),
             None if !unfilled.is_empty() => format!("No credential was sent. The server's config can fill the SOAP header {}.", unfilled.join(" or ")),
             None if access.alternatives.is_empty() => "No credential was sent. The server can be started with --bearer-env VAR, or `auth` in its config.".to_owned(),
@@ -138,14 +126,33 @@ impl Additions {
                 replaces: false,
             });
         }
-        chosen.into_iter().flatten().try_for_each(|credential| additions.add(credential))?;
-        additions.secrets.sort_by(|a, b| b.len().cmp(&a.len()).then(a.cmp(b)));
-        additions.secrets.dedup();
+        chosen
+            .into_iter()
+            .flatten()
+            .try_for_each(|credential| additions.add(credential, caller))?;
+        additions.sort_secrets();
         Ok(additions)
     }
 
-    fn add(&mut self, credential: &Credential) -> Result<(), CallError> {
-        let secret = sendable(&credential.variable)?;
+    fn sort_secrets(&mut self) {
+        self.secrets.sort_by(|a, b| b.len().cmp(&a.len()).then(a.cmp(b)));
+        self.secrets.dedup();
+    }
+
+    fn add(&mut self, credential: &Credential, caller: &Caller) -> Result<(), CallError> {
+        let (secret, user_variable) = match &credential.source {
+            Source::Environment { variable, user_variable } => {
+                (sendable(variable)?, user_variable.as_deref())
+            }
+            Source::Caller { caller_header } => {
+                (choice::from_caller(caller, caller_header, &credential.carrier)?, None)
+            }
+            Source::Oauth { oauth } => {
+                let (need, at) = (oauth.clone(), self.values.len());
+                self.places.push(tokens::Place { need, at, token: String::new() });
+                (String::new(), None)
+            }
+        };
         self.hide(&secret);
         let value = match &credential.carrier {
             Carrier::Authorization { prefix } => {
@@ -158,7 +165,7 @@ impl Additions {
             }
             Carrier::Basic | Carrier::UsernameToken { .. } => {
                 // Some APIs take a key as the user name, with no password.
-                let named = credential.user_variable.as_deref().map(sendable).transpose()?;
+                let named = user_variable.map(sendable).transpose()?;
                 let (user, password) = match &named {
                     Some(user) => (user.as_str(), secret.as_str()),
                     None => secret.split_once(':').unwrap_or((&secret, "")),
@@ -264,7 +271,7 @@ impl Additions {
     }
 }
 
-fn sendable(name: &str) -> Result<String, CallError> {
+pub(crate) fn sendable(name: &str) -> Result<String, CallError> {
     match variable(name) {
         Some(value) if value.contains(char::is_control) => Err(missing(format!(
             "the variable {name} holds a line break or another control character"

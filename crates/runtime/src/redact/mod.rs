@@ -30,6 +30,20 @@ fn echo_pattern(credential: &str, text: &[u8]) -> Option<Regex> {
     Regex::new(&forms.collect::<String>()).or_else(|_| Regex::new(&regex::escape(credential))).ok()
 }
 
+/// `text` without any of `credentials`, which come longest first.
+pub(crate) fn without<'t>(credentials: &[String], text: &'t str) -> Cow<'t, str> {
+    let hide =
+        |text: Cow<'t, str>, credential: &String| match echo_pattern(credential, text.as_bytes()) {
+            Some(pattern) => {
+                String::from_utf8_lossy(&pattern.replace_all(text.as_bytes(), REDACTED.as_bytes()))
+                    .into_owned()
+                    .into()
+            }
+            None => text,
+        };
+    credentials.iter().fold(text.into(), hide)
+}
+
 pub(crate) struct Redactor<'a> {
     /// Longest first, so that a part of one is not left behind.
     credentials: &'a [String],
@@ -51,18 +65,7 @@ impl<'a> Redactor<'a> {
 
     /// No reviewer's `reveal` applies to this server's own credentials.
     fn without_credentials<'t>(&self, text: &'t str) -> Cow<'t, str> {
-        let hide = |text: Cow<'t, str>, credential: &String| match echo_pattern(
-            credential,
-            text.as_bytes(),
-        ) {
-            Some(pattern) => {
-                String::from_utf8_lossy(&pattern.replace_all(text.as_bytes(), REDACTED.as_bytes()))
-                    .into_owned()
-                    .into()
-            }
-            None => text,
-        };
-        self.credentials.iter().fold(text.into(), hide)
+        without(self.credentials, text)
     }
 
     fn is_revealed(&self, name: &str) -> bool {

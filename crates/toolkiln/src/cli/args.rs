@@ -50,6 +50,10 @@ pub(super) enum Command {
     Serve(serve::Serve),
     /// Print the entry that adds the server to an MCP client, or write it to the client's file
     Client(client::AddToClient),
+    /// Sign in to the API's OAuth provider, for the scopes that the runnable tools need
+    Login(super::login::WithSource<toolkiln::server::login::In>),
+    /// Remove the stored OAuth tokens, and revoke them
+    Logout(super::login::WithSource<toolkiln::server::login::Out>),
     /// Make one call through the gate, with no MCP client
     Call(call::Call),
     #[command(flatten)]

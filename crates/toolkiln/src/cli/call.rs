@@ -59,7 +59,12 @@ pub(super) fn run(args: &Call) -> Outcome {
             .preview(&name, arguments)
             .map_or_else(|error| failed(&error), |request| terminal::print_data(&request));
     }
-    block_on(converse(&runtime, &name, arguments))?.map_or_else(|error| failed(&error), print)
+    let call = async {
+        let outcome = converse(&runtime, &name, arguments).await;
+        runtime.settle().await;
+        outcome
+    };
+    block_on(call)?.map_or_else(|error| failed(&error), print)
 }
 
 async fn converse(

@@ -8,6 +8,7 @@ mod edit;
 mod emit;
 mod init;
 mod inspect;
+mod login;
 
 mod remote;
 mod search;
@@ -55,6 +56,8 @@ fn dispatch(command: Command) -> Outcome {
         Command::Edit(args) => edit::run(&args),
         Command::Serve(args) => serve::run(&args),
         Command::Client(args) => client::run(&args),
+        Command::Login(args) => args.command.run(&login::runtime(&args.source)?),
+        Command::Logout(args) => args.command.run(&login::runtime(&args.source)?),
         Command::Call(args) => call::run(&args),
         Command::Queue(command) => command.run(),
         Command::Schema { name } => terminal::print_json(&contracts::schema(&name)),

@@ -7,8 +7,10 @@ use serde_json::{Map, Value};
 use toolkiln_base::Diagnostic;
 use toolkiln_base::wire::{Carrier, Location};
 use toolkiln_policy::{ConfiguredAuth, ConfiguredCredential, Kind};
+use toolkiln_runtime::{Grant, OauthClient};
+use toolkiln_surface::{OauthNeed, Source};
 
-use super::Variable;
+use super::{HeaderName, Oauth, Variable};
 
 /// One credential for the whole API, or one for each of its security schemes.
 #[derive(Clone, Debug, JsonSchema)]
@@ -25,9 +27,14 @@ pub enum Credential {
     Bearer {
         token_env: Variable,
     },
-    /// An access token that was obtained elsewhere.
-    Oauth2 {
-        token_env: Variable,
+    Oauth2(Oauth),
+    /// Each caller's own, from a header of their request to this server. Without `name`, it goes
+    /// where the description says, or else as a bearer token.
+    CallerHeader {
+        header: CallerHeader,
+        name: Option<String>,
+        #[serde(rename = "in", default)]
+        location: KeyLocation,
     },
     /// Without `name`, the key goes where the description says.
     ApiKey {
@@ -62,6 +69,26 @@ pub enum KeyLocation {
     Cookie,
 }
 
+/// A header that is not already spoken for.
+#[derive(Clone, Debug, Deserialize, JsonSchema)]
+#[serde(try_from = "HeaderName")]
+pub struct CallerHeader(HeaderName);
+
+impl TryFrom<HeaderName> for CallerHeader {
+    type Error = &'static str;
+
+    fn try_from(header: HeaderName) -> Result<Self, Self::Error> {
+        let taken =
+            ["accept", "authorization", "cookie", "last-event-id", "origin", "proxy-authorization"];
+        if taken.contains(&header.as_str()) || header.as_str().starts_with("mcp-") {
+            return Err(
+                "this header is meant for this server and is never sent on; name another, such as X-Upstream-Token",
+            );
+        }
+        Ok(Self(header))
+    }
+}
+
 // Trying each form in turn, as serde would, loses the message that names the wrong key.
 impl<'de> Deserialize<'de> for Auth {
     fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
@@ -77,16 +104,31 @@ impl<'de> Deserialize<'de> for Auth {
 }
 
 impl Auth {
+    pub(super) fn oauth_clients(&self) -> Vec<OauthClient> {
+        let client = |(scheme, credential): (Option<&String>, &Credential)| match credential {
+            Credential::Oauth2(Oauth::Client(client)) => {
+                Some(OauthClient { scheme: scheme.cloned(), ..*client.clone() })
+            }
+            _ => None,
+        };
+        match self {
+            Self::Everywhere(credential) => client((None, credential)).into_iter().collect(),
+            Self::ByScheme(all) => {
+                all.iter().filter_map(|(name, it)| client((Some(name), it))).collect()
+            }
+        }
+    }
+
     pub(super) fn configured(&self) -> Result<ConfiguredAuth, Diagnostic> {
         Ok(match self {
             Self::Everywhere(credential) => ConfiguredAuth {
-                everywhere: Some(credential.configured()?),
+                everywhere: Some(credential.configured(None)?),
                 ..ConfiguredAuth::default()
             },
             Self::ByScheme(schemes) => {
-                let by_scheme = schemes
-                    .iter()
-                    .map(|(name, credential)| Ok((name.clone(), credential.configured()?)));
+                let by_scheme = schemes.iter().map(|(name, credential)| {
+                    Ok((name.clone(), credential.configured(Some(name))?))
+                });
                 ConfiguredAuth { everywhere: None, by_scheme: by_scheme.collect::<Result<_, _>>()? }
             }
         })
@@ -94,39 +136,56 @@ impl Auth {
 }
 
 impl Credential {
-    fn configured(&self) -> Result<ConfiguredCredential, Diagnostic> {
-        let (kind, variable, user) = match self {
-            Self::Bearer { token_env } | Self::Oauth2 { token_env } => {
-                (Kind::Carried(Carrier::bearer()), token_env, None)
+    fn configured(&self, scheme: Option<&String>) -> Result<ConfiguredCredential, Diagnostic> {
+        let environment = |secret: &Variable, user: &Option<Variable>| Source::Environment {
+            variable: secret.as_str().to_owned(),
+            user_variable: user.as_ref().map(|name| name.as_str().to_owned()),
+        };
+        let bearer = Kind::Carried(Carrier::bearer());
+        let (kind, source) = match self {
+            Self::Bearer { token_env } | Self::Oauth2(Oauth::Supplied(token_env)) => {
+                (bearer, environment(token_env, &None))
+            }
+            Self::Oauth2(Oauth::Client(client)) => {
+                let has_provider = client.issuer.is_some() || client.endpoints.token.is_some();
+                let per_caller = matches!(client.grant, Grant::TokenExchange);
+                let oauth = OauthNeed { scheme: scheme.cloned(), scopes: Vec::new(), per_caller };
+                (if has_provider { bearer } else { Kind::WithoutProvider }, Source::Oauth { oauth })
             }
             Self::Basic { username_env, password_env } => {
-                (Kind::Carried(Carrier::Basic), password_env, username_env.as_ref())
+                (Kind::Carried(Carrier::Basic), environment(password_env, username_env))
             }
             Self::UsernameToken { username_env, password_env, digest } => (
                 Kind::Carried(Carrier::UsernameToken { digest: *digest }),
-                password_env,
-                username_env.as_ref(),
+                environment(password_env, username_env),
             ),
-            Self::ApiKey { key_env, name: None, .. } => (Kind::DeclaredKey, key_env, None),
-            Self::ApiKey { key_env, name: Some(name), location } => {
-                let location = match location {
-                    KeyLocation::Header => Location::Header,
-                    KeyLocation::Query => Location::Query,
-                    KeyLocation::Cookie => Location::Cookie,
-                };
-                let unsendable = || {
-                    Diagnostic::error(
-                        "config::auth",
-                        format!("an API key cannot be sent as the {} `{name}`", location.as_str()),
-                    )
-                };
-                (Kind::Carried(Carrier::key(location, name).ok_or_else(unsendable)?), key_env, None)
+            Self::ApiKey { key_env, name, location } => {
+                (location.of(name)?.unwrap_or(Kind::DeclaredKey), environment(key_env, &None))
             }
+            Self::CallerHeader { header, name, location } => (
+                location.of(name)?.unwrap_or(Kind::Declared),
+                Source::Caller { caller_header: header.0.as_str().to_owned() },
+            ),
         };
-        Ok(ConfiguredCredential {
-            kind,
-            variable: variable.as_str().to_owned(),
-            user_variable: user.map(|name| name.as_str().to_owned()),
-        })
+        Ok(ConfiguredCredential { kind, source })
+    }
+}
+
+impl KeyLocation {
+    /// A key in this place, if the config gives its name.
+    fn of(self, name: &Option<String>) -> Result<Option<Kind>, Diagnostic> {
+        let Some(name) = name else { return Ok(None) };
+        let location = match self {
+            Self::Header => Location::Header,
+            Self::Query => Location::Query,
+            Self::Cookie => Location::Cookie,
+        };
+        let carrier = Carrier::key(location, name).ok_or_else(|| {
+            Diagnostic::error(
+                "config::auth",
+                format!("an API key cannot be sent as the {} `{name}`", location.as_str()),
+            )
+        })?;
+        Ok(Some(Kind::Carried(carrier)))
     }
 }

@@ -2,16 +2,20 @@
 
 mod auth;
 mod fetch;
+mod oauth;
+pub(crate) mod tls;
 mod values;
 
 use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
 use std::time::Duration;
 
-pub use auth::{Auth, Credential, KeyLocation};
+pub use auth::{Auth, CallerHeader, Credential, KeyLocation};
 pub use fetch::Fetch;
+pub use oauth::Oauth;
 use schemars::JsonSchema;
 use serde::Deserialize;
+pub use tls::{PemSource, Tls};
 use toolkiln_base::{Budget, Diagnostic, Risk, Version, secret};
 use toolkiln_compile::{Filters, Options};
 use toolkiln_document::{Document, Source};
@@ -42,6 +46,7 @@ pub struct Config {
     /// Replaces every server URL in the description, path included.
     pub base_url: Option<BaseUrl>,
     pub auth: Option<Auth>,
+    pub tls: Tls,
     /// Added to every request.
     pub headers: BTreeMap<HeaderName, HeaderSource>,
     /// Keeps only operations with one of these tags.
@@ -122,6 +127,7 @@ impl Config {
             .chain(&mut config.refs_lock)
             .chain(&mut config.overlay)
             .chain(&mut config.allow_dirs)
+            .chain(config.tls.paths())
             .chain(audit)
         {
             *path = folder.join(&path);
@@ -142,6 +148,10 @@ impl Config {
             service: self.service.clone(),
             base_url: self.base_url.clone().map(|url| url.0),
             auth: self.auth.as_ref().map(Auth::configured).transpose()?.unwrap_or_default(),
+            client_certificate: self.tls.has_client_certificate()?,
+            variables: (self.auth.iter().flat_map(Auth::oauth_clients).flat_map(oauth::variables))
+                .chain(tls::variables(&mut self.tls.settings()))
+                .collect(),
             headers: self
                 .fixed_headers()
                 .map(|header| FixedHeader {
@@ -177,6 +187,8 @@ impl Config {
             max_response_bytes: self.max_response_bytes.unwrap_or(default.max_response_bytes),
             result_tokens: self.result_tokens.map(u64::from).or(default.result_tokens),
             headers: self.fixed_headers().collect(),
+            oauth: self.auth.iter().flat_map(Auth::oauth_clients).collect(),
+            tls: self.tls.settings(),
             soap_headers: self.soap.headers.0.clone(),
             soap_arguments: self.soap.arguments.0.clone(),
             operator_confirms: self.confirmation == Confirmation::Operator,

@@ -137,8 +137,8 @@ fn the_manifests_of_the_copied_crates_are_current() {
             });
         (format!("{name}.toml"), lines.collect::<String>().trim_end().to_owned() + "\n")
     };
-    let copied =
-        ["base", "document", "mcp", "runtime", "schema", "server", "surface"].map(standalone);
+    let copied = ["base", "disk", "document", "mcp", "runtime", "schema", "server", "surface"]
+        .map(standalone);
     let wanted = copied.into_iter().chain([("LICENSE".to_owned(), read("LICENSE"))]);
     check_folder(&repository().join("crates/emit/manifests"), wanted.collect());
 }

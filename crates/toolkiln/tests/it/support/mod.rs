@@ -1,5 +1,6 @@
 mod client;
 mod crm;
+pub(crate) mod oauth;
 mod upstream;
 pub(crate) mod wsdl;
 

@@ -1,0 +1,185 @@
+//! `login` and `logout`, for an API whose OAuth provider wants a person.
+
+use std::process::Stdio;
+use std::time::Duration;
+
+use axum::extract::{RawQuery, State};
+use axum::http::StatusCode;
+use clap::Args;
+use tokio::net::TcpListener;
+use tokio::sync::{mpsc, oneshot};
+use toolkiln_base::{Diagnostic, text};
+use toolkiln_runtime::{Login, Logout, OauthError, Runtime};
+
+use crate::{Exit, Outcome, block_on, interrupted, terminal};
+
+const PATIENCE: Duration = Duration::from_secs(600);
+
+#[derive(Args)]
+pub struct In {
+    /// Show a code to enter on any device, for a machine with no browser
+    #[arg(long)]
+    device: bool,
+    /// Print the URL, and open no browser
+    #[arg(long)]
+    no_browser: bool,
+    #[command(flatten)]
+    which: Out,
+}
+
+#[derive(Args)]
+pub struct Out {
+    /// Only this security scheme, where the config has several logins
+    #[arg(long, value_name = "NAME")]
+    scheme: Option<String>,
+}
+
+impl In {
+    pub fn run(&self, runtime: &Runtime) -> Outcome {
+        self.which.each(runtime, Login::needs_person, async |login| {
+            let scopes = login.scopes().await?.join(" ");
+            let scopes = if scopes.is_empty() { "none by name" } else { &scopes };
+            let title = &runtime.surface().service.title;
+            terminal::say(&text::one_line(&format!("Logging in to {title}. Scopes: {scopes}")));
+            let renews = match self.device {
+                true => on_device(login).await?,
+                false => in_browser(login, !self.no_browser).await?,
+            };
+            terminal::say(&format!("Logged in. The tokens are in {}.", login.path()?.display()));
+            if !renews {
+                terminal::say(
+                    "warning: the provider gave no refresh token, so the login ends with this token; it may want a scope such as `extra_scopes: [offline_access]`",
+                );
+            }
+            Ok(())
+        })
+    }
+}
+
+impl Out {
+    pub fn run(&self, runtime: &Runtime) -> Outcome {
+        self.each(
+            runtime,
+            |_| true,
+            async |login| {
+                terminal::say(&match login.logout().await? {
+                    Logout::NotLoggedIn => "Nobody was logged in.".to_owned(),
+                    Logout::Revoked => "Logged out, and the provider revoked the login.".to_owned(),
+                    Logout::Forgotten(why) => {
+                        format!("Logged out here.\nwarning: the login was not revoked: {why}")
+                    }
+                });
+                Ok(())
+            },
+        )
+    }
+
+    fn each(
+        &self,
+        runtime: &Runtime,
+        applies: fn(&Login) -> bool,
+        act: impl AsyncFn(&Login) -> Result<(), OauthError>,
+    ) -> Outcome {
+        let mut logins = runtime.logins();
+        logins.retain(|it| {
+            applies(it) && (self.scheme.is_none() || it.scheme() == self.scheme.as_deref())
+        });
+        if logins.is_empty() {
+            let scheme = self.scheme.as_ref().map(|name| format!(" for the scheme `{name}`"));
+            let message = format!("no login is configured{}", scheme.unwrap_or_default());
+            return Err(Diagnostic::error("usage::login", message).help(
+                "give --config a file with `auth: {type: oauth2, grant: login, issuer: URL, client_id: ID}`",
+            ));
+        }
+        let all = async {
+            for login in &logins {
+                act(login).await?;
+            }
+            Ok::<_, OauthError>(())
+        };
+        let ended = block_on(async {
+            tokio::select! {
+                ended = all => ended.map_err(|error| error.to_string()),
+                () = interrupted() => Err("it was interrupted".to_owned()),
+            }
+        });
+        Ok(ended?.map_or_else(
+            |why| {
+                terminal::report(&Diagnostic::error("login::failed", why));
+                Exit::Failed
+            },
+            |()| Exit::Done,
+        ))
+    }
+}
+
+async fn on_device(login: &Login) -> Result<bool, OauthError> {
+    let begun = login.begin_on_device().await?;
+    let (url, code) = (text::one_line(begun.url()), text::one_line(begun.code()));
+    terminal::say(&format!("\nOpen {url} and enter the code {code}\n"));
+    login.finish_on_device(begun).await
+}
+
+/// A query that came to the redirect, and the way to answer the browser.
+type Visit = (String, oneshot::Sender<Page>);
+type Page = (StatusCode, &'static str);
+
+const STRAY: Page = (StatusCode::BAD_REQUEST, "This is not the login that is waited for.\n");
+const DONE: Page = (StatusCode::OK, "You are logged in, and can close this page.\n");
+const FAILED: Page = (StatusCode::BAD_REQUEST, "The login failed. The terminal says why.\n");
+
+async fn in_browser(login: &Login, opens: bool) -> Result<bool, OauthError> {
+    let address = login.redirect().address();
+    let unbound = |error| OauthError::Setup(format!("cannot listen on {address}: {error}"));
+    let listener = TcpListener::bind(address).await.map_err(unbound)?;
+    let begun = login.begin_in_browser(listener.local_addr().map_err(unbound)?.port()).await?;
+    let (sender, mut visits) = mpsc::channel::<Visit>(8);
+    let (stop, stopped) = oneshot::channel::<()>();
+    let router = axum::Router::new().fallback(visit).with_state(sender);
+    let server = axum::serve(listener, router).with_graceful_shutdown(async { _ = stopped.await });
+    let server = tokio::spawn(server.into_future());
+
+    terminal::say(&format!("\nSign in at {}\n", begun.url));
+    if opens {
+        open(&begun.url);
+    }
+    let answer = async {
+        while let Some((query, page)) = visits.recv().await {
+            if begun.is_answered_by(&query) {
+                return Some((query, page));
+            }
+            let _ = page.send(STRAY);
+        }
+        None
+    };
+    let Ok(Some((query, page))) = tokio::time::timeout(PATIENCE, answer).await else {
+        let late = "no browser came back in ten minutes; from another machine, use --device";
+        return Err(OauthError::Setup(late.to_owned()));
+    };
+    let renews = login.finish_in_browser(begun, &query).await;
+    let _ = page.send(if renews.is_ok() { DONE } else { FAILED });
+    drop((stop, visits));
+    // Long enough for the page to leave, though a browser may hold a spare connection open.
+    let _ = tokio::time::timeout(Duration::from_secs(1), server).await;
+    renews
+}
+
+async fn visit(State(visits): State<mpsc::Sender<Visit>>, RawQuery(query): RawQuery) -> Page {
+    let (sender, page) = oneshot::channel();
+    let _ = visits.send((query.unwrap_or_default(), sender)).await;
+    page.await.unwrap_or(STRAY)
+}
+
+/// No shell sees the URL. If no browser starts, the person has it on the screen.
+fn open(url: &str) {
+    let usual: &[&str] = match std::env::consts::OS {
+        "macos" => &["open"],
+        "windows" => &["rundll32", "url.dll,FileProtocolHandler"],
+        _ => &["xdg-open"],
+    };
+    if let ([program, words @ ..], true) = (usual, terminal::has_person()) {
+        let mut command = std::process::Command::new(program);
+        command.args(words).arg(url);
+        let _ = command.stdin(Stdio::null()).stdout(Stdio::null()).stderr(Stdio::null()).spawn();
+    }
+}
