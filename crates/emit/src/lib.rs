@@ -11,7 +11,7 @@ use std::collections::BTreeMap;
 pub use folder::{Emitted, Manifest, Written};
 use serde::Serialize;
 use toolkiln_base::{Diagnostic, OperationKey};
-use toolkiln_runtime::{Sample, Settings};
+use toolkiln_runtime::{Grant, Sample, Settings};
 use toolkiln_server::{Deployed, LayoutChoice, open_runtime};
 use toolkiln_surface::Surface;
 
@@ -51,11 +51,12 @@ impl Inputs {
         self.samples.values_mut().filter_map(|it| it.content.as_mut()).for_each(secrets::blank);
         let package = package.unwrap_or_else(|| pages::package_name(&self.surface));
         let deployed = Deployed::of(&self.settings, self.layout);
+        let logs_in = self.settings.oauth.iter().any(|it| matches!(it.grant, Grant::Login));
         let mut generated: BTreeMap<_, _> = [
             (SURFACE, json(&self.surface)),
             (SETTINGS, json(&deployed)),
             (MOCK, json(&self.samples)),
-            ("README.md", pages::readme(&self.surface, &package, &self.variables)),
+            ("README.md", pages::readme(&self.surface, &package, &self.variables, logs_in)),
             (".env.example", pages::env_example(&self.variables)),
             ("src/lib.rs", include_str!("../templates/lib.rs.in").to_owned()),
             ("src/main.rs", include_str!("../templates/main.rs.in").to_owned()),

@@ -25,6 +25,7 @@ pub(crate) fn readme(
     surface: &Surface,
     package: &str,
     variables: &BTreeMap<String, String>,
+    logs_in: bool,
 ) -> String {
     let count = |risk| surface.offers().filter(|offer| offer.risk() == risk).count();
     let risks = Risk::ALL
@@ -36,12 +37,16 @@ pub(crate) fn readme(
         format!("| {} | {} |\n", markdown::code(name), markdown::prose(&holds.replace('`', "")))
     });
     let table = match variables.is_empty() {
-        true => "This server takes no credential.\n".to_owned(),
+        true => "This server reads no credential from the environment.\n".to_owned(),
         false => format!(
             "Credentials are read from the environment at each call.\n\n| Variable | Holds |\n|---|---|\n{}",
             rows.collect::<String>()
         ),
     };
+    let login = format!(
+        "\nRun `{package} login` once before it serves, with `--device` where there is no browser.\n"
+    );
+    let table = table + if logs_in { &login } else { "" };
     let lacks_server = surface.tools.iter().any(|tool| tool.server.is_none());
     let mut entry = json!({"command": format!("/path/to/target/release/{package}")});
     if lacks_server {

@@ -221,7 +221,7 @@ fn without_secrets(mut error: Diagnostic) -> Diagnostic {
         }
         let is_suspect = |word: &str| {
             secret::is_secret_name(word.trim_end_matches("_env"))
-                || ["env", "base_url", "http", "https"].contains(&word)
+                || ["env", "base_url", "http", "https", "client_cert", "client_key"].contains(&word)
                 || word.starts_with("key")
         };
         let words =

@@ -71,7 +71,6 @@ enum Grant {
     /// The server's own identity.
     ClientCredentials,
     /// A person signs in once with `toolkiln login`, in a browser or by the device flow.
-    #[serde(alias = "authorization_code", alias = "device_code")]
     Login,
     /// A refresh token that was obtained elsewhere.
     RefreshToken,

@@ -435,7 +435,7 @@ fn cargo(project: &Project, line: &str) -> Command {
 }
 
 #[test]
-#[ignore = "builds three projects, which takes minutes"]
+#[ignore = "builds four projects, which takes minutes"]
 fn projects_build_cleanly_pass_their_tests_and_serve_the_same() {
     let check = |project: &Project| {
         for line in ["fmt --check", "clippy --all-targets -- -D warnings", "build"] {
@@ -444,6 +444,7 @@ fn projects_build_cleanly_pass_their_tests_and_serve_the_same() {
         Ran::of(&mut cargo(project, "test")).exits(0).says("test each::tool_");
     };
     check(&hostile());
+    a_built_project_logs_in();
     for (project, calls, reply) in [soap(), http()] {
         check(&project);
         let api = Upstream::new(vec![reply]);
@@ -466,4 +467,24 @@ fn projects_build_cleanly_pass_their_tests_and_serve_the_same() {
             .map(|name| client.call("forward", json!({"name": name}))["error"].clone());
         assert_eq!(errors, ["refused", "invalid_arguments", "not_offered"]);
     }
+}
+
+fn a_built_project_logs_in() {
+    use crate::oauth_login::{LOGIN, device};
+    use crate::support::oauth::{Secured, fine, granted};
+
+    let it = Secured::new(LOGIN, vec![device(), granted("access-1", 3600, None)], fine());
+    it.project.ok("serve --out out");
+    assert!(it.project.read("out/README.md").contains("Run `test-mcp login`"));
+    let built = |words: &str| {
+        let mut command = cargo(&it.project, &format!("run -q -- {words}"));
+        command.env("TOOLKILN_STATE_DIR", it.project.path("state"));
+        command
+    };
+    Ran::of(&mut built("login --device")).exits(0);
+    let mut client = Client::start(built(""), Era::Legacy, Person::Accepts);
+    client.call("list_notes", json!({}));
+    assert_eq!(it.shown(), ["Bearer access-1"]);
+    Ran::of(&mut built("logout")).exits(0);
+    assert_eq!(client.call("list_notes", json!({}))["error"], "missing_credential");
 }

@@ -223,10 +223,12 @@ fn a_certificate_that_cannot_be_loaded_is_named_before_anyone_is_asked() {
         ("ca: {env: UNSET}", 1, "the variable UNSET is not set"),
         ("client_cert: empty.pem", 1, "an unencrypted key"),
         ("client_cert: empty.pem, client_key: {env: KEY}", 1, "cannot read `$KEY`"),
+        ("client_key: '-----BEGIN KEY-----c2VjcmV0LWtleQ'", 2, "give a file's path"),
         ("client_key: empty.pem", 2, "needs a `client_cert`"),
     ] {
         project.write("config.yaml", format!("tls: {{{tls}}}"));
-        project.run(&call).exits(code).says(said);
+        let ran = project.run(&call).exits(code).says(said);
+        assert!(!format!("{ran:?}").contains("c2VjcmV0"), "{ran:?}");
     }
     assert_eq!(Ran::of(&mut project.bare("pending --format json")).json()["pending"], json!([]));
 }

@@ -12,7 +12,7 @@ use toolkiln::base::Digest;
 use crate::support::oauth::{Secured, each, fields, fine, granted};
 use crate::support::{Ran, Reply};
 
-const LOGIN: &str = "grant: login, authorization_url: 'PROVIDER/auth', \
+pub(crate) const LOGIN: &str = "grant: login, authorization_url: 'PROVIDER/auth', \
     device_authorization_url: 'PROVIDER/device', revocation_url: 'PROVIDER/revoke'";
 
 /// A `login` that has printed its URL.
@@ -45,7 +45,7 @@ impl Waiting {
     }
 }
 
-fn device() -> Reply {
+pub(crate) fn device() -> Reply {
     let code = json!({"device_code": "device-1", "user_code": "AB\u{1b}CD", "verification_uri": "https://id.example.com/d", "expires_in": 600, "interval": 0});
     Reply::json(200, code)
 }
