@@ -477,7 +477,7 @@ fn a_built_project_logs_in() {
     it.project.ok("serve --out out");
     assert!(it.project.read("out/README.md").contains("Run `test-mcp login`"));
     let built = |words: &str| {
-        let mut command = cargo(&it.project, &format!("run -q -- {words}"));
+        let mut command = cargo(&it.project, format!("run -q -- {words}").trim_end());
         command.env("TOOLKILN_STATE_DIR", it.project.path("state"));
         command
     };
