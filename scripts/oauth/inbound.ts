@@ -28,11 +28,13 @@ async function serve(api: string, issuer: Issuer, auth: object) {
     if (!response.ok) refusals.push(`${String(response.status)} ${await response.clone().text()}`);
     return response;
   };
-  async function list(token: string, mode: Mode = "auto", more: Record<string, string> = {}) {
+  /** With `later`, the session is opened by `token` and the call shows that one. */
+  async function list(token: string, mode: Mode = "auto", more: Record<string, string> = {}, later = token) {
     const client = new Client({ name: "check-oauth", version: "1" }, { versionNegotiation: { mode } });
     const requestInit = { headers: { authorization: `Bearer ${token}`, ...more } };
     try {
       await client.connect(new StreamableHTTPClientTransport(new URL(`${url}/mcp`), { requestInit, fetch: watched }));
+      requestInit.headers.authorization = `Bearer ${later}`;
       const [first] = (await client.callTool({ name: "list_notes" })).content;
       return JSON.parse(first?.type === "text" ? first.text : "") as Result;
     } finally {
@@ -82,6 +84,11 @@ export async function inbound(check: Check) {
       assert.equal((await passing.list(two, mode, { "x-upstream-token": two })).error, "missing_credential");
     });
   }
+  await check("a session that outlives its token exchanges the new one", async () => {
+    const renewed = await issuer.token("caller-1", AUDIENCE);
+    assert.equal((await exchanging.list(one, "legacy", {}, renewed)).body?.sub, "caller-1");
+    assert.equal(issuer.grants.filter((grant) => grant === EXCHANGE).length, 3);
+  });
   await check("a wrong audience is refused", async () => {
     await refused(await issuer.token("caller-1", API), /another audience/);
   });

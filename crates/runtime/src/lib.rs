@@ -47,6 +47,7 @@ pub use oauth::{
     OauthError, Redirect, StoredTokens,
 };
 pub use observer::Observer;
+pub use random::secret_id;
 pub use result::{Attachment, Output};
 pub use state::{Decided, QueuedCall, Ruling, State, StateError, Verdict};
 pub use tls::{Pem, Tls};
@@ -89,7 +90,7 @@ pub struct Settings {
     pub observer: Option<Arc<dyn Observer>>,
     /// Answers in place of the network, and needs no credential.
     pub fake: Option<Box<dyn Fake>>,
-    pub hooks: Option<Box<dyn Hooks>>,
+    pub hooks: Option<Arc<dyn Hooks>>,
 }
 
 impl Settings {
@@ -188,6 +189,10 @@ impl Runtime {
         Self { caller, ..self.clone() }
     }
 
+    pub fn caller(&self) -> &Caller {
+        &self.caller
+    }
+
     pub fn state(&self) -> &State {
         &self.commons.state
     }
@@ -209,6 +214,11 @@ impl Runtime {
     /// Waits until every non-read that was sent has its outcome recorded.
     pub async fn settle(&self) {
         drop(self.commons.sending.write().await);
+    }
+
+    /// Like [`settle`](Self::settle), and no non-read starts afterwards, here or in a sibling.
+    pub async fn shut(&self) {
+        std::mem::forget(self.commons.sending.write().await);
     }
 }
 

@@ -6,6 +6,10 @@ use std::time::Duration;
 use axum::extract::{RawQuery, State};
 use axum::http::StatusCode;
 use clap::Args;
+use hyper::server::conn::http1;
+use hyper_util::rt::TokioIo;
+use hyper_util::server::graceful::GracefulShutdown;
+use hyper_util::service::TowerToHyperService;
 use tokio::net::TcpListener;
 use tokio::sync::{mpsc, oneshot};
 use toolkiln_base::{Diagnostic, text};
@@ -134,14 +138,19 @@ async fn in_browser(login: &Login, opens: bool) -> Result<bool, OauthError> {
     let listener = TcpListener::bind(address).await.map_err(unbound)?;
     let begun = login.begin_in_browser(listener.local_addr().map_err(unbound)?.port()).await?;
     let (sender, mut visits) = mpsc::channel::<Visit>(8);
-    let (stop, stopped) = oneshot::channel::<()>();
-    let router = axum::Router::new().fallback(visit).with_state(sender);
-    let server = axum::serve(listener, router).with_graceful_shutdown(async { _ = stopped.await });
-    let server = tokio::spawn(server.into_future());
+    let routes = axum::Router::new().fallback(visit).with_state(sender);
+    let open = GracefulShutdown::new();
+    let accepting = async {
+        while let Ok((stream, _)) = listener.accept().await {
+            let service = TowerToHyperService::new(routes.clone());
+            let connection = http1::Builder::new().serve_connection(TokioIo::new(stream), service);
+            tokio::spawn(open.watch(connection));
+        }
+    };
 
     terminal::say(&format!("\nSign in at {}\n", begun.url));
     if opens {
-        open(&begun.url);
+        show(&begun.url);
     }
     let answer = async {
         while let Some((query, page)) = visits.recv().await {
@@ -152,15 +161,19 @@ async fn in_browser(login: &Login, opens: bool) -> Result<bool, OauthError> {
         }
         None
     };
-    let Ok(Some((query, page))) = tokio::time::timeout(PATIENCE, answer).await else {
-        let late = "no browser came back in ten minutes; from another machine, use --device";
+    let answer = tokio::select! {
+        answer = answer => answer,
+        _ = tokio::time::timeout(PATIENCE, accepting) => None,
+    };
+    let Some((query, page)) = answer else {
+        let late = "no browser came back; from another machine, use --device";
         return Err(OauthError::Setup(late.to_owned()));
     };
     let renews = login.finish_in_browser(begun, &query).await;
     let _ = page.send(if renews.is_ok() { DONE } else { FAILED });
-    drop((stop, visits));
+    drop(visits);
     // Long enough for the page to leave, though a browser may hold a spare connection open.
-    let _ = tokio::time::timeout(Duration::from_secs(1), server).await;
+    let _ = tokio::time::timeout(Duration::from_secs(1), open.shutdown()).await;
     renews
 }
 
@@ -171,7 +184,7 @@ async fn visit(State(visits): State<mpsc::Sender<Visit>>, RawQuery(query): RawQu
 }
 
 /// No shell sees the URL. If no browser starts, the person has it on the screen.
-fn open(url: &str) {
+fn show(url: &str) {
     let usual: &[&str] = match std::env::consts::OS {
         "macos" => &["open"],
         "windows" => &["rundll32", "url.dll,FileProtocolHandler"],

@@ -7,6 +7,7 @@ use serde::Serialize;
 use toolkiln::Project;
 use toolkiln::base::{Risk, Severity, Status, text};
 use toolkiln::compile::{Compilation, CompoundVerdict, Hold, Review, Verdict};
+use toolkiln::config::Auth;
 
 use super::args::Source;
 use super::table::{self, Column};
@@ -71,7 +72,8 @@ pub(super) fn run(args: &Inspect) -> Outcome {
     outcome
 }
 
-/// What no row can show: operations that could not be read at all, and filters that do nothing.
+/// What would pass unseen: operations that could not be read at all, tools that no longer run,
+/// and filters that do nothing.
 pub(super) fn warn_of_gaps(compilation: &Compilation<'_>) {
     let api = compilation.api;
     let missing: Vec<_> = api.findings.iter().filter(|f| f.code == "path::unresolved").collect();
@@ -83,6 +85,7 @@ pub(super) fn warn_of_gaps(compilation: &Compilation<'_>) {
             .extend((missing.len() > 1).then(|| format!(" (and of {} more)", missing.len() - 1)));
         terminal::report(&diagnostic);
     }
+    super::lapsed::warnings(compilation).iter().for_each(terminal::report);
     super::validate::idle_decisions(compilation).for_each(|warning| terminal::report(&warning));
     for pattern in compilation.idle_patterns() {
         terminal::say(&format!("warning: the config's pattern `{pattern}` matches no operation"));
@@ -207,7 +210,9 @@ fn summary(
         }));
 
     lines.push(String::new());
-    if listing.variables.is_empty() && !api.schemes.is_empty() {
+    if listing.variables.is_empty() && project.config.auth.is_some() {
+        lines.push("The config's `auth` needs no variable for these tools.".to_owned());
+    } else if listing.variables.is_empty() && !api.schemes.is_empty() {
         lines.push("None of these tools takes a credential that toolkiln can send.".to_owned());
     } else if listing.variables.is_empty() {
         lines.push(
@@ -228,11 +233,17 @@ fn summary(
         lines.push("It names no absolute server URL, so calls need --base-url URL, with the API's base path.".to_owned());
     }
     lines.extend([String::new(), "Next:".to_owned()]);
+    if project.config.auth.as_ref().is_some_and(Auth::logs_in) {
+        lines.extend([
+            "  # sign in to the API, once".to_owned(),
+            format!("  {}", source.command("login", &[])),
+        ]);
+    }
     lines.extend(next_steps(
         source,
         compilation,
         project.config.overlay.is_some(),
-        listing.variables.is_empty(),
+        listing.variables.is_empty() && project.config.auth.is_none(),
     ));
     lines.iter().map(|line| format!("{}\n", text::one_line(line))).collect()
 }

@@ -104,6 +104,11 @@ impl<'de> Deserialize<'de> for Auth {
 }
 
 impl Auth {
+    /// Whether a person must run `login`.
+    pub fn logs_in(&self) -> bool {
+        self.oauth_clients().iter().any(|client| matches!(client.grant, Grant::Login))
+    }
+
     pub(super) fn oauth_clients(&self) -> Vec<OauthClient> {
         let client = |(scheme, credential): (Option<&String>, &Credential)| match credential {
             Credential::Oauth2(Oauth::Client(client)) => {

@@ -54,6 +54,7 @@ pub(crate) fn device() -> Reply {
 fn a_browser_login_proves_its_verifier_and_lasts_until_logout() {
     let tokens = vec![granted("access-1", 3600, Some("refresh-1")), Reply::json(200, "")];
     let it = Secured::new(LOGIN, tokens, fine());
+    it.project.ok("inspect").says("needs no variable").says("toolkiln login api.json --config");
     it.list().exits(1).says("missing_credential").says("toolkiln login");
     let login = Waiting::start(&it);
     let asked = login.asked.clone();
