@@ -2,10 +2,10 @@
 
 use clap::Args;
 use toolkiln::base::Diagnostic;
+use toolkiln::emit::Emitted;
 use toolkiln::runtime::Runtime;
 
 use super::args::Source;
-use super::emit;
 
 #[derive(Args)]
 #[command(after_help = "SPEC may also be a folder that `serve --out` wrote.")]
@@ -19,7 +19,7 @@ pub(super) struct WithSource<T: Args> {
 /// The runtime that `serve` would have, whose tools decide the scopes.
 pub(super) fn runtime(source: &Source) -> Result<Runtime, Diagnostic> {
     if let Some(folder) = source.spec.as_deref().filter(|spec| spec.is_dir()) {
-        return emit::open(folder, true)?.bundle().runtime();
+        return Emitted::open(folder)?.bundle().runtime();
     }
     let project = source.open()?;
     let surface = project.compile()?.surface();
