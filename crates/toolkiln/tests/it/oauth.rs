@@ -91,7 +91,7 @@ fn a_failed_fetch_spends_neither_a_confirmation_nor_a_budget() {
     let failed = serve(&down.url).request("tools/call", confirmed.clone()).to_string();
     assert!(failed.contains("status 503") && failed.contains("Nothing was sent"), "{failed}");
     assert!(it.api.take().is_empty());
-    let done = client.request("tools/call", confirmed);
+    let done = serve("PROVIDER").request("tools/call", confirmed);
     assert_eq!(it.shown(), ["Bearer access-1"], "{done}");
 }
 
