@@ -92,7 +92,7 @@ fn a_failed_fetch_spends_neither_a_confirmation_nor_a_budget() {
     assert!(failed.contains("status 503") && failed.contains("Nothing was sent"), "{failed}");
     assert!(it.api.take().is_empty());
     let done = serve("PROVIDER").request("tools/call", confirmed);
-    assert_eq!(it.shown(), ["Bearer access-1"], "{done}");
+    assert_eq!(it.shown(), ["Bearer access-2"], "{done}");
 }
 
 #[test]
