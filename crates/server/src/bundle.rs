@@ -9,7 +9,7 @@ use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value};
 use toolkiln_base::wire::Server;
 use toolkiln_base::{Diagnostic, OperationKey, Version, is_default, json};
-use toolkiln_runtime::{Header, OauthClient, Runtime, Sample, Settings, Tls};
+use toolkiln_runtime::{Header, OauthClient, Runtime, Sample, Settings, Store, Tls};
 use toolkiln_surface::Surface;
 
 use crate::{
@@ -44,6 +44,9 @@ pub struct Deployed {
     pub operator_confirms: bool,
     /// Reads are recorded too, in the state folder unless `--audit` names a file.
     pub audits_reads: bool,
+    /// What replicas share. `TOOLKILN_STORE` takes its place.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub store: Option<Store>,
     #[serde(default, skip_serializing_if = "is_default")]
     pub team: Team,
 }
@@ -107,6 +110,7 @@ impl Deployed {
             soap_arguments: members(settings.soap_arguments.clone().into()),
             operator_confirms: settings.operator_confirms,
             audits_reads: settings.audit.is_some(),
+            store: settings.store.clone(),
             team,
         }
     }
@@ -125,6 +129,7 @@ impl Deployed {
             soap_arguments: self.soap_arguments.into(),
             operator_confirms: self.operator_confirms,
             audits_reads: self.audits_reads,
+            store: self.store,
             ..Settings::new(state_dir, os_user())
         })
     }
@@ -149,7 +154,7 @@ impl Bundle<'_> {
     /// The runtime as it was emitted, to log in with.
     pub fn runtime(self) -> Result<Runtime, Diagnostic> {
         let (surface, deployed) = self.read()?;
-        open_runtime(surface, deployed.settings(state_dir())?)
+        open_runtime(surface, Settings { store: None, ..deployed.settings(state_dir())? })
     }
 
     pub(crate) fn samples(self) -> Result<BTreeMap<OperationKey, Sample>, Diagnostic> {

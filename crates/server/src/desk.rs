@@ -4,11 +4,12 @@ use clap::Args;
 use reqwest::{Client, RequestBuilder};
 use serde_json::Value;
 use toolkiln_base::Diagnostic;
-use toolkiln_runtime::{QueuedCall, Ruling, State, StateError, Verdict};
+use toolkiln_runtime::{QueuedCall, Ruling, State, StateError, Store, Verdict};
 
 use crate::http::{API_PATH, Answer, Listing};
+use crate::store::open_state;
 use crate::team::{Origin, SecureUrl};
-use crate::{block_on, os_user, outbound, state_dir};
+use crate::{block_on, os_user, outbound};
 
 const KEY_VARIABLE: &str = "TOOLKILN_KEY";
 
@@ -17,20 +18,12 @@ pub struct Desk {
     /// Go through this running server, as the approver whose key or token is in TOOLKILN_KEY
     #[arg(long, value_name = "URL", value_parser = api_url)]
     server: Option<SecureUrl>,
+    #[arg(skip)]
+    store: Option<Store>,
 }
 
 fn api_url(server: &str) -> Result<SecureUrl, &'static str> {
     format!("{}{API_PATH}", Origin::try_from(server.to_owned())?.as_str()).try_into()
-}
-
-fn with_state<T>(work: impl FnOnce(&State) -> Result<T, StateError>) -> Result<T, Diagnostic> {
-    let state = State::new(state_dir());
-    work(&state).map_err(|error| {
-        Diagnostic::error(
-            "state::unusable",
-            format!("cannot use the state in `{}`: {error}", state.folder().display()),
-        )
-    })
 }
 
 fn ask_server(build: impl FnOnce(&Client) -> RequestBuilder) -> Result<Value, Diagnostic> {
@@ -50,8 +43,25 @@ fn ask_server(build: impl FnOnce(&Client) -> RequestBuilder) -> Result<Value, Di
 }
 
 impl Desk {
+    pub(crate) fn on(&self, store: Option<Store>) -> Self {
+        Self { server: self.server.clone(), store }
+    }
+
+    fn with_state<T>(
+        &self,
+        work: impl FnOnce(&State) -> Result<T, StateError>,
+    ) -> Result<T, Diagnostic> {
+        let state = open_state(self.store.clone())?;
+        work(&state).map_err(|error| {
+            Diagnostic::error(
+                "state::unusable",
+                format!("cannot use the state in `{state}`: {error}"),
+            )
+        })
+    }
+
     pub(crate) fn listing(&self) -> Result<Listing, Diagnostic> {
-        let Some(url) = &self.server else { return with_state(Listing::of) };
+        let Some(url) = &self.server else { return self.with_state(Listing::of) };
         serde_json::from_value(ask_server(|client| client.get(url.as_str()))?).map_err(|_| {
             Diagnostic::error("queue::server", "the answer is not a toolkiln server's")
         })
@@ -63,7 +73,7 @@ impl Desk {
             let mut waiting = self.listing()?.pending.into_iter();
             return waiting.find(|call| call.id == id).ok_or_else(|| self.not_waiting(id));
         }
-        match with_state(|state| state.find(id))? {
+        match self.with_state(|state| state.find(id))? {
             Some(call) if call.four_eyes => {
                 Err(Diagnostic::error("queue::four_eyes", "only an approver can confirm this call")
                     .help(format!("add --server URL, with your key in {KEY_VARIABLE}; or use the server's page /approvals")))
@@ -84,7 +94,7 @@ impl Desk {
         }
         let ruling = Ruling { verdict, by: format!("{} at the terminal", os_user()), reason };
         let is_decided =
-            with_state(|state| Ok(state.find(id)?.is_some() && state.decide(id, ruling)?))?;
+            self.with_state(|state| Ok(state.find(id)?.is_some() && state.decide(id, ruling)?))?;
         if is_decided { Ok(()) } else { Err(self.not_waiting(id)) }
     }
 
@@ -92,8 +102,10 @@ impl Desk {
         let (place, given) = match self.server {
             Some(_) => ("at the server".to_owned(), ""),
             None => (
-                format!("in `{}`", state_dir().display()),
-                ", given the server's TOOLKILN_STATE_DIR",
+                open_state(self.store.clone())
+                    .map(|state| format!("in `{state}`"))
+                    .unwrap_or_default(),
+                ", given the server's TOOLKILN_STATE_DIR or TOOLKILN_STORE",
             ),
         };
         Diagnostic::error("queue::unknown_id", format!("no call `{id}` waits {place}"))

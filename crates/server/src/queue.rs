@@ -4,7 +4,7 @@ use clap::builder::styling::Style;
 use clap::{Subcommand, ValueEnum};
 use serde_json::json;
 use toolkiln_base::{Diagnostic, text};
-use toolkiln_runtime::{Decided, QueuedCall, Verdict};
+use toolkiln_runtime::{Decided, QueuedCall, Store, Verdict};
 
 use crate::desk::Desk;
 use crate::table::{self, Column};
@@ -55,11 +55,16 @@ pub enum ListFormat {
 
 impl Command {
     pub fn run(&self) -> Outcome {
+        self.run_on(None)
+    }
+
+    /// `store` is the one that the program was emitted with.
+    pub(crate) fn run_on(&self, store: Option<Store>) -> Outcome {
         match self {
-            Self::Pending { format, desk } => pending(&desk.listing()?.pending, *format),
-            Self::Confirm { id, reason, desk } => confirm(desk, id, reason.clone()),
-            Self::Deny { id, reason, desk } => deny(desk, id, reason.clone()),
-            Self::History { format, desk } => history(&desk.listing()?.history, *format),
+            Self::Pending { format, desk } => pending(&desk.on(store).listing()?.pending, *format),
+            Self::Confirm { id, reason, desk } => confirm(&desk.on(store), id, reason.clone()),
+            Self::Deny { id, reason, desk } => deny(&desk.on(store), id, reason.clone()),
+            Self::History { format, desk } => history(&desk.on(store).listing()?.history, *format),
         }
     }
 }

@@ -1,5 +1,6 @@
 use toolkiln_base::Diagnostic;
 use toolkiln_compile::{Compilation, Options};
+use toolkiln_curate::Vetted;
 use toolkiln_eval::FakeApi;
 use toolkiln_ir::Api;
 use toolkiln_overlay::{Overlay, SourceChange};
@@ -8,7 +9,7 @@ use toolkiln_server::{LayoutChoice, Mount, open_runtime, os_user, state_dir};
 use toolkiln_surface::Surface;
 
 use crate::config::{Config, tls};
-use crate::{OverlayFile, overlay_file};
+use crate::{CurationFile, OverlayFile, overlay_file};
 
 /// A description, with the decisions and settings that go with it.
 pub struct Project {
@@ -47,6 +48,20 @@ impl Project {
         toolkiln_compile::compile(&self.api, &self.overlay, &self.options)
     }
 
+    /// Like [`compile`](Self::compile), with the proposals that `curate` left beside the overlay.
+    /// No server reads those, and no model is asked.
+    pub fn compile_curated(&self) -> Result<Compilation<'_>, Diagnostic> {
+        let compilation = self.compile()?;
+        let proposals = self.vet(&compilation)?.proposals;
+        Ok(compilation.with_curated(proposals))
+    }
+
+    /// What passes of the answers beside the overlay, and what does not.
+    pub fn vet(&self, compilation: &Compilation<'_>) -> Result<Vetted, Diagnostic> {
+        let Some(overlay) = &self.config.overlay else { return Ok(Vetted::default()) };
+        Ok(toolkiln_curate::vet(compilation, &CurationFile::beside(overlay).read()?))
+    }
+
     /// How the description's files differ from those that the overlay was reviewed against.
     pub fn source_changes(&self) -> Result<Vec<SourceChange>, Diagnostic> {
         if self.config.overlay.is_none() {
@@ -76,6 +91,7 @@ impl Project {
         adjust: impl FnOnce(&mut Settings),
     ) -> Result<Runtime, Diagnostic> {
         let Mount { surface, mut settings, .. } = self.into_mount(surface, mock);
+        settings.store = toolkiln_server::chosen_store(settings.store.take())?;
         adjust(&mut settings);
         open_runtime(surface, settings)
     }
@@ -87,6 +103,7 @@ impl Project {
         layout: LayoutChoice,
     ) -> Result<toolkiln_emit::Inputs, Diagnostic> {
         let mut variables = self.compile()?.variables();
+        variables.extend(self.config.store_variable());
         let credential_headers = self.api.credential_headers();
         let fake = FakeApi::new(self.api);
         let samples = surface

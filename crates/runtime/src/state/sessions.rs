@@ -2,29 +2,19 @@
 
 use std::time::Duration;
 
-use rusqlite::{OptionalExtension, params};
+use super::{Result, State};
+use crate::budget::{DAY, Millis};
 
-use super::{State, StateError};
-use crate::budget::{Millis, now};
+const LONGEST_LIFE: Millis = 365 * DAY;
 
 impl State {
     /// Keeps `value` for `life`, in place of any other. A life of zero ends the session.
-    pub fn keep_session(&self, id: &str, value: &str, life: Duration) -> Result<(), StateError> {
-        let expires =
-            now().saturating_add(Millis::try_from(life.as_millis()).unwrap_or(Millis::MAX));
-        self.transact(|db| {
-            db.execute(
-                "INSERT OR REPLACE INTO sessions VALUES (?1, ?2, ?3)",
-                params![id, value, expires],
-            )?;
-            Ok(db.execute("DELETE FROM sessions WHERE expires <= ?1", [now()]).map(drop)?)
-        })
+    pub fn keep_session(&self, id: &str, value: &str, life: Duration) -> Result<()> {
+        let life = Millis::try_from(life.as_millis()).unwrap_or(Millis::MAX).min(LONGEST_LIFE);
+        self.transact(|ledger| ledger.keep_session(id, value, life))
     }
 
-    pub fn session(&self, id: &str) -> Result<Option<String>, StateError> {
-        let find = "SELECT value FROM sessions WHERE id = ?1 AND expires > ?2";
-        self.transact(|db| {
-            Ok(db.query_row(find, params![id, now()], |row| row.get(0)).optional()?)
-        })
+    pub fn session(&self, id: &str) -> Result<Option<String>> {
+        self.look(|ledger| ledger.session(id))
     }
 }

@@ -23,5 +23,5 @@ pub(super) fn runtime(source: &Source) -> Result<Runtime, Diagnostic> {
     }
     let project = source.open()?;
     let surface = project.compile()?.surface();
-    project.into_runtime(surface, false, |settings| settings.audit = None)
+    project.into_runtime(surface, false, |it| (it.audit, it.store) = (None, None))
 }

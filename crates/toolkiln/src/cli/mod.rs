@@ -3,6 +3,7 @@
 mod args;
 mod call;
 mod client;
+mod curate;
 mod decide;
 mod edit;
 mod emit;
@@ -12,6 +13,7 @@ mod inspect;
 mod lapsed;
 mod login;
 
+mod readiness;
 mod remote;
 mod search;
 mod serve;
@@ -48,7 +50,9 @@ fn dispatch(command: Command) -> Outcome {
     match command {
         Command::Init(args) => init::run(args),
         Command::Inspect(args) => inspect::run(&args),
-        Command::Plan(source) => terminal::print_json(&source.open()?.compile()?.into_full_plan()),
+        Command::Plan(source) => {
+            terminal::print_json(&source.open()?.compile_curated()?.into_full_plan())
+        }
         Command::Search(args) => search::run(&args),
         Command::Policy(source) => {
             terminal::print_json(&Manifest::of(&source.open()?.compile()?.surface()))
@@ -63,6 +67,7 @@ fn dispatch(command: Command) -> Outcome {
         Command::Approve(args) => decide::approve(&args),
         Command::Reject(args) => decide::reject(&args),
         Command::Accept(args) => decide::accept(&args),
+        Command::Curate(args) => curate::run(&args),
         Command::Edit(args) => edit::run(&args),
         Command::Serve(args) => serve::run(&args),
         Command::Client(args) => client::run(&args),

@@ -96,6 +96,22 @@ fn a_failed_fetch_spends_neither_a_confirmation_nor_a_budget() {
 }
 
 #[test]
+fn a_failed_fetch_leaves_a_read_its_budget() {
+    let it = Secured::new("", two_tokens(), fine());
+    let down = Upstream::new(vec![Reply::json(503, "{}")]);
+    let point_at = |url: &str| {
+        let auth = format!("auth: {{type: oauth2, client_id: a, token_url: '{url}', {CLIENT}}}");
+        it.configure(&format!("{auth}\nbudgets: {{read: {{per_day: 1}}}}"));
+    };
+    point_at(&down.url);
+    let mut client = it.project.serve(&it.api);
+    assert_eq!(client.call("list_notes", json!({}))["error"], "upstream_error");
+    point_at("PROVIDER");
+    assert_eq!(client.call("list_notes", json!({}))["status"], 200);
+    assert_eq!(client.call("list_notes", json!({}))["error"], "rate_limited");
+}
+
+#[test]
 fn providers_that_bend_the_standard_work_and_broken_ones_leak_nothing() {
     let elsewhere = Upstream::ok();
     let echo = format!("no {SECRET} or made-up%2Fclient%2Bsecret");
