@@ -10,7 +10,7 @@ use toolkiln_mcp::CustomTool;
 use toolkiln_runtime::Hooks;
 
 use crate::team::NewKey;
-use crate::{Bundle, Mount, Outcome, Overrides, Server, Watched, queue};
+use crate::{Bundle, Mount, Outcome, Overrides, Server, Watched, login, queue};
 
 /// One tool, as a project's generated modules show it. The server runs from the compiled surface.
 #[derive(Clone, Copy, Debug)]
@@ -47,6 +47,10 @@ enum Command {
     Queue(queue::Command),
     /// Make an API key for one caller of --listen
     Key(NewKey),
+    /// Sign in to the API's OAuth provider, for the scopes that the tools need
+    Login(login::In),
+    /// Remove the stored OAuth tokens, and revoke them
+    Logout(login::Out),
 }
 
 pub fn main(bundle: Bundle<'static>, custom: fn() -> Custom) -> ExitCode {
@@ -54,6 +58,8 @@ pub fn main(bundle: Bundle<'static>, custom: fn() -> Custom) -> ExitCode {
     crate::run(|| match &cli.command {
         Some(Command::Queue(command)) => command.run_on(bundle.read()?.1.store),
         Some(Command::Key(key)) => key.run(),
+        Some(Command::Login(command)) => command.run(&bundle.runtime()?),
+        Some(Command::Logout(command)) => command.run(&bundle.runtime()?),
         None => serve(bundle, cli.overrides.clone(), custom()),
     })
 }

@@ -7,6 +7,7 @@ mod entry;
 mod http;
 mod live;
 mod loaded;
+pub mod login;
 mod observe;
 mod outbound;
 mod process;

@@ -7,6 +7,7 @@ use serde::Serialize;
 use toolkiln::Project;
 use toolkiln::base::{Risk, Severity, Status, text};
 use toolkiln::compile::{Compilation, CompoundVerdict, Hold, Review, Verdict};
+use toolkiln::config::Auth;
 
 use super::args::Source;
 use super::table::{self, Column};
@@ -209,7 +210,9 @@ fn summary(
         }));
 
     lines.push(String::new());
-    if listing.variables.is_empty() && !api.schemes.is_empty() {
+    if listing.variables.is_empty() && project.config.auth.is_some() {
+        lines.push("The config's `auth` needs no variable for these tools.".to_owned());
+    } else if listing.variables.is_empty() && !api.schemes.is_empty() {
         lines.push("None of these tools takes a credential that toolkiln can send.".to_owned());
     } else if listing.variables.is_empty() {
         lines.push(
@@ -230,11 +233,17 @@ fn summary(
         lines.push("It names no absolute server URL, so calls need --base-url URL, with the API's base path.".to_owned());
     }
     lines.extend([String::new(), "Next:".to_owned()]);
+    if project.config.auth.as_ref().is_some_and(Auth::logs_in) {
+        lines.extend([
+            "  # sign in to the API, once".to_owned(),
+            format!("  {}", source.command("login", &[])),
+        ]);
+    }
     lines.extend(next_steps(
         source,
         compilation,
         project.config.overlay.is_some(),
-        listing.variables.is_empty(),
+        listing.variables.is_empty() && project.config.auth.is_none(),
     ));
     lines.iter().map(|line| format!("{}\n", text::one_line(line))).collect()
 }

@@ -11,6 +11,7 @@ mod home;
 mod init;
 mod inspect;
 mod lapsed;
+mod login;
 
 mod readiness;
 mod remote;
@@ -70,6 +71,8 @@ fn dispatch(command: Command) -> Outcome {
         Command::Edit(args) => edit::run(&args),
         Command::Serve(args) => serve::run(&args),
         Command::Client(args) => client::run(&args),
+        Command::Login(args) => args.command.run(&login::runtime(&args.source)?),
+        Command::Logout(args) => args.command.run(&login::runtime(&args.source)?),
         Command::Call(args) => call::run(&args),
         Command::Queue(command) => command.run(),
         Command::Key(key) => key.run(),
