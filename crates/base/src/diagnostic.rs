@@ -53,6 +53,7 @@ impl Diagnostic {
                 crate::secret::is_secret_name(word.trim_end_matches("_env"))
                     || ["env", "hash", "base_url", "http", "https", "store", "redis", "rediss"]
                         .contains(&word)
+                    || ["client_cert", "client_key"].contains(&word)
                     || word.starts_with("key")
             };
             let words =

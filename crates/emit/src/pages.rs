@@ -4,6 +4,7 @@ use std::collections::BTreeMap;
 
 use serde_json::{Map, Value, json};
 use toolkiln_base::{Risk, markdown, text};
+use toolkiln_runtime::Grant;
 use toolkiln_surface::Surface;
 
 use crate::Inputs;
@@ -44,12 +45,17 @@ pub(crate) fn readme(inputs: &Inputs, package: &str) -> String {
         format!("| {} | {} |\n", markdown::code(name), markdown::prose(&holds.replace('`', "")))
     });
     let table = match variables.is_empty() {
-        true => "This server takes no credential.\n".to_owned(),
+        true => "This server reads no credential from the environment.\n".to_owned(),
         false => format!(
             "Credentials are read from the environment at each call.\n\n| Variable | Holds |\n|---|---|\n{}",
             rows.collect::<String>()
         ),
     };
+    let logs_in = inputs.settings.oauth.iter().any(|it| matches!(it.grant, Grant::Login));
+    let login = format!(
+        "\nRun `{package} login` once before it serves, with `--device` where there is no browser.\n"
+    );
+    let table = table + if logs_in { &login } else { "" };
     let lacks_server = surface.tools.iter().any(|tool| tool.server.is_none());
     let mut entry = json!({"command": format!("/path/to/target/release/{package}")});
     if lacks_server {

@@ -6,6 +6,7 @@ use foldhash::HashMap;
 
 use crate::audit::Audit;
 use crate::budget::{self, Meter};
+use crate::oauth::Slot;
 use crate::result::Shelf;
 use crate::{Observer, Settings, State};
 
@@ -23,6 +24,7 @@ pub(crate) struct Commons {
     pub(crate) admitting: tokio::sync::Semaphore,
     meters: Keyed<Meter>,
     shelves: Keyed<Shelf>,
+    tokens: Keyed<Slot>,
 }
 
 impl Commons {
@@ -36,11 +38,16 @@ impl Commons {
             admitting: tokio::sync::Semaphore::new(MAX_ADMITTING),
             meters: Keyed::default(),
             shelves: Keyed::default(),
+            tokens: Keyed::default(),
         })
     }
 
     pub(crate) fn meter(&self, account: &str) -> Arc<Meter> {
         self.meters.get(account, Meter::default, |meter| meter.is_idle(budget::now()))
+    }
+
+    pub(crate) fn token_slot(&self, key: &str) -> Arc<Slot> {
+        self.tokens.get(key, Slot::default, Slot::is_idle)
     }
 
     pub(crate) fn shelf(&self, caller: &str, max_response_bytes: u64) -> Arc<Shelf> {

@@ -6,7 +6,7 @@ mod reading;
 mod reshape;
 
 pub use compound::{Composite, Compound, Input, Merge, Offer, Steps};
-pub use policy::{Access, Credential, Policy, Redaction, Retry};
+pub use policy::{Access, Credential, OauthNeed, Policy, Redaction, Retry, Source};
 pub use reading::{Paging, Poll, PollValue, Projection, Reading};
 pub use reshape::Prefix;
 use schemars::JsonSchema;

@@ -8,7 +8,7 @@ use toolkiln_runtime::{Runtime, Settings};
 use toolkiln_server::{LayoutChoice, Mount, open_runtime, os_user, state_dir};
 use toolkiln_surface::Surface;
 
-use crate::config::Config;
+use crate::config::{Config, tls};
 use crate::{CurationFile, OverlayFile, overlay_file};
 
 /// A description, with the decisions and settings that go with it.
@@ -117,7 +117,8 @@ impl Project {
         variables.extend(self.config.store_variable());
         let credential_headers = self.api.credential_headers();
         let samples = self.mock()?.into_samples(&surface);
-        let settings = self.config.settings(state_dir(), os_user());
+        let mut settings = self.config.settings(state_dir(), os_user());
+        variables.extend(tls::without_paths(&mut settings.tls, &surface.service.name));
         let overlay = self.config.overlay.as_deref().map(toolkiln_emit::file_name);
         Ok(toolkiln_emit::Inputs {
             surface,

@@ -177,14 +177,23 @@ impl Runtime {
         &self,
         order: Order<'_>,
         consent: Consent,
-        cancelled: Pin<&mut impl Future<Output = ()>>,
+        mut cancelled: Pin<&mut impl Future<Output = ()>>,
     ) -> Result<Answer<'_>, Step> {
         let started = Instant::now();
         let (tool, live) = self.runnable(order.tool)?;
         let _sending =
             if tool.risk == Risk::Read { None } else { Some(self.commons.sending.read().await) };
         let mut trail = self.trail(tool.name.as_str(), Some(tool), order.through);
-        let result = match self.prepare(tool, live, order.arguments, order.resolved) {
+        let authorized = async {
+            let mut call = self.prepare(tool, live, order.arguments, order.resolved)?;
+            self.authorize(&call.request, &mut call.additions).await.map(|()| call)
+        };
+        let authorized = tokio::select! {
+            biased;
+            call = authorized => call,
+            () = cancelled.as_mut() => Err(cancellation()),
+        };
+        let result = match authorized {
             Ok(call) => self.run_seated(call, consent, cancelled, trail.as_mut()).await,
             Err(error) => Err(error.into()),
         };
@@ -267,7 +276,7 @@ impl Runtime {
                     .map_err(|why| CallError::not_configured(why, "report this"))?;
                 (&fake_server, Additions::for_fake(&self.settings))
             }
-            (None, Some(server)) => (server, Additions::resolve(tool, &self.settings, graph)?),
+            (None, Some(server)) => (server, Additions::resolve(tool, self)?),
             (None, None) => {
                 return Err(CallError::not_configured(
                     "the description names no absolute server URL",
@@ -326,8 +335,8 @@ impl Runtime {
             };
             tokio::select! {
                 biased;
-                () = give_up => return Err(CallError::new(Code::Cancelled, "the caller cancelled the call", "Call again if it is still wanted.").into()),
-                exchange = self.exchange(tool, &call.request, &call.additions, || is_cancelled.load(Ordering::Relaxed)) => exchange,
+                () = give_up => return Err(cancellation().into()),
+                exchange = self.exchange(tool, &call.request, &mut call.additions, || is_cancelled.load(Ordering::Relaxed)) => exchange,
             }
         };
         let redactor = Redactor::new(
@@ -351,6 +360,14 @@ impl Runtime {
         }
         Ok(Answer { tool, arguments: call.arguments, address: call.request.address, reply })
     }
+}
+
+fn cancellation() -> CallError {
+    CallError::new(
+        Code::Cancelled,
+        "the caller cancelled the call",
+        "Call again if it is still wanted.",
+    )
 }
 
 /// It is no part of the request, and so no part of what a person confirms.

@@ -12,6 +12,7 @@ mod home;
 mod init;
 mod inspect;
 mod lapsed;
+mod login;
 mod mock;
 
 mod readiness;
@@ -72,6 +73,8 @@ fn dispatch(command: Command) -> Outcome {
         Command::Edit(args) => edit::run(&args),
         Command::Serve(args) => serve::run(&args),
         Command::Client(args) => client::run(&args),
+        Command::Login(args) => args.command.run(&login::runtime(&args.source)?),
+        Command::Logout(args) => args.command.run(&login::runtime(&args.source)?),
         Command::Call(args) => call::run(&args),
         Command::Mock(args) => mock::run(&args),
         Command::Evaluate(args) => evaluate::run(&args),

@@ -3,18 +3,22 @@
 mod auth;
 mod fetch;
 mod mounts;
+mod oauth;
 mod store;
+pub(crate) mod tls;
 mod values;
 
 use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
 use std::time::Duration;
 
-pub use auth::{Auth, Credential, KeyLocation};
+pub use auth::{Auth, CallerHeader, Credential, KeyLocation};
 pub use fetch::Fetch;
+pub use oauth::Oauth;
 use schemars::JsonSchema;
 use serde::Deserialize;
 pub use store::StoreSource;
+pub use tls::{PemSource, Tls};
 use toolkiln_base::{Budget, Diagnostic, Risk, Version};
 use toolkiln_compile::{Filters, Options};
 use toolkiln_document::{Document, Source};
@@ -47,6 +51,7 @@ pub struct Config {
     /// Replaces every server URL in the description, path included.
     pub base_url: Option<BaseUrl>,
     pub auth: Option<Auth>,
+    pub tls: Tls,
     /// Added to every request.
     pub headers: BTreeMap<HeaderName, HeaderSource>,
     /// Keeps only operations with one of these tags.
@@ -140,6 +145,7 @@ impl Config {
             .chain(&mut config.overlay)
             .chain(&mut config.fixtures)
             .chain(&mut config.allow_dirs)
+            .chain(config.tls.paths())
             .chain(config.mounts.values_mut())
             .chain(audit)
         {
@@ -161,6 +167,10 @@ impl Config {
             service: self.service.clone(),
             base_url: self.base_url.clone().map(|url| url.0),
             auth: self.auth.as_ref().map(Auth::configured).transpose()?.unwrap_or_default(),
+            client_certificate: self.tls.has_client_certificate()?,
+            variables: (self.auth.iter().flat_map(Auth::oauth_clients).flat_map(oauth::variables))
+                .chain(tls::variables(&mut self.tls.settings()))
+                .collect(),
             headers: self
                 .fixed_headers()
                 .map(|header| FixedHeader {
@@ -197,6 +207,8 @@ impl Config {
             store: self.store.clone().map(|store| store.0),
             result_tokens: self.result_tokens.map(u64::from).or(default.result_tokens),
             headers: self.fixed_headers().collect(),
+            oauth: self.auth.iter().flat_map(Auth::oauth_clients).collect(),
+            tls: self.tls.settings(),
             soap_headers: self.soap.headers.0.clone(),
             soap_arguments: self.soap.arguments.0.clone(),
             operator_confirms: self.confirmation == Confirmation::Operator,

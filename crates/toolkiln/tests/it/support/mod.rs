@@ -2,6 +2,7 @@ mod client;
 mod crm;
 pub(crate) mod curated;
 pub(crate) mod model;
+pub(crate) mod oauth;
 pub(crate) mod site;
 mod upstream;
 pub(crate) mod wsdl;
