@@ -3,6 +3,7 @@
 use serde_json::{Value, json};
 
 use crate::support::model::{PROVIDERS, Provider, Scripted, Turn};
+use crate::support::oauth::{Secured, fine, granted};
 use crate::support::{Project, Reply, Upstream};
 
 /// An example, with only these of its tasks.
@@ -266,6 +267,21 @@ fn live_reads_reach_the_api_and_changes_never_do() {
     assert_eq!(run["tasks"][0]["answer"], r#"{"book":{"shelf":"S7","title":"Live"}}"#);
     assert!(matches!(&api.take()[..], [only] if only.text().contains("GetBook")));
     assert!(!project.path("state").exists(), "a run keeps no state");
+}
+
+#[test]
+fn only_a_live_read_gets_a_token() {
+    let client = "grant: client_credentials, client_secret_env: CLIENT_SECRET";
+    let it = Secured::new(client, vec![granted("access-1", 3600, None)], fine());
+    it.project.ok("approve --name create_note");
+    let steps = json!([{"operation": "GET /notes"}, {"operation": "POST /notes", "arguments": {"body": {"text": "a"}}}]);
+    let task = json!({"id": "t", "goal": "g", "steps": steps, "expect": {"state": [{"at": "/notes", "has": {"text": "a"}}]}});
+    let file = json!({"version": 1, "labels": "model-labelled", "tasks": [task]});
+    it.project.write("tasks.json", file.to_string());
+    it.project.ok("evaluate tasks.json");
+    assert!(it.shown().is_empty() && it.provider.take().is_empty());
+    it.project.ok("evaluate tasks.json --live-reads");
+    assert_eq!(it.shown(), ["Bearer access-1"]);
 }
 
 #[test]
