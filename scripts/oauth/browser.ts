@@ -1,7 +1,7 @@
 // A person at a browser: it follows redirects, keeps cookies, and submits each page's form.
 
-/** Gives the text of the last page. `typed` fills the fields that a form leaves empty. */
-export async function browse(start: string, typed: Record<string, string>) {
+/** Gives the text of the last page, or of the first that has `goal`. `typed` fills the fields that a form leaves empty. */
+export async function browse(start: string, typed: Record<string, string>, goal?: string) {
   const cookies = new Map<string, string>();
   let url = new URL(start);
   let body: URLSearchParams | undefined;
@@ -16,7 +16,7 @@ export async function browse(start: string, typed: Record<string, string>) {
     const [, action, form] = /<form[^>]* action="([^"]*)"(.*?)<\/form>/s.exec(page) ?? [];
     const location = response.headers.get("location");
     const next = location ?? action;
-    if (!next) return page;
+    if (!next || (goal && page.includes(goal))) return page;
     url = new URL(next, url);
     const inputs = [...(form ?? "").matchAll(/<input[^>]* name="([^"]*)"(?: value="([^"]*)")?/g)];
     body = location ? undefined : new URLSearchParams(inputs.map(([, name = "", value]): [string, string] => [name, value ?? typed[name] ?? ""]));

@@ -4,6 +4,7 @@ import { setTimeout as sleep } from "node:timers/promises";
 import { Client, StreamableHTTPClientTransport } from "@modelcontextprotocol/client";
 import { decodeJwt, UnsecuredJWT } from "jose";
 import { startApi, type Result } from "./api.js";
+import { browse } from "./browser.js";
 import { listen } from "./listen.js";
 import { Project, until, type Check } from "./project.js";
 import { API, EXCHANGE, Issuer, newKey } from "./provider.js";
@@ -16,7 +17,8 @@ async function serve(api: string, issuer: Issuer, auth: object) {
   // The config must hold the server's URL, so a free port is found first.
   const { server, url } = await listen(() => undefined);
   await new Promise((resolve) => server.close(resolve));
-  const team = { url, oauth: { issuer: issuer.url, audience: AUDIENCE, scopes: { mcp: ["agent"] } } };
+  const sign_in = { client_id: "page", client_secret_env: "CLIENT_SECRET" };
+  const team = { url, oauth: { issuer: issuer.url, audience: AUDIENCE, scopes: { mcp: ["agent"], approve: ["approver"] }, sign_in } };
   const { said } = new Project(api, { auth, team }).start("serve", "--listen", new URL(url).host);
   const metadata = `${url}/.well-known/oauth-protected-resource/mcp`;
   await until(() => `the server, which said: ${said.err}`, () => fetch(metadata).then((it) => it.ok, () => false));
@@ -41,7 +43,7 @@ async function serve(api: string, issuer: Issuer, auth: object) {
       await client.close();
     }
   }
-  return { list, refusals, said };
+  return { url, list, refusals, said };
 }
 
 export async function inbound(check: Check) {
@@ -88,6 +90,15 @@ export async function inbound(check: Check) {
     const renewed = await issuer.token("caller-1", AUDIENCE);
     assert.equal((await exchanging.list(one, "legacy", {}, renewed)).body?.sub, "caller-1");
     assert.equal(issuer.grants.filter((grant) => grant === EXCHANGE).length, 3);
+  });
+  await check("an approver signs in to the page at the provider", async () => {
+    const page = await browse(`${shared.url}/approvals/sign-in`, { login: "duty-manager", password: "any" }, "Sign out");
+    assert.match(page, /oauth:duty-manager/);
+  });
+  await check("a sign-in that another browser started is refused", async () => {
+    const started = await fetch(`${shared.url}/approvals/sign-in`, { redirect: "manual" });
+    const page = await browse(started.headers.get("location") ?? "", { login: "duty-manager", password: "any" }, "Sign out");
+    assert.match(page, /not started in this browser/);
   });
   await check("a wrong audience is refused", async () => {
     await refused(await issuer.token("caller-1", API), /another audience/);

@@ -15,6 +15,7 @@ const clients: ClientMetadata[] = [
   { ...machine, client_id: "machine", grant_types: ["client_credentials"] },
   { ...machine, client_id: "gateway", grant_types: [EXCHANGE] },
   ...["caller-1", "caller-2"].map((client_id) => ({ ...machine, client_id, grant_types: ["client_credentials"] })),
+  { client_id: "page", client_secret: SECRET, application_type: "native", redirect_uris: ["http://127.0.0.1/approvals/callback"] },
   {
     client_id: "desktop",
     application_type: "native",
@@ -108,5 +109,5 @@ export class Issuer {
 }
 
 function resource(audience: string): ResourceServer {
-  return { audience, scope: "mcp notes:read notes:write notes:delete", accessTokenFormat: "jwt" };
+  return { audience, scope: "mcp approve notes:read notes:write notes:delete", accessTokenFormat: "jwt" };
 }

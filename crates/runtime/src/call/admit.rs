@@ -26,6 +26,7 @@ impl Runtime {
             .text(&self.surface.service.name)
             .text(&self.caller.name)
             .json(&call.arguments);
+        call.additions.personal.iter().for_each(|own| _ = hasher.text(own));
         // A fixed header may pick a tenant, and the person saw it.
         hasher.json(&self.settings.soap_headers.clone().into());
         hasher.json(&self.settings.soap_arguments.clone().into());

@@ -51,6 +51,8 @@ pub(crate) struct Additions {
     pub(crate) soap_arguments: SuppliedArguments,
     /// Every form in which a credential could come back.
     pub(crate) secrets: Vec<String>,
+    /// The credentials that the caller brought, which say whose account the call acts on.
+    pub(crate) personal: Vec<String>,
     /// What to tell the model if the API refuses the call.
     pub(crate) advice: String,
 }
@@ -145,7 +147,9 @@ impl Additions {
                 (sendable(variable)?, user_variable.as_deref())
             }
             Source::Caller { caller_header } => {
-                (choice::from_caller(caller, caller_header, &credential.carrier)?, None)
+                let own = choice::from_caller(caller, caller_header, &credential.carrier)?;
+                self.personal.push(own.clone());
+                (own, None)
             }
             Source::Oauth { oauth } => {
                 let (need, at) = (oauth.clone(), self.values.len());

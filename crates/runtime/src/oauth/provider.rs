@@ -105,13 +105,8 @@ impl Provider {
     }
 
     async fn discover(&self, issuer: &Endpoint) -> Result<Map<String, Value>, OauthError> {
-        let (origin, path) = (issuer.0.origin().ascii_serialization(), issuer.0.path());
-        let path = path.trim_end_matches('/');
         let mut status = 0;
-        for address in [
-            format!("{origin}{path}/.well-known/openid-configuration"),
-            format!("{origin}/.well-known/oauth-authorization-server{path}"),
-        ] {
+        for address in issuer.metadata_urls() {
             let request = Request { method: "GET".to_owned(), address, ..Request::default() };
             let response = wire::send(&self.transport, &request).await?;
             status = response.status;

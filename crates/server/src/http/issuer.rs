@@ -7,7 +7,7 @@ use jsonwebtoken::errors::ErrorKind;
 use jsonwebtoken::jwk::Jwk;
 use jsonwebtoken::{AlgorithmFamily, DecodingKey, Header, Validation};
 use serde_json::Value;
-use url::Url;
+use toolkiln_runtime::Endpoint;
 
 use crate::outbound;
 use crate::team::{OAuth, SecureUrl};
@@ -167,15 +167,9 @@ impl Issuer {
         Ok(Keys { all: keys.iter().filter_map(Key::read).collect(), fetched: Instant::now() })
     }
 
-    /// A URL in the provider's metadata, by OpenID Connect Discovery or else RFC 8414.
+    /// A URL in the provider's metadata.
     pub(super) async fn endpoint(&self, name: &str) -> Result<SecureUrl, String> {
-        let issuer = Url::parse(self.url.as_str()).map_err(|error| error.to_string())?;
-        let (origin, path) =
-            (issuer.origin().ascii_serialization(), issuer.path().trim_end_matches('/'));
-        for url in [
-            format!("{origin}{path}/.well-known/openid-configuration"),
-            format!("{origin}/.well-known/oauth-authorization-server{path}"),
-        ] {
+        for url in Endpoint::try_from(self.url.as_str().to_owned())?.metadata_urls() {
             let (_, metadata) = outbound::send(|client| client.get(url)).await?;
             match metadata["issuer"].as_str() {
                 None => continue,

@@ -14,6 +14,7 @@ pub use roles::Role;
 pub(crate) use roles::{APPROVER, MONITOR, Roles, sole_caller};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
+use toolkiln_base::wire::Server;
 use toolkiln_base::{Diagnostic, is_default, text};
 use toolkiln_document::{Document, Source};
 use url::Url;
@@ -139,16 +140,12 @@ impl Origin {
     }
 
     pub(crate) fn is_loopback(&self) -> bool {
-        is_loopback(&self.0)
+        is_private_channel(&format!("http://{}", self.host()))
     }
 }
 
-fn is_loopback(url: &Url) -> bool {
-    match url.host() {
-        Some(url::Host::Ipv4(address)) => address.is_loopback(),
-        Some(url::Host::Ipv6(address)) => address.is_loopback(),
-        other => other == Some(url::Host::Domain("localhost")),
-    }
+fn is_private_channel(origin: &str) -> bool {
+    Server::parse(origin).is_ok_and(|server| server.is_private_channel())
 }
 
 /// A URL that a secret may be sent to and that an answer may be trusted from.
@@ -160,8 +157,7 @@ impl TryFrom<String> for SecureUrl {
     type Error = &'static str;
 
     fn try_from(text: String) -> Result<Self, Self::Error> {
-        let is_secure =
-            |url: Url| url.scheme() == "https" || url.scheme() == "http" && is_loopback(&url);
+        let is_secure = |url: Url| is_private_channel(&url.origin().ascii_serialization());
         match Url::parse(&text).is_ok_and(is_secure) {
             true => Ok(Self(text)),
             false => Err("write an https URL; plain http is for loopback only"),

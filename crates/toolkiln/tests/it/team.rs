@@ -181,3 +181,19 @@ fn an_emitted_project_serves_its_team() {
     let site = Site::start(project.bare("serve server --listen 0 --team team.yaml"));
     assert_eq!(["one", "three"].map(|name| status(site.caller(name).listing())), [401, 200]);
 }
+
+#[test]
+fn a_callers_own_credential_is_part_of_what_is_confirmed_and_is_never_their_key() {
+    let auth = json!({"type": "caller_header", "header": "X-Own"});
+    let (project, api) =
+        (shared_notes(json!({"team": two_agents(), "auth": auth})), Upstream::ok());
+    let site = Site::of(&project, &api, "");
+    let delete = |own: &str| {
+        let request = site.caller("one").calling("delete_note", json!({"id": "1"}));
+        outcome(request.header("x-own", own).send().unwrap().json().unwrap())
+    };
+    let ids =
+        ["first-account", "first-account", "second-account"].map(|own| delete(own)["id"].clone());
+    assert!(ids[0].is_string() && ids[0] == ids[1] && ids[0] != ids[2], "{ids:?}");
+    assert_eq!(delete(&key("one"))["error"], "missing_credential");
+}
