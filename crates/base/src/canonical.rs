@@ -40,7 +40,10 @@ impl Encoder {
     /// What JSON cannot hold is null.
     pub(crate) fn json(&mut self, value: &impl Serialize) {
         let start = self.bytes.len();
-        if value.serialize(&mut *self).is_err() {
+        let written = value.serialize(&mut *self);
+        // Only a type can cause this, and then all of its values would share one digest.
+        debug_assert!(written.is_ok(), "this type has no JSON to hash: {written:?}");
+        if written.is_err() {
             self.bytes.truncate(start);
             self.members.clear();
             self.is_at_key = false;
@@ -49,7 +52,10 @@ impl Encoder {
     }
 
     fn number(&mut self, number: impl ToString) -> Result<(), Error> {
-        self.text("number");
+        // As a key, it is text in JSON too.
+        if !std::mem::take(&mut self.is_at_key) {
+            self.text("number");
+        }
         self.text(&number.to_string());
         Ok(())
     }

@@ -152,6 +152,8 @@ mod tests {
         let inner = vec![Shape::Unit, Shape::Newtype(None), Shape::Tuple('é', 0.5)];
         let value = Shape::Struct { z: (-1, ()), a: inner };
         assert_eq!(Hasher::default().as_json(&value).finish(), hash(json!(value)));
+        let numbered = std::collections::BTreeMap::from([(2, 1), (10, 3)]);
+        assert_eq!(Hasher::default().as_json(&numbered).finish(), hash(json!({"2": 1, "10": 3})));
     }
 
     #[test]
