@@ -12,7 +12,8 @@ use std::path::Path;
 pub use folder::{Emitted, Manifest, Written, is_project};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
-use toolkiln_base::{Diagnostic, OperationKey};
+use toolkiln_base::{Diagnostic, OperationKey, Version};
+use toolkiln_runtime::fake::StoredMock;
 use toolkiln_runtime::{Sample, Settings};
 use toolkiln_server::{Deployed, LayoutChoice, Team, open_runtime};
 use toolkiln_surface::Surface;
@@ -76,7 +77,13 @@ impl Inputs {
         let mut generated: BTreeMap<_, _> = [
             (SURFACE, json(&self.surface)),
             (SETTINGS, json(&deployed)),
-            (MOCK, json(&self.samples)),
+            (
+                MOCK,
+                json(&StoredMock {
+                    version: Version,
+                    operations: std::mem::take(&mut self.samples),
+                }),
+            ),
             ("README.md", pages::readme(&self, &package)),
             (".env.example", pages::env_example(&self.variables)),
             ("src/lib.rs", include_str!("../templates/lib.rs.in").to_owned()),

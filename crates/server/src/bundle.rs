@@ -9,6 +9,7 @@ use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value};
 use toolkiln_base::wire::Server;
 use toolkiln_base::{Diagnostic, OperationKey, Version, is_default, json};
+use toolkiln_runtime::fake::StoredMock;
 use toolkiln_runtime::{Header, OauthClient, Runtime, Sample, Settings, Store, Tls};
 use toolkiln_surface::Surface;
 
@@ -80,7 +81,7 @@ pub struct Overrides {
     /// Replace every server URL, path included
     #[arg(long, value_name = "URL")]
     pub base_url: Option<String>,
-    /// Answer from the description's examples and schemas, with no network and no credential
+    /// Answer from a fake of the API that keeps what it is sent, with no network and no credential
     #[arg(long)]
     pub mock: bool,
     /// Give up on a call after this long [default: as emitted]
@@ -158,7 +159,8 @@ impl Bundle<'_> {
     }
 
     pub(crate) fn samples(self) -> Result<BTreeMap<OperationKey, Sample>, Diagnostic> {
-        json::from_str(self.mock).map_err(unreadable("mock.json"))
+        let stored: StoredMock = json::from_str(self.mock).map_err(unreadable("mock.json"))?;
+        Ok(stored.operations)
     }
 
     /// `watched` has the files that this bundle was read from, if any.

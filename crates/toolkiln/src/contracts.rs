@@ -26,6 +26,7 @@ pub const ALL: &[Contract] = &[
     Contract { name: "tokens", schema: read::<toolkiln_runtime::StoredTokens> },
     Contract { name: "audit", schema: written::<toolkiln_runtime::AuditRecord> },
     Contract { name: "mock", schema: written::<toolkiln_eval::mock::Account> },
+    Contract { name: "compiled-mock", schema: read::<toolkiln_runtime::fake::StoredMock> },
     Contract { name: "fixtures", schema: read::<toolkiln_eval::mock::Fixtures> },
     Contract { name: "tasks", schema: read::<toolkiln_eval::TaskFile> },
     Contract { name: "run", schema: read::<toolkiln_eval::Run> },

@@ -1,5 +1,7 @@
 //! What the operations on one collection say about its records.
 
+use std::collections::HashMap;
+
 use serde_json::Value;
 use toolkiln_base::words;
 use toolkiln_runtime::fake::{Collection, Key, Record, values};
@@ -22,6 +24,8 @@ pub(super) struct Kind<'a> {
     pub(super) name: String,
     pub(super) noun: Vec<String>,
     pub(super) fields: Vec<(&'a str, Shape<'a>)>,
+    /// The name of each field by its folded form. A large API asks this many thousand times.
+    spellings: HashMap<String, &'a str>,
     pub(super) key: Option<Key>,
     /// The name of the argument that picks a record.
     pub(super) key_name: Option<&'a str>,
@@ -104,6 +108,8 @@ impl<'a> Kind<'a> {
             key: is_many.then(|| keys::of(picker.as_ref(), &noun, &fields)).flatten(),
             key_name: picker.map(|it| it.name),
             noun,
+            // Of two that fold alike, the first counts.
+            spellings: fields.iter().rev().map(|(name, _)| (words::folded(name), *name)).collect(),
             fields,
             is_single: !is_many,
             is_listed: !lists.is_empty(),
@@ -116,9 +122,7 @@ impl<'a> Kind<'a> {
 
     /// The field that an argument of this name is about, as the record spells it.
     pub(super) fn field(&self, name: &str) -> Option<&'a str> {
-        let named = |wanted: &str| {
-            self.fields.iter().map(|(name, _)| *name).find(|name| words::folded(name) == wanted)
-        };
+        let named = |wanted: &str| self.spellings.get(wanted).copied();
         let name = words::folded(name);
         let short = || named(name.strip_prefix(&self.noun.concat()).or(name.strip_prefix("new"))?);
         named(&name).or_else(short)

@@ -3,7 +3,7 @@
 use http::HeaderValue;
 use http::header::LOCATION;
 use percent_encoding::{AsciiSet, NON_ALPHANUMERIC, utf8_percent_encode};
-use serde_json::{Value, json};
+use serde_json::Value;
 
 use super::collection::Opened;
 use super::{
@@ -29,7 +29,10 @@ pub(super) fn answer(
         collection.open(effect.parents.iter().map(|it| parent(it).unwrap_or_default()));
     let key = effect.key.as_ref().and_then(|path| values::at(arguments, path));
     let show = |records: Vec<Record>| shown(sample, &effect.shows, collection, records);
+    let frees_room = || opened.is_written() && each(key).all(|key| opened.find(key).is_some());
     let answered = match &effect.action {
+        Action::Create { .. } | Action::Update(_) if opened.is_full() => Err(full()),
+        Action::Delete if opened.is_full() && !frees_room() => Err(full()),
         Action::List { filters, pages, only } => listing::page(&opened, filters, pages, arguments)
             .map(|page| page.respond(sample, &effect.shows, only)),
         // The key may be optional, or be the deployment's to give.
@@ -47,9 +50,7 @@ pub(super) fn answer(
         Action::Update(how) => update(&mut opened, key, how, arguments).map(|it| show(vec![it])),
         Action::Delete => delete(&mut opened, key).map(show),
     };
-    answered.unwrap_or_else(|Refusal(status, message)| {
-        Sample { status, ..Sample::default() }.with(Some(json!({"message": message})))
-    })
+    answered.unwrap_or_else(|Refusal(status, message)| Sample::refusal(status, &message))
 }
 
 /// An argument may name several records.
@@ -64,6 +65,11 @@ fn each(key: Option<&Value>) -> impl Iterator<Item = Option<&Value>> {
 fn missing(key: Option<&Value>) -> Refusal {
     let key = key.map(|key| format!(" {key}")).unwrap_or_default();
     Refusal(404, format!("the mock has no record{key} here"))
+}
+
+fn full() -> Refusal {
+    let message = "this collection of the mock is full: delete records, or restart the server";
+    Refusal(413, message.to_owned())
 }
 
 fn taken(key: &Value) -> Refusal {
@@ -104,8 +110,10 @@ fn create(opened: &mut Opened<'_>, sent: Vec<Record>, saves: bool) -> Result<Vec
     let store = |fields: Record| {
         let held = collection.key_of(&fields).and_then(|key| opened.with_key(key));
         let Some(at) = held.filter(|_| saves) else { return insert(opened, fields) };
-        values::merge(&mut opened.records_mut()[at], fields);
-        opened.records()[at].clone()
+        let mut record = opened.records()[at].clone();
+        values::merge(&mut record, fields);
+        opened.put(Some(at), record.clone());
+        record
     };
     Ok(sent.into_iter().map(store).collect())
 }
@@ -125,10 +133,8 @@ fn insert(opened: &mut Opened<'_>, fields: Record) -> Record {
     values::merge(&mut record, collection.blank.clone());
     values::merge(&mut record, fields);
     place_key(&mut record);
-    match key.and_then(|(_, key)| opened.with_key(&key)) {
-        Some(example) => opened.records_mut()[example] = record.clone(),
-        None => opened.records_mut().push(record.clone()),
-    }
+    let example = key.and_then(|(_, key)| opened.with_key(&key));
+    opened.put(example, record.clone());
     record
 }
 
@@ -155,6 +161,7 @@ fn update(
         }
         Err(refusal) => return Err(refusal),
     };
+    let before = record.clone();
     let new_key = collection.key_of(&fields).filter(|_| how.renames);
     if let Some(new) = new_key.filter(|new| opened.with_key(new).is_some_and(|it| Some(it) != at)) {
         return Err(taken(new));
@@ -171,10 +178,8 @@ fn update(
     if let (Some(key), Some(own_key)) = (&collection.key, own_key) {
         values::put_field(&mut record, &key.field, own_key);
     }
-    match at {
-        Some(at) => opened.records_mut()[at] = record.clone(),
-        None => opened.records_mut().push(record.clone()),
-    }
+    let at = at.unwrap_or_else(|| opened.adopt(before));
+    opened.put(Some(at), record.clone());
     Ok(record)
 }
 
@@ -199,12 +204,16 @@ fn patch(record: &mut Record, step: &Record) -> Result<(), Refusal> {
 
 /// Removes one record for each key, or none if a key is unknown.
 fn delete(opened: &mut Opened<'_>, key: Option<&Value>) -> Result<Vec<Record>, Refusal> {
-    let doomed: Vec<_> = each(key).map(|key| read(opened, key)).collect::<Result<_, _>>()?;
+    let mut doomed = Vec::new();
+    for key in each(key) {
+        let record = read(opened, key)?;
+        if !doomed.contains(&record) {
+            doomed.push(record);
+        }
+    }
     let remove = |record: Record| {
-        let at = opened.records().iter().position(|held| *held == record).unwrap_or_else(|| {
-            opened.records_mut().push(record);
-            opened.records().len() - 1
-        });
+        let at = opened.records().iter().position(|held| *held == record);
+        let at = at.unwrap_or_else(|| opened.adopt(record));
         opened.remove(at)
     };
     Ok(doomed.into_iter().map(remove).collect())

@@ -1,19 +1,23 @@
 //! Records of one kind: those that there are at the start, and what calls have made of them.
 
-use std::collections::{BTreeMap, BTreeSet};
+use std::collections::{BTreeMap, BTreeSet, HashSet};
 use std::sync::{Mutex, MutexGuard, PoisonError};
 
+use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value};
 use toolkiln_base::is_default;
 
 use super::{Path, values};
 
+/// What calls may add to one collection, since a server with a mock may run for weeks.
+const MAX_BYTES: usize = 64 << 20;
+
 pub type Record = Map<String, Value>;
 /// Records by their address: a collection's name with its placeholders filled in.
 pub type Records = BTreeMap<String, Vec<Record>>;
 
-#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+#[derive(Clone, Debug, Default, Serialize, Deserialize, JsonSchema)]
 #[serde(default)]
 pub struct Collection {
     /// A path such as `/boards/{board}/cards`, or the noun in the names of SOAP operations.
@@ -38,7 +42,7 @@ pub struct Collection {
     memory: Memory,
 }
 
-#[derive(Clone, Debug, Serialize, Deserialize)]
+#[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
 pub struct Key {
     pub field: Path,
     /// Other fields that a record may be asked for by.
@@ -48,7 +52,7 @@ pub struct Key {
 }
 
 /// What a new record's key looks like.
-#[derive(Clone, Debug, Serialize, Deserialize)]
+#[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "snake_case")]
 pub enum KeyForm {
     Number,
@@ -87,6 +91,10 @@ pub(super) struct Changed {
     records: Records,
     /// Addresses and keys, so that a deleted key is neither given out again nor made up.
     deleted: BTreeSet<(String, String)>,
+    /// The made-up records that calls have written to, as they were before that.
+    adopted: Records,
+    /// The weight of all of these.
+    bytes: usize,
 }
 
 /// One address, locked for the length of a call.
@@ -115,6 +123,11 @@ impl Collection {
         self.lock().records.clone()
     }
 
+    /// The records that an open collection made up for a call to change, as they were before it.
+    pub fn adopted(&self) -> Records {
+        self.lock().adopted.clone()
+    }
+
     fn lock(&self) -> MutexGuard<'_, Changed> {
         self.memory.0.lock().unwrap_or_else(PoisonError::into_inner)
     }
@@ -136,9 +149,42 @@ impl Opened<'_> {
         changed.map_or_else(|| self.collection.initial(&self.address), Vec::as_slice)
     }
 
-    pub(super) fn records_mut(&mut self) -> &mut Vec<Record> {
-        let initial = || self.collection.initial(&self.address).to_vec();
-        self.changed.records.entry(self.address.clone()).or_insert_with(initial)
+    fn records_mut(&mut self) -> &mut Vec<Record> {
+        let Changed { records, bytes, .. } = &mut *self.changed;
+        records.entry(self.address.clone()).or_insert_with(|| {
+            let initial = self.collection.initial(&self.address);
+            *bytes += self.address.len() + initial.iter().map(values::weight).sum::<usize>();
+            initial.to_vec()
+        })
+    }
+
+    pub(super) fn is_full(&self) -> bool {
+        self.changed.bytes >= MAX_BYTES
+    }
+
+    /// Whether a call has stored anything at this address.
+    pub(super) fn is_written(&self) -> bool {
+        self.changed.records.contains_key(&self.address)
+    }
+
+    /// Stores `record` in place of the one `at`, or else last.
+    pub(super) fn put(&mut self, at: Option<usize>, record: Record) {
+        let (added, records) = (values::weight(&record), self.records_mut());
+        let freed = if let Some(held) = at.and_then(|at| records.get_mut(at)) {
+            values::weight(&std::mem::replace(held, record))
+        } else {
+            records.push(record);
+            0
+        };
+        self.changed.bytes = (self.changed.bytes + added).saturating_sub(freed);
+    }
+
+    /// Stores a made-up record as one that was there all along, and gives its place.
+    pub(super) fn adopt(&mut self, record: Record) -> usize {
+        self.changed.bytes += values::weight(&record);
+        self.changed.adopted.entry(self.address.clone()).or_default().push(record.clone());
+        self.put(None, record);
+        self.records().len() - 1
     }
 
     /// The place of the record with this key, or else of the first that has it as an alias.
@@ -169,7 +215,11 @@ impl Opened<'_> {
     pub(super) fn remove(&mut self, at: usize) -> Record {
         let record = self.records_mut().remove(at);
         let key = self.collection.key_of(&record).and_then(values::text);
-        self.changed.deleted.extend(key.map(|key| (self.address.clone(), key)));
+        let kept = key.as_ref().map_or(0, |key| self.address.len() + key.len());
+        let is_new =
+            key.is_some_and(|key| self.changed.deleted.insert((self.address.clone(), key)));
+        let bytes = self.changed.bytes + if is_new { kept } else { 0 };
+        self.changed.bytes = bytes.saturating_sub(values::weight(&record));
         record
     }
 
@@ -180,9 +230,16 @@ impl Opened<'_> {
 
     /// The same calls always give the same keys.
     pub(super) fn new_key(&self, form: &KeyForm) -> Value {
-        let numbers = self.records().iter().filter_map(|it| self.collection.key_of(it)?.as_u64());
-        let last = numbers.max().filter(|last| *last < u64::MAX / 2).unwrap_or(0);
-        let is_free = |key: &Value| self.with_key(key).is_none() && !self.was_deleted(key);
+        let keys = || self.records().iter().filter_map(|it| self.collection.key_of(it));
+        let last = keys().filter_map(Value::as_u64).max();
+        let last = last.filter(|last| *last < u64::MAX / 2).unwrap_or(0);
+        // Without this, each taken key would cost a search of its own.
+        let texts: HashSet<_> = keys().filter_map(Value::as_str).collect();
+        let is_free = |key: &Value| {
+            !key.as_str().is_some_and(|key| texts.contains(key))
+                && !self.was_deleted(key)
+                && self.with_key(key).is_none()
+        };
         (last + 1..).map(|number| form.nth(number)).find(is_free).unwrap_or_default()
     }
 }

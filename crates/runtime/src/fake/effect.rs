@@ -1,5 +1,6 @@
 //! What a call does to a collection of records.
 
+use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use toolkiln_base::is_default;
 use toolkiln_base::wire::PagingKind;
@@ -9,7 +10,7 @@ use super::Record;
 /// The members that lead to a value. `0` stands for the first item of a list.
 pub type Path = Vec<String>;
 
-#[derive(Clone, Debug, Serialize, Deserialize)]
+#[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
 pub struct Effect {
     pub collection: String,
     /// The arguments that fill the placeholders in the collection's name, in order.
@@ -22,7 +23,7 @@ pub struct Effect {
     pub shows: Shows,
 }
 
-#[derive(Clone, Debug, Serialize, Deserialize)]
+#[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "snake_case")]
 pub enum Action {
     List {
@@ -61,7 +62,7 @@ impl Action {
     }
 }
 
-#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+#[derive(Clone, Debug, Default, Serialize, Deserialize, JsonSchema)]
 #[serde(default)]
 pub struct Update {
     #[serde(skip_serializing_if = "Vec::is_empty")]
@@ -81,7 +82,7 @@ pub struct Update {
 }
 
 /// An argument that is stored.
-#[derive(Clone, Debug, Serialize, Deserialize)]
+#[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
 pub struct Input {
     pub from: Path,
     /// Without one, the argument is a record, or a list of them.
@@ -90,7 +91,7 @@ pub struct Input {
 }
 
 /// What the reply shows of the state, and where in the sample that goes.
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "snake_case")]
 pub enum Shows {
     Records(Path),
@@ -100,7 +101,7 @@ pub enum Shows {
     Sample,
 }
 
-#[derive(Clone, Debug, Serialize, Deserialize)]
+#[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
 pub struct Filter {
     pub argument: Path,
     /// Empty for the whole record.
@@ -108,7 +109,7 @@ pub struct Filter {
     pub test: Test,
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "snake_case")]
 pub enum Test {
     Equals,
@@ -119,7 +120,7 @@ pub enum Test {
     Below,
 }
 
-#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
 #[serde(default)]
 pub struct Pages {
     #[serde(skip_serializing_if = "Option::is_none")]

@@ -12,10 +12,11 @@ pub mod values;
 use std::collections::BTreeMap;
 
 use http::header::{CONTENT_TYPE, HeaderValue};
+use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
-use serde_json::Value;
+use serde_json::{Value, json};
 use toolkiln_base::wire::MediaType;
-use toolkiln_base::{OperationKey, Risk};
+use toolkiln_base::{OperationKey, Risk, Version};
 use toolkiln_schema::Types;
 use toolkiln_surface::Tool;
 
@@ -47,8 +48,16 @@ pub struct FakeRequest<'a> {
     pub path: &'a str,
 }
 
+/// A fake API as an emitted project keeps it, in `compiled/mock.json`.
+#[derive(Serialize, Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
+pub struct StoredMock {
+    pub version: Version<1>,
+    pub operations: BTreeMap<OperationKey, Sample>,
+}
+
 /// What one operation answers.
-#[derive(Clone, Debug, Serialize, Deserialize)]
+#[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
 pub struct Sample {
     pub status: u16,
     #[serde(skip_serializing_if = "Option::is_none")]
@@ -70,6 +79,11 @@ impl Default for Sample {
 }
 
 impl Sample {
+    /// An answer of the mock's own, which is no part of the API.
+    fn refusal(status: u16, message: &str) -> Response {
+        Self { status, ..Self::default() }.with(Some(json!({"message": message})))
+    }
+
     /// Its answer without any state.
     pub fn respond(&self, arguments: &Value) -> Response {
         let mut content = self.content.clone();

@@ -78,6 +78,20 @@ pub fn is_same(a: &Value, b: &Value) -> bool {
     if a.is_string() && b.is_string() { a == b } else { order(a, b) == Some(Ordering::Equal) }
 }
 
+/// About how many bytes of memory a record takes.
+pub(super) fn weight(record: &Record) -> usize {
+    fn of(value: &Value) -> usize {
+        size_of::<Value>()
+            + match value {
+                Value::String(text) => text.len(),
+                Value::Array(items) => items.iter().map(of).sum(),
+                Value::Object(members) => weight(members),
+                _ => 0,
+            }
+    }
+    size_of::<Record>() + record.iter().map(|(name, value)| name.len() + of(value)).sum::<usize>()
+}
+
 /// Every scalar in `value`, at any depth.
 pub fn leaves(value: &Value) -> Vec<&Value> {
     match value {

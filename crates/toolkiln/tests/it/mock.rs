@@ -1,6 +1,10 @@
 //! `--mock` keeps what it is sent.
 
 use serde_json::{Value, json};
+use toolkiln::base::{OperationKey, Risk};
+use toolkiln::eval::mock::Samples;
+use toolkiln::runtime::{Fake, FakeRequest};
+use toolkiln::server::{Bundle, Overrides, Watched};
 
 use crate::support::{Client, Era, Person, Project, Ran, document};
 
@@ -324,4 +328,34 @@ fn an_emitted_project_has_the_same_mock_and_none_of_its_secrets() {
     client.call("create_board", json!({"body": {"name": "b"}}));
     assert_eq!(ids(&client.call("list_boards", json!({}))["body"]), json!([8, 9]));
     Ran::of(&mut project.bare("serve out --mock --fixtures seed.yaml")).exits(2);
+    let mut later: Value = serde_json::from_str(&files["compiled/mock.json"]).unwrap();
+    later["version"] = 2.into();
+    let (surface, settings) = (&files["compiled/surface.json"], &files["compiled/settings.json"]);
+    let mock = later.to_string();
+    let overrides = Overrides { mock: true, ..Overrides::default() };
+    let loaded = Bundle { surface, settings, mock: &mock }.load(&overrides, Watched::default());
+    assert!(format!("{:?}", loaded.err()).contains("has version 2"));
+}
+
+#[test]
+fn a_full_collection_refuses_more_until_a_record_is_deleted() {
+    let effect =
+        |action| json!({"collection": "/a", "key": ["id"], "action": action, "shows": {"key": []}});
+    let create = effect(json!({"create": {"inputs": [{"from": ["text"], "field": "text"}]}}));
+    let keeps = json!({"name": "/a", "key": {"field": ["id"], "form": "number"}});
+    let fake: Samples = serde_json::from_value(json!({
+        "POST /a": {"status": 201, "effect": create, "keeps": keeps},
+        "DELETE /a/{id}": {"status": 200, "effect": effect(json!("delete"))},
+    }))
+    .unwrap();
+    let status = |operation: &str, arguments: &Value| {
+        let operation = &OperationKey::new(operation);
+        fake.answer(&FakeRequest { operation, risk: Risk::Write, arguments, method: "", path: "" })
+            .status
+    };
+    let large = json!({"text": "x".repeat(8 << 20)});
+    assert_eq!((0..20).take_while(|_| status("POST /a", &large) == 201).count(), 8);
+    assert_eq!(status("POST /a", &json!({"text": "x"})), 413);
+    assert_eq!(status("DELETE /a/{id}", &json!({"id": [1, 1]})), 200);
+    assert_eq!([status("POST /a", &large), status("POST /a", &large)], [201, 413]);
 }
