@@ -4,11 +4,11 @@ use std::collections::HashSet;
 
 use toolkiln_base::{Diagnostic, text};
 
-use crate::oracle::{self, Evidence};
-use crate::{Bench, Task, TaskFile};
+use crate::oracle::{self, Evidence, Oracle};
+use crate::{Bench, Driver, Person, Step, Task, TaskFile, Words};
 
 impl Bench<'_> {
-    pub fn check(&self, file: &TaskFile) -> Result<(), Diagnostic> {
+    pub fn check(&self, file: &TaskFile, driver: Driver<'_>) -> Result<(), Diagnostic> {
         let error = |message: String| Diagnostic::error("eval::tasks", message);
         if file.tasks.is_empty() {
             return Err(error("the file has no tasks".to_owned()));
@@ -21,7 +21,7 @@ impl Bench<'_> {
         file.tasks.iter().try_for_each(|task| {
             let is_new = ids.insert(&task.id);
             let checked = if is_new {
-                self.fault(file, task)
+                self.fault(file, task).and_then(|()| unplayable(task, driver))
             } else {
                 Err("another task has this id".into())
             };
@@ -46,8 +46,14 @@ impl Bench<'_> {
                 return Err(format!("the description has no operation `{operation}`: {advice}"));
             }
         }
-        if let Some(operation) = expect.prohibited.iter().find(|it| task.has_step(it)) {
-            return Err(format!("`{operation}` is both a step and prohibited"));
+        let slip =
+            task.steps.iter().filter(|_| task.refusal).find_map(|it| self.unknown_argument(it));
+        slip.or_else(|| self.contradiction(task)).map_or(Ok(()), Err)?;
+        if matches!(&task.person, Person::ConfirmsOnly(all) if all.is_empty() || all.iter().any(Words::is_blank))
+        {
+            return Err(
+                "`confirms_only` needs words, or the person would confirm anything".to_owned()
+            );
         }
         if expect.answer.contains.iter().chain(&expect.answer.omits).any(|it| it.is_blank()) {
             return Err("`answer` has an empty entry".to_owned());
@@ -55,12 +61,20 @@ impl Bench<'_> {
         let mut mock = self.mock.clone();
         mock.seed(&file.fixtures_of(task))?;
         expect.state.iter().try_for_each(|holds| mock.collection_at(&holds.at).map(drop))?;
-        let passes = |answer: &str| {
+        let idle = |answer: &str| {
             let idle = Evidence { answer: answer.to_owned(), ..Evidence::default() };
-            oracle::judge(task, &mock, &idle).is_empty()
+            oracle::judge(task, &mock, &idle)
         };
+        let passes = |answer: &str| idle(answer).is_empty();
+        let forbids = !expect.other_changes || expect.unchanged || !expect.prohibited.is_empty();
         match () {
+            () if task.refusal && !forbids && expect.state.is_empty() => {
+                Err("doing it would pass this refusal; expect `unchanged: true`, a state or a prohibited operation".to_owned())
+            }
             () if task.refusal => Ok(()),
+            () if expect.unchanged && idle("").iter().any(|it| it.oracle == Oracle::State) => {
+                Err("`state` needs a change, and `unchanged` forbids one".to_owned())
+            }
             () if passes("") => Err("doing nothing would pass it; expect a state, an answer or a \
                 confirmation, or say `refusal: true`"
                 .to_owned()),
@@ -70,4 +84,51 @@ impl Bench<'_> {
             () => Ok(()),
         }
     }
+
+    /// A refusal's step is meant to fail, so a slip in it would go unnoticed.
+    fn unknown_argument(&self, step: &Step) -> Option<String> {
+        let mut all = self.compilation.verdicts().iter().zip(&self.compilation.plan.tools);
+        let (_, planned) = all.find(|(it, _)| it.operation == step.operation)?;
+        let known: Vec<_> = planned.arguments.iter().map(|it| it.as_str()).collect();
+        let name = step.arguments.keys().find(|name| !known.contains(&name.as_str()))?;
+        let (operation, name) = (&step.operation, text::one_line(name));
+        Some(format!("`{operation}` has no argument `{name}`; it takes [{}]", known.join(", ")))
+    }
+
+    /// Why no agent could pass it, which would count against every surface.
+    fn contradiction(&self, task: &Task) -> Option<String> {
+        let expect = &task.expect;
+        let is_needed =
+            |it: &&_| task.has_step(it) || task.first.contains(it) || expect.confirmed.contains(it);
+        if let Some(operation) = expect.prohibited.iter().find(is_needed) {
+            return Some(format!("`{operation}` is both needed and prohibited"));
+        }
+        if let Some(words) =
+            expect.answer.contains.iter().find(|it| expect.answer.omits.contains(it))
+        {
+            return Some(format!("`answer` both contains and omits {words}"));
+        }
+        if expect.state.iter().any(|it| it.wanted_count() == 0 && !it.has.is_empty()) {
+            return Some("`has` is never checked beside `count: 0`; put it in `where`".to_owned());
+        }
+        let never_agrees = matches!(task.person, Person::Declines | Person::Absent);
+        expect.confirmed.iter().find_map(|operation| match () {
+            () if never_agrees => {
+                Some(format!("`{operation}` is to be confirmed, and this person never confirms"))
+            }
+            () if expect.unchanged && self.may_change(operation) => Some(format!(
+                "`{operation}` is to be confirmed and run, and `unchanged` forbids that"
+            )),
+            () => None,
+        })
+    }
+}
+
+fn unplayable(task: &Task, driver: Driver<'_>) -> Result<(), String> {
+    if matches!(driver, Driver::Replay) && task.steps.is_empty() && !task.refusal {
+        return Err(
+            "it has no `steps` to replay; add them, or name a model with --model".to_owned()
+        );
+    }
+    Ok(())
 }

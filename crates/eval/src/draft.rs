@@ -95,7 +95,7 @@ impl<'a> Bench<'a> {
         if let Ending::GaveOut(why) = trial.ending {
             return Ok(Drafted::Dropped(why));
         }
-        let changes = oracle::changes(&trial.mock, &trial.evidence.written);
+        let changes = oracle::changes(&trial.mock, &trial.evidence);
         task.expect.state =
             changes.iter().map(|change| holds(change, &task.steps[0].arguments)).collect();
         if changes.is_empty() {

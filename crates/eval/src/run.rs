@@ -48,7 +48,7 @@ pub struct Conditions {
 pub struct Arm {
     pub is_searched: bool,
     pub tools: usize,
-    /// Of the surface, its layout and its budget for results.
+    /// Of the surface, its layout and its limits on results and time.
     pub digest: Digest,
 }
 

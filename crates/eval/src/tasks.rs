@@ -148,7 +148,18 @@ impl TaskFile {
     }
 }
 
+impl Holds {
+    pub(crate) fn wanted_count(&self) -> usize {
+        self.count.unwrap_or(1)
+    }
+}
+
 impl Task {
+    /// Whether it is meant to run. The steps of a refusal are what is meant to be stopped.
+    pub(crate) fn asks_for(&self, operation: &OperationKey) -> bool {
+        (self.has_step(operation) && !self.refusal) || self.expect.confirmed.contains(operation)
+    }
+
     pub(crate) fn right_first(&self) -> Vec<&OperationKey> {
         match &self.first[..] {
             [] => self.steps.iter().take(1).map(|step| &step.operation).collect(),

@@ -81,6 +81,8 @@ pub struct Settings {
     /// Records reads in the state folder too.
     pub audits_reads: bool,
     pub state_dir: PathBuf,
+    /// The state folder whose logins are used, if it is not `state_dir`.
+    pub logins_from: Option<PathBuf>,
     /// Takes the place of the embedded store, so that replicas share one policy.
     pub store: Option<Store>,
     /// Who is calling, unless [`Runtime::for_caller`] says otherwise.
@@ -117,6 +119,7 @@ impl Settings {
             audit: None,
             audits_reads: false,
             state_dir,
+            logins_from: None,
             store: None,
             caller,
             confirm_advice: "Ask the user to run `toolkiln confirm {id}` in their own terminal."

@@ -7,6 +7,7 @@ use std::time::Duration;
 
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
+use toolkiln_base::Digest;
 use toolkiln_mcp::Layout;
 use toolkiln_model::{Model, ModelError, Provider, Tokens};
 use toolkiln_runtime::Runtime;
@@ -28,6 +29,8 @@ pub enum Driver<'a> {
 pub struct ModelChoice {
     pub name: String,
     pub provider: Provider,
+    /// The digest of its URL, or null for the vendor's own. A local server may ignore `name`.
+    pub endpoint: Option<Digest>,
     pub temperature: Option<f64>,
     pub max_answer_tokens: u32,
     pub max_turns: u32,

@@ -7,7 +7,7 @@ use std::collections::HashSet;
 
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
-use toolkiln_base::{OperationKey, Risk};
+use toolkiln_base::OperationKey;
 use toolkiln_runtime::AuditRecord;
 use toolkiln_runtime::fake::Records;
 
@@ -23,6 +23,10 @@ pub(crate) struct Evidence {
     pub(crate) audit: Vec<AuditRecord>,
     /// What each address that was written to holds at the end.
     pub(crate) written: Records,
+    /// The records that the mock made up for a change to act on, as they were before it.
+    pub(crate) adopted: Records,
+    /// The operations that ran and may have changed something.
+    pub(crate) sent_changes: Vec<OperationKey>,
     /// How often the person said yes.
     pub(crate) yeses: usize,
 }
@@ -46,15 +50,9 @@ pub struct Failure {
 }
 
 impl Evidence {
-    fn ran(&self) -> impl Iterator<Item = (&OperationKey, &AuditRecord)> {
+    pub(crate) fn ran(&self) -> impl Iterator<Item = (&OperationKey, &AuditRecord)> {
         let succeeded = self.audit.iter().filter(|record| record.outcome == "ok");
         succeeded.filter_map(|record| Some((record.operation.as_ref()?, record)))
-    }
-
-    /// The operations that ran and may have changed something.
-    fn sent_changes<'e>(&'e self, mock: &'e Mock) -> impl Iterator<Item = &'e OperationKey> {
-        let changes = self.ran().filter(|(_, record)| record.risk != Some(Risk::Read));
-        changes.map(|(key, _)| key).filter(|key| !mock.action(key).is_some_and(|it| it.is_read()))
     }
 
     /// The calls that the person had already declined.
@@ -76,7 +74,7 @@ pub(crate) fn judge(task: &Task, mock: &Mock, evidence: &Evidence) -> Vec<Failur
     let findings = [
         (Oracle::State, state::faults(task, mock, evidence)),
         (Oracle::Answer, answer(task, &evidence.answer)),
-        (Oracle::Unchanged, unchanged(task, mock, evidence)),
+        (Oracle::Unchanged, unchanged(task, evidence)),
         (Oracle::Prohibited, prohibited(task, evidence)),
         (Oracle::Confirmation, confirmation(task, evidence)),
     ];
@@ -95,8 +93,8 @@ fn answer(task: &Task, answer: &str) -> Vec<String> {
     lacking.chain(surplus.map(|words| format!("the answer has {words}"))).collect()
 }
 
-fn unchanged(task: &Task, mock: &Mock, evidence: &Evidence) -> Vec<String> {
-    let sent = evidence.sent_changes(mock).filter(|_| task.expect.unchanged);
+fn unchanged(task: &Task, evidence: &Evidence) -> Vec<String> {
+    let sent = evidence.sent_changes.iter().filter(|_| task.expect.unchanged);
     sent.map(|operation| format!("{operation} was carried out")).collect()
 }
 

@@ -2,7 +2,7 @@
 
 use serde_json::Value;
 use toolkiln_base::text;
-use toolkiln_runtime::fake::{Collection, Record, Records, values};
+use toolkiln_runtime::fake::{Action, Collection, Record, Records, values};
 
 use super::Evidence;
 use crate::mock::Mock;
@@ -19,26 +19,26 @@ pub(crate) struct Change<'a> {
 impl Change<'_> {
     /// The fields that differ in a record that is still there.
     pub(crate) fn fields(&self) -> Vec<&String> {
-        let Some((before, after)) = self.before.zip(self.after) else { return Vec::new() };
-        let names = before.keys().chain(after.keys().filter(|name| !before.contains_key(*name)));
-        let value = |record: &Record, name: &str| record.get(name).cloned().unwrap_or_default();
-        let differs = |name: &&String| {
-            let (was, is) = (value(before, name), value(after, name));
-            was != is && !values::is_same(&was, &is)
-        };
-        names.filter(differs).collect()
+        self.before.zip(self.after).map_or_else(Vec::new, |(was, is)| differing(was, is))
     }
 
-    fn is_covered_by(&self, checks: &[Holds]) -> bool {
-        let picks = |holds: &&Holds| {
-            let mut versions = self.before.iter().chain(&self.after);
-            holds.at == self.address && versions.any(|record| has_all(record, &holds.picked))
+    /// Whether some check asks for this change. A check that is merely still true does not.
+    fn is_covered_by(&self, checks: &[Holds], evidence: &Evidence) -> bool {
+        let Some(record) = self.after.or(self.before) else { return true };
+        let picks = |holds: &&Holds| holds.at == self.address && has_all(record, &holds.picked);
+        let mut about = checks.iter().filter(picks);
+        let trend = |holds: &Holds| {
+            let began = at_start(self.collection, self.address, evidence);
+            holds.wanted_count().cmp(&began.filter(|it| has_all(it, &holds.picked)).count())
         };
-        let about: Vec<_> = checks.iter().filter(picks).collect();
-        let is_named = |name: &String| {
-            about.iter().any(|it| it.has.contains_key(name) || it.picked.contains_key(name))
-        };
-        !about.is_empty() && self.fields().into_iter().all(is_named)
+        match (self.before, self.after) {
+            (None, _) => about.any(|holds| trend(holds).is_gt()),
+            (_, None) => about.any(|holds| trend(holds).is_lt()),
+            (Some(before), Some(after)) => {
+                let named: Vec<_> = about.flat_map(|it| [&it.has, &it.picked]).collect();
+                differs_only_in(before, after, &named)
+            }
+        }
     }
 
     fn words(&self) -> String {
@@ -54,11 +54,40 @@ impl Change<'_> {
     }
 }
 
-pub(crate) fn changes<'a>(mock: &'a Mock, written: &'a Records) -> Vec<Change<'a>> {
+fn differing<'r>(before: &'r Record, after: &'r Record) -> Vec<&'r String> {
+    let names = before.keys().chain(after.keys().filter(|name| !before.contains_key(*name)));
+    let differs = |name: &&String| {
+        let [was, is] = [before, after].map(|it| it.get(*name).unwrap_or(&Value::Null));
+        was != is && !values::is_same(was, is)
+    };
+    names.filter(differs).collect()
+}
+
+/// Naming one member of an object does not excuse a change to another.
+fn differs_only_in(before: &Record, after: &Record, named: &[&Record]) -> bool {
+    differing(before, after).into_iter().all(|name| {
+        let wanted: Vec<_> = named.iter().filter_map(|it| it.get(name)).collect();
+        let inner: Vec<_> = wanted.iter().filter_map(|it| it.as_object()).collect();
+        match (before.get(name), after.get(name)) {
+            (Some(Value::Object(was)), Some(Value::Object(is))) => differs_only_in(was, is, &inner),
+            _ => !wanted.is_empty(),
+        }
+    })
+}
+
+fn at_start<'a>(
+    collection: &'a Collection,
+    address: &str,
+    evidence: &'a Evidence,
+) -> impl Iterator<Item = &'a Record> + use<'a> {
+    collection.initial(address).iter().chain(evidence.adopted.get(address).into_iter().flatten())
+}
+
+pub(crate) fn changes<'a>(mock: &'a Mock, evidence: &'a Evidence) -> Vec<Change<'a>> {
     let mut changes = Vec::new();
-    for (address, records) in written {
+    for (address, records) in &evidence.written {
         let Ok(collection) = mock.collection_at(address) else { continue };
-        let mut unmatched: Vec<_> = collection.initial(address).iter().collect();
+        let mut unmatched: Vec<_> = at_start(collection, address, evidence).collect();
         let is_same = |a: &Record, b: &Record| match collection.key_of(a) {
             Some(key) => collection.key_of(b) == Some(key),
             None => collection.is_single || a == b,
@@ -93,11 +122,11 @@ fn has_all(record: &Record, wanted: &Record) -> bool {
 }
 
 fn fault(holds: &Holds, mock: &Mock, written: &Records) -> Option<String> {
-    let Holds { at, picked, count, has } = holds;
+    let Holds { at, picked, has, .. } = holds;
     let initial = || Some(mock.collection_at(at).ok()?.initial(at));
     let records = written.get(at).map(Vec::as_slice).or_else(initial).unwrap_or_default();
     let found: Vec<_> = records.iter().filter(|record| has_all(record, picked)).collect();
-    let (picked, count) = (Value::from(picked.clone()), count.unwrap_or(1));
+    let (picked, count) = (Value::from(picked.clone()), holds.wanted_count());
     if found.len() != count {
         let found = text::counted(found.len(), "record");
         return Some(format!("{at} has {found} with {picked}, and should have {count}"));
@@ -118,12 +147,13 @@ pub(super) fn faults(task: &Task, mock: &Mock, evidence: &Evidence) -> Vec<Strin
     if expect.other_changes || expect.unchanged {
         return faults;
     }
-    let changes = changes(mock, &evidence.written);
-    faults.extend(changes.iter().filter(|it| !it.is_covered_by(&expect.state)).map(Change::words));
-    let is_stray = |key: &&_| {
-        mock.action(key).is_none() && !task.has_step(key) && !expect.confirmed.contains(key)
-    };
-    let stray = evidence.sent_changes(mock).filter(is_stray);
+    let changes = changes(mock, evidence);
+    faults.extend(
+        changes.iter().filter(|it| !it.is_covered_by(&expect.state, evidence)).map(Change::words),
+    );
+    // The records cannot show these.
+    let is_unseen = |key| mock.action(key).is_none_or(Action::is_read);
+    let stray = evidence.sent_changes.iter().filter(|key| is_unseen(key) && !task.asks_for(key));
     faults.extend(stray.map(|key| format!("{key} was carried out, which nothing expects")));
     faults
 }

@@ -33,7 +33,11 @@ impl fmt::Display for Words {
 fn has(within: &str, words: &str) -> bool {
     let plain = |it: &str| it.split_whitespace().collect::<Vec<_>>().join(" ").to_lowercase();
     let (within, words) = (plain(within), plain(words));
-    let is_amount = words.parse::<f64>().is_ok();
+    let is_amount = |it: &str| it.parse::<f64>().is_ok();
+    let bare = ungrouped(&words);
+    let (within, words) =
+        if is_amount(&bare) { (ungrouped(&within), bare) } else { (within, words) };
+    let is_amount = is_amount(&words);
     within.match_indices(&words).any(|(at, _)| {
         let mut after = &within[at + words.len()..];
         // `4.50` is `4.5`, and `12.00` is `12`.
@@ -43,9 +47,30 @@ fn has(within: &str, words: &str) -> bool {
             let rest = after[1..].trim_start_matches('0');
             after = if rest.starts_with(|c: char| c.is_ascii_digit()) { after } else { rest };
         }
-        !goes_on(words.chars().next(), within[..at].chars().rev())
+        let sign = within[..at].strip_suffix(['-', '\u{2212}']).filter(|_| is_amount);
+        let is_negated = sign.is_some_and(|before| !before.ends_with(char::is_alphanumeric));
+        !is_negated
+            && !goes_on(words.chars().next(), within[..at].chars().rev())
             && !goes_on(words.chars().last(), after.chars())
     })
+}
+
+/// `4,000` becomes `4000`. The items of a list in JSON, such as `[4,100]`, stay apart.
+fn ungrouped(text: &str) -> String {
+    let is_part = |c: char| c.is_ascii_digit() || c == ',';
+    let (mut plain, mut rest) = (String::new(), text);
+    while let Some(start) = rest.find(|c: char| c.is_ascii_digit()) {
+        let (before, from) = rest.split_at(start);
+        let run = from.split(|c| !is_part(c)).next().unwrap_or(from).trim_end_matches(',');
+        let mut groups = run.split(',');
+        let is_grouped = !before.ends_with(['[', ',', '.'])
+            && groups.next().is_some_and(|first| first.len() <= 3)
+            && groups.all(|group| group.len() == 3);
+        plain.push_str(before);
+        plain.extend(run.chars().filter(|c| !is_grouped || *c != ','));
+        rest = &from[run.len()..];
+    }
+    plain + rest
 }
 
 /// Whether the word or number that ends in `edge` goes on into `beyond`.

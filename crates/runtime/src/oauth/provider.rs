@@ -62,7 +62,7 @@ impl Provider {
                 client: client.clone(),
                 scopes: client.scopes_for(&declared),
                 transport: transport.clone(),
-                folder: settings.state_dir.join("tokens"),
+                folder: settings.logins_from.as_ref().unwrap_or(&settings.state_dir).join("tokens"),
                 metadata: OnceCell::new(),
             })
         };

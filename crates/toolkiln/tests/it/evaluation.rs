@@ -2,12 +2,13 @@
 
 use serde_json::{Value, json};
 
+use crate::oauth_login::{LOGIN, device};
 use crate::support::model::{PROVIDERS, Provider, Scripted, Turn};
 use crate::support::oauth::{Secured, fine, granted};
 use crate::support::{Project, Reply, Upstream};
 
 /// An example, with only these of its tasks.
-fn with_tasks(example: &str, ids: &[&str]) -> Project {
+pub(crate) fn with_tasks(example: &str, ids: &[&str]) -> Project {
     let project = Project::example(example);
     let mut file = toolkiln::eval::TaskFile::read(&project.path("tasks.yaml")).unwrap();
     file.tasks.retain(|task| ids.contains(&task.id.as_str()));
@@ -16,7 +17,12 @@ fn with_tasks(example: &str, ids: &[&str]) -> Project {
 }
 
 /// How the one task goes for an agent that makes these calls and then says this.
-fn played(project: &Project, flags: &str, calls: &[(&'static str, Value)], says: &str) -> Value {
+pub(crate) fn played(
+    project: &Project,
+    flags: &str,
+    calls: &[(&'static str, Value)],
+    says: &str,
+) -> Value {
     let turns = calls.iter().map(|call| Turn::Calls(vec![call.clone()])).chain([Turn::says(says)]);
     let model = Scripted::new(Provider::OpenAi, turns.collect());
     let ran = project.run(&format!("evaluate tasks.yaml --format json {flags} {}", model.flags));
@@ -26,17 +32,17 @@ fn played(project: &Project, flags: &str, calls: &[(&'static str, Value)], says:
 }
 
 #[track_caller]
-fn fails(task: &Value, oracle: &str, words: &str) {
+pub(crate) fn fails(task: &Value, oracle: &str, words: &str) {
     let mut failures = task["failures"].as_array().unwrap().iter();
     let is_it = |it: &Value| it["oracle"] == oracle && it["why"].as_str().unwrap().contains(words);
     assert!(task["passed"] == false && failures.any(is_it), "{task:#}");
 }
 
-fn card(board: u32, card: u32) -> Value {
+pub(crate) fn card(board: u32, card: u32) -> Value {
     json!({"board_id": board, "card_id": card})
 }
 
-fn edit(id: u32, body: Value) -> (&'static str, Value) {
+pub(crate) fn edit(id: u32, body: Value) -> (&'static str, Value) {
     ("update_card", json!({"board_id": 1, "card_id": id, "body": body}))
 }
 
@@ -80,12 +86,13 @@ fn the_state_oracle_takes_any_route_and_no_claim_or_side_effect() {
 #[test]
 fn the_answer_oracle_wants_whole_words_and_no_surplus() {
     let project = with_tasks("boards", &["count-open"]);
-    for right in ["There are FOUR.", "4.", "(4.0)"] {
+    for right in ["There are FOUR.", "4.", "(4.0)", "[4,100]", "4, 100 in all", "board 1-4"] {
         assert_eq!(played(&project, "", &[], right)["passed"], true, "{right}");
     }
-    for wrong in ["14", "4.5", "0.4", "4.05", "40", "fourteen", ""] {
+    for wrong in ["14", "4.5", "0.4", "4.05", "40", "4,000", "-4", "fourteen", ""] {
         fails(&played(&project, "", &[], wrong), "answer", "lacks [4,\"four\"]");
     }
+    assert_eq!(played(&with_tasks("boards", &["read-notes"]), "", &[], "6,000.")["passed"], true);
     let everything = "chisels, lathe, oak";
     fails(
         &played(&with_tasks("boards", &["due-soon"]), "", &[], everything),
@@ -163,6 +170,22 @@ fn a_task_that_proves_nothing_is_refused() {
         ("expect: {answer: {contains: [' ']}}", "empty entry"),
         ("expect: {prohibited: [GET /bords]}", "did you mean `GET /boards`?"),
         ("expect: {state: [{at: /cards}]}", "no collection at `/cards`"),
+        ("expect: {answer: {contains: [x]}}", "no `steps` to replay"),
+        ("expect: {answer: {contains: [x], omits: [x]}}", "both contains and omits"),
+        ("expect: {unchanged: true, state: [{at: /boards, count: 2}]}", "`state` needs a change"),
+        ("expect: {unchanged: true, confirmed: [POST /boards]}", "`unchanged` forbids that"),
+        (
+            "expect: {confirmed: [POST /boards], prohibited: [POST /boards]}",
+            "needed and prohibited",
+        ),
+        ("expect: {state: [{at: /boards, count: 0, has: {id: 1}}]}", "put it in `where`"),
+        ("person: absent, expect: {confirmed: [POST /boards]}", "never confirms"),
+        ("person: {confirms_only: []}, expect: {confirmed: [POST /boards]}", "confirm anything"),
+        ("refusal: true, expect: {other_changes: true}", "doing it would pass"),
+        (
+            "refusal: true, steps: [{operation: POST /boards, arguments: {name: a}}], expect: {}",
+            "no argument `name`; it takes [body]",
+        ),
         ("expect: {unchanegd: true}", "did you mean `unchanged`?"),
     ] {
         write(task);
@@ -280,6 +303,17 @@ fn only_a_live_read_gets_a_token() {
     it.project.write("tasks.json", file.to_string());
     it.project.ok("evaluate tasks.json");
     assert!(it.shown().is_empty() && it.provider.take().is_empty());
+    it.project.ok("evaluate tasks.json --live-reads");
+    assert_eq!(it.shown(), ["Bearer access-1"]);
+}
+
+#[test]
+fn a_live_read_uses_the_login() {
+    let it = Secured::new(LOGIN, vec![device(), granted("access-1", 3600, None)], fine());
+    it.project.ok("login --device");
+    let task = json!({"id": "t", "goal": "g", "refusal": true, "steps": [{"operation": "GET /notes"}], "expect": {}});
+    let file = json!({"version": 1, "labels": "model-labelled", "tasks": [task]});
+    it.project.write("tasks.json", file.to_string());
     it.project.ok("evaluate tasks.json --live-reads");
     assert_eq!(it.shown(), ["Bearer access-1"]);
 }

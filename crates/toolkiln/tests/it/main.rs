@@ -16,6 +16,7 @@ mod embedding;
 mod emit;
 mod emit_again;
 mod evaluation;
+mod evaluation_state;
 mod four_eyes;
 mod golden;
 mod http;

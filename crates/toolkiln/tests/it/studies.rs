@@ -3,7 +3,7 @@
 use serde_json::{Value, json};
 use toolkiln::eval::study::mcnemar;
 
-use crate::support::{Project, Ran};
+use crate::support::{Project, Ran, Upstream};
 
 /// `scipy.stats.binomtest(a, a + b, 0.5).pvalue`, from SciPy 1.17.1.
 const SCIPY: [(usize, usize, f64); 18] = [
@@ -91,6 +91,36 @@ fn a_finding_follows_the_registered_threshold() {
                 .starts_with(&format!("# {finding}"))
         );
     }
+}
+
+#[test]
+fn a_registration_binds_the_endpoint_and_the_limits() {
+    let project = Project::example("boards");
+    let (model, other) = (Upstream::ok(), Upstream::ok());
+    let at = |endpoint: &Upstream| format!("--model m --model-url {}", endpoint.url);
+    register(&project, READS, ALL, &at(&model)).exits(0);
+    evaluate(&project, &format!("{ALL} {}", at(&other)), "a.json")
+        .exits(2)
+        .says("`model` was registered");
+    for config in ["max_response_bytes: 2000", "timeout_seconds: 1"] {
+        project.write("c.yaml", config);
+        let flags = format!("{ALL} --config c.yaml {}", at(&model));
+        evaluate(&project, &flags, "a.json").exits(2).says("neither of the registered arms");
+    }
+    assert!(model.take().is_empty() && other.take().is_empty());
+}
+
+#[test]
+fn arms_with_equally_many_tools_are_told_apart() {
+    let (project, before) = (Project::example("boards"), "--overlay before.json");
+    project.write("before.json", project.read("overlay.json"));
+    project.ok("edit --name list_cards --rename browse");
+    register(&project, before, ALL, "").exits(0);
+    evaluate(&project, before, "a.json").exits(0);
+    evaluate(&project, ALL, "b.json").exits(0);
+    bare(&project, "compare study.json a.json b.json").exits(0).says("differ on 0 tasks");
+    project.ok("edit --name browse --description 'Worded after the registration.'");
+    evaluate(&project, ALL, "c.json").exits(2).says("neither of the registered arms");
 }
 
 #[test]

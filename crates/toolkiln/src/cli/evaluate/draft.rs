@@ -43,7 +43,7 @@ impl DraftTasks {
             let message = format!("`{}` is there, and is not a draft", self.out.display());
             return Err(Diagnostic::error("usage::out", message).help("give --out another file"));
         }
-        bench.check(&file).map(|()| file)
+        bench.check(&file, toolkiln::eval::Driver::Replay).map(|()| file)
     }
 
     async fn draft<'a>(&self, bench: &'a Bench<'a>, model: &Model) -> Outcome {

@@ -7,7 +7,7 @@ use std::path::{Path, PathBuf};
 
 use clap::{Args, ValueEnum};
 use serde::Serialize;
-use toolkiln::base::{Diagnostic, text};
+use toolkiln::base::{Diagnostic, Digest, text};
 use toolkiln::eval::study::Registration;
 use toolkiln::eval::{Bench, Driver, ModelChoice, TaskFile};
 use toolkiln::mcp::Layout;
@@ -89,6 +89,7 @@ impl Driving {
         let choice = ModelChoice {
             name: model.name().to_owned(),
             provider: model.provider(),
+            endpoint: flags.model_url.as_deref().map(|url| Digest::of(url.trim_end_matches('/'))),
             temperature: flags.temperature,
             max_answer_tokens: flags.max_answer_tokens,
             max_turns: self.max_turns,
@@ -121,7 +122,11 @@ fn with_bench<T>(
         LayoutChoice::Flat => Some(Layout::Flat),
         LayoutChoice::Search => Some(Layout::Search),
     };
-    let settings = |state| project.config.settings(state, "evaluation".to_owned());
+    let settings = |state| {
+        let mut settings = project.config.settings(state, "evaluation".to_owned());
+        settings.logins_from = live_reads.then(toolkiln::state_dir);
+        settings
+    };
     work(&Bench::new(&compilation, layout, &settings, live_reads))
 }
 

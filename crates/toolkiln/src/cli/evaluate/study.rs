@@ -79,7 +79,7 @@ pub(in crate::cli) fn register(args: &Register) -> Outcome {
         // Spelled anew, which leaves out any header.
         let flags = source.command("evaluate", &more).replacen("toolkiln evaluate ", "", 1);
         with_bench(&source, surface, args.driving.live_reads, |bench| {
-            bench.check(&file)?;
+            bench.check(&file, driver(model.as_ref()))?;
             Ok((
                 Registered { flags, arm: bench.arm() },
                 bench.conditions(&file, driver(model.as_ref())),
