@@ -63,17 +63,20 @@ export async function checkApprovals() {
   const card = ({ id }) => page.locator(`#call-${id ?? ""}`);
 
   await check("the link that the agent is given asks for a sign-in, and an agent's key is refused", async () => {
-    await page.goto(/http\S+#call-\w+/.exec(created.next ?? "")?.[0] ?? "");
+    const link = /http\S+#call-\w+/.exec(created.next ?? "")?.[0] ?? "";
+    await page.goto(link);
     assert.equal(await page.locator("article").count(), 0);
     await picture("sign-in");
     await signIn(bot.key);
     assert.match(await page.getByRole("alert").innerText(), /lacks the role/);
     await page.getByRole("link", { name: "Back" }).click();
+    await page.goto(link);
   });
 
   await check("the agent's owner cannot approve its call", async () => {
     await signIn(owner.key);
     await card(created).getByText("your own").waitFor();
+    assert.match(await page.locator("article:target").innerText(), /create_note/);
     assert.equal(await page.getByRole("button", { name: "Approve" }).count(), 0);
     await page.getByRole("button", { name: "Sign out" }).click();
   });

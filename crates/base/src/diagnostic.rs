@@ -23,6 +23,19 @@ pub struct Diagnostic {
     pub help: Option<String>,
 }
 
+/// `text`, of the same length, with stars for each long run of letters and digits that has both.
+fn without_tokens(text: &str) -> String {
+    let masked = |piece: &str| {
+        let run = piece.trim_end_matches(|c: char| !c.is_ascii_alphanumeric());
+        let has = |test: fn(&u8) -> bool| run.as_bytes().iter().any(test);
+        match run.len() >= 24 && has(u8::is_ascii_digit) && has(u8::is_ascii_alphabetic) {
+            true => "*".repeat(run.len()) + &piece[run.len()..],
+            false => piece.to_owned(),
+        }
+    };
+    text.split_inclusive(|c: char| !c.is_ascii_alphanumeric()).map(masked).collect()
+}
+
 impl Diagnostic {
     pub fn error(code: &'static str, message: impl Into<String>) -> Self {
         Self { severity: Severity::Error, code, message: message.into(), excerpt: None, help: None }
@@ -38,7 +51,9 @@ impl Diagnostic {
 
     /// Clients keep a server's errors in their logs, so a line that may hold a secret is not quoted.
     pub fn without_secrets(mut self) -> Self {
+        self.message = without_tokens(&self.message);
         if let Some(excerpt) = &mut self.excerpt {
+            excerpt.text = without_tokens(&excerpt.text);
             // A window of a long line may start after the word that marks a secret.
             let start = excerpt.span.start;
             if excerpt

@@ -158,7 +158,7 @@ impl<'a> Bench<'a> {
             Some(Box::new(Shared { samples: samples.clone(), live_reads: self.live_reads }));
         settings.observer = Some(journal.clone());
         // The scripted person is the only one there is, and a team's store is not to be spent from.
-        (settings.operator_confirms, settings.four_eyes, settings.store) = (false, false, None);
+        (settings.operator_confirms, settings.approvers, settings.store) = (false, None, None);
         settings.audit.take_if(|_| !self.live_reads);
         let runtime = Runtime::new(self.compilation.surface(), settings)
             .map_err(|error| failed(format!("cannot open the audit file: {error}")))?;

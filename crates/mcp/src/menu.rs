@@ -82,6 +82,10 @@ impl Menu {
         &self.first.runtime
     }
 
+    pub fn custom_tools(&self) -> &[Arc<CustomTool>] {
+        &self.custom
+    }
+
     pub fn layout(&self) -> Layout {
         self.layout
     }

@@ -87,8 +87,8 @@ pub struct Settings {
     pub caller: String,
     /// What an agent is told to do about a queued call. `{id}` stands for the call's id.
     pub confirm_advice: String,
-    /// A queued call is confirmed only by someone other than its caller.
-    pub four_eyes: bool,
+    /// Names the server whose approvers alone decide a queued call. Without it, an operator does.
+    pub approvers: Option<String>,
     pub observer: Option<Arc<dyn Observer>>,
     /// Answers in place of the network, and needs no credential.
     pub fake: Option<Box<dyn Fake>>,
@@ -121,7 +121,7 @@ impl Settings {
             caller,
             confirm_advice: "Ask the user to run `toolkiln confirm {id}` in their own terminal."
                 .to_owned(),
-            four_eyes: false,
+            approvers: None,
             observer: None,
             fake: None,
             hooks: None,

@@ -74,7 +74,7 @@ impl Desk {
             return waiting.find(|call| call.id == id).ok_or_else(|| self.not_waiting(id));
         }
         match self.with_state(|state| state.find(id))? {
-            Some(call) if call.four_eyes => {
+            Some(call) if call.approvers.is_some() => {
                 Err(Diagnostic::error("queue::four_eyes", "only an approver can confirm this call")
                     .help(format!("add --server URL, with your key in {KEY_VARIABLE}; or use the server's page /approvals")))
             }

@@ -3,13 +3,13 @@
 
 use std::collections::HashMap;
 use std::pin::Pin;
-use std::sync::{Arc, Mutex, PoisonError, RwLock, RwLockReadGuard};
+use std::sync::{Arc, Mutex, OnceLock, PoisonError, RwLock, RwLockReadGuard};
 use std::time::{Duration, Instant};
 
 use tokio::sync::watch;
 use toolkiln_base::{Diagnostic, Risk, Status, text};
 use toolkiln_mcp::{Access, CustomTool, Guest, Layout, Menu, Mounted, Standing};
-use toolkiln_runtime::{Caller, Runtime, Settings};
+use toolkiln_runtime::{Caller, Runtime, Settings, Store};
 use toolkiln_surface::{Surface, Withheld};
 
 use crate::team::Roles;
@@ -84,6 +84,8 @@ pub(crate) struct Live {
 struct Builder {
     custom: Vec<Arc<CustomTool>>,
     adjust: Adjust,
+    /// The settings that no reload changes, as they were at the start.
+    fixed: OnceLock<String>,
 }
 
 impl Live {
@@ -93,7 +95,11 @@ impl Live {
         custom: Vec<CustomTool>,
         adjust: Adjust,
     ) -> Result<Arc<Self>, Diagnostic> {
-        let builder = Builder { custom: custom.into_iter().map(Arc::new).collect(), adjust };
+        let builder = Builder {
+            custom: custom.into_iter().map(Arc::new).collect(),
+            adjust,
+            fixed: OnceLock::new(),
+        };
         let reload = reload.filter(|_| !loaded.watched.is_empty());
         Ok(Arc::new(Self {
             reading: RwLock::new(builder.build(loaded, None)?),
@@ -214,6 +220,14 @@ impl Builder {
     fn build(&self, loaded: Loaded, earlier: Option<&Runtime>) -> Result<Reading, Diagnostic> {
         let Loaded { mounts, layout, team, watched } = loaded;
         team.check()?;
+        let first = mounts
+            .first()
+            .map(|it| (&it.settings.audit, it.settings.store.as_ref().map(Store::url)));
+        let fixed = format!("{:?}", (first, &team.webhook_env));
+        if *self.fixed.get_or_init(|| fixed.clone()) != fixed {
+            let message = "a change of `store`, `audit` or `team.webhook_env` needs a restart";
+            terminal::report(&Diagnostic::warning("serve::reload", message));
+        }
         let mut all: Vec<Mounted> = Vec::new();
         for Mount { prefix, mut surface, mut settings } in mounts {
             prefix.iter().for_each(|prefix| surface.add_prefix(prefix));
@@ -239,6 +253,9 @@ impl Builder {
             .next()
             .ok_or_else(|| Diagnostic::error("serve::empty", "there is no API to serve"))?;
         let menu = Menu::new(first, all.collect(), layout, self.custom.clone());
+        if !team.roles.is_empty() {
+            team.idle_patterns(&menu).iter().for_each(terminal::report);
+        }
         let current = Arc::new(Current { menu, team, fault: None, narrowed: Mutex::default() });
         Ok(Reading { current, watched, at: Instant::now() })
     }

@@ -152,7 +152,7 @@ fn confirm(desk: &Desk, id: &str, reason: Option<String>) -> Outcome {
         call.caller, call.asked_at, call.tool, call.risk, call.service, call.request
     );
     if !terminal::ask(&question) {
-        let reason = call.four_eyes.then(|| "the approver read the request and said no".to_owned());
+        let reason = call.approvers.map(|_| "the approver read the request and said no".to_owned());
         return deny(desk, id, reason).map(|_| Exit::Failed);
     }
     desk.decide(id, Verdict::Confirm, reason)?;

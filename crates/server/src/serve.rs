@@ -55,6 +55,9 @@ impl Server {
         if let Some(address) = self.listen {
             return http::serve(self, address);
         }
+        if self.loaded.team.authenticates() && std::io::stdin().is_terminal() {
+            terminal::say("warning: `team` applies only with --listen");
+        }
         let live = Live::new(self.loaded, self.reload, self.tools, Box::new(|_, _| ()))?;
         announce(&live.last().menu);
         if std::io::stdin().is_terminal() {

@@ -36,13 +36,7 @@ impl Config {
     }
 
     fn own_spec(&self) -> Result<Spec<'_>, Diagnostic> {
-        if !self.mounts.is_empty() {
-            return Err(Diagnostic::error(
-                "usage::mounts",
-                "a config with `mounts` can only be served",
-            )
-            .help("give this command the config of one of its APIs"));
-        }
+        self.refuse_mounts()?;
         spec_at(self.spec.as_deref().ok_or_else(|| {
             Diagnostic::error("usage::spec", "no API description was given")
                 .help("name an OpenAPI, Swagger or WSDL file or URL, or a --config that has `spec`")

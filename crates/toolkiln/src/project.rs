@@ -29,6 +29,7 @@ impl Project {
 
     /// Like [`open`](Self::open), for a command that changes the overlay, which need not exist yet.
     pub fn open_to_decide(config: Config) -> Result<(Self, OverlayFile), Diagnostic> {
+        config.refuse_mounts()?;
         let path = config.overlay.clone().ok_or_else(|| {
             Diagnostic::error("usage::overlay", "decisions need a file to go in")
                 .help("add --overlay FILE; it is created if need be")

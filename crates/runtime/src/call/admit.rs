@@ -24,6 +24,7 @@ impl Runtime {
             .text(&call.server)
             // Two mounts of one API differ in nothing else but their credentials.
             .text(&self.surface.service.name)
+            .text(self.settings.approvers.as_deref().unwrap_or_default())
             .text(&self.caller.name)
             .json(&call.arguments);
         call.additions.personal.iter().for_each(|own| _ = hasher.text(own));
@@ -84,7 +85,7 @@ impl Runtime {
                 caller: caller.clone(),
                 asked_at: trail.record.time.clone(),
                 request: call.preview(),
-                four_eyes: self.settings.four_eyes,
+                approvers: self.settings.approvers.clone(),
             })),
         };
         let claim = Claim {

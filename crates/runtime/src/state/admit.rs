@@ -83,7 +83,9 @@ impl Claim {
         let queued = is_needed.then(|| ledger.queued(&self.fingerprint)).transpose()?.flatten();
         let found = match &queued {
             // What an approver has been asked, no client answers in their place.
-            Some(Confirmation { id, stage: Stage::Waiting(call), .. }) if call.four_eyes => {
+            Some(Confirmation { id, stage: Stage::Waiting(call), .. })
+                if call.approvers.is_some() =>
+            {
                 return Ok(Admission::Pending { id: id.clone(), new: None });
             }
             Some(Confirmation { stage: Stage::Ruled(_, it), .. })

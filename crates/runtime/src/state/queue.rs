@@ -21,8 +21,8 @@ pub struct QueuedCall {
     pub asked_at: String,
     /// The exact request, with credentials masked.
     pub request: String,
-    /// Its own caller cannot confirm it.
-    pub four_eyes: bool,
+    /// Under four eyes, the server whose approvers decide it. Others may share the store.
+    pub approvers: Option<String>,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
@@ -70,7 +70,7 @@ impl State {
             let Some(found) = ledger.confirmation(id)? else { return Ok(false) };
             let Some(call) = found.stage.call().cloned() else { return Ok(false) };
             let is_ruled = matches!(found.stage, Stage::Ruled(..));
-            if call.four_eyes && is_ruled && ruling.verdict == Verdict::Confirm {
+            if call.approvers.is_some() && is_ruled && ruling.verdict == Verdict::Confirm {
                 return Ok(false);
             }
             let (stage, now) = (Stage::Ruled(call.clone(), ruling.clone()), ledger.now());

@@ -13,7 +13,7 @@ use tokio::io::{AsyncReadExt, AsyncWriteExt};
 use tokio::net::{TcpListener, TcpStream};
 use tokio::time::{sleep, timeout};
 
-use super::Site;
+use super::{Site, probes};
 use crate::interrupted;
 
 /// For a request's head, and so for an idle connection too. Balancers keep theirs for 60 seconds.
@@ -35,6 +35,7 @@ pub(super) async fn run(
     tokio::spawn(site.live.clone().watch());
     let accepting = async {
         tracing::info!(url = format!("http://{}/mcp", site.bound), "listening");
+        tokio::spawn(probes::try_dependencies(site.clone()));
         loop {
             let Ok((stream, _)) = listener.accept().await else {
                 // Most likely there is no file descriptor left, until a connection ends.

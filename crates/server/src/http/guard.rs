@@ -12,6 +12,8 @@ use axum::middleware::Next;
 use axum::response::{IntoResponse, Response};
 use http_body_util::{BodyExt, LengthLimitError, Limited};
 
+use toolkiln_base::text;
+
 use super::Site;
 use super::refusal::Refusal;
 use crate::Team;
@@ -79,11 +81,16 @@ fn foreign_origin(
     }
     let authority =
         headers.get(header::HOST).and_then(|it| Authority::try_from(it.as_bytes()).ok());
-    let authority = authority.filter(|it| is_ours(site, team, it.host())).ok_or_else(|| {
-        Refusal::forbidden("bad_host", "this host name is in neither `team.url` nor `team.hosts`")
-    })?;
+    let shown = authority.as_ref().map_or("", |it| text::prefix(it.host(), 100));
+    let authority =
+        authority.as_ref().filter(|it| is_ours(site, team, it.host())).ok_or_else(|| {
+            Refusal::forbidden(
+                "bad_host",
+                format!("the host `{shown}` is in neither `team.url` nor `team.hosts`"),
+            )
+        })?;
     let is_own = |origin: &str| {
-        origin.split_once("://").is_some_and(|(_, rest)| authority == *rest)
+        origin.split_once("://").is_some_and(|(_, rest)| *authority == *rest)
             || team.url.as_ref().is_some_and(|url| url.as_str() == origin)
     };
     Ok(headers.get(header::ORIGIN).filter(|origin| !origin.to_str().is_ok_and(is_own)).cloned())

@@ -112,7 +112,9 @@ impl Site {
             Some(oauth) => match self.issuer.of(oauth).verify(secret, oauth).await {
                 Ok(claims) => match Identity::of_claims(oauth, &Arc::new(claims)) {
                     Some(identity) => return Ok(identity),
-                    None => "the token does not name its caller",
+                    None => {
+                        "the token does not name its caller, in `sub` or `team.oauth.name_claim`"
+                    }
                 },
                 Err(Rejection::Invalid(cause)) => cause,
                 Err(Rejection::NoKeys) => {

@@ -111,8 +111,12 @@ impl Issuer {
                 Err(error) => match error.kind() {
                     ErrorKind::ExpiredSignature => "the token has expired",
                     ErrorKind::ImmatureSignature => "the token is not valid yet",
-                    ErrorKind::InvalidAudience => "the token is for another audience",
-                    ErrorKind::InvalidIssuer => "the token is from another issuer",
+                    ErrorKind::InvalidAudience => {
+                        "the token is for another audience than `team.oauth.audience`"
+                    }
+                    ErrorKind::InvalidIssuer => {
+                        "the token is from another issuer than `team.oauth.issuer`"
+                    }
                     ErrorKind::MissingRequiredClaim(_) => "the token lacks `exp`, `iss` or `aud`",
                     _ => cause,
                 },

@@ -7,7 +7,7 @@ use std::time::Duration;
 use axum::Extension;
 use axum::body::Body;
 use axum::extract::{Request, State};
-use axum::http::{HeaderMap, HeaderValue, Method, header};
+use axum::http::{HeaderMap, HeaderValue, Method, StatusCode, header};
 use axum::response::Response;
 use http_body_util::Full;
 use rmcp::transport::streamable_http_server::session::local::LocalSessionManager;
@@ -102,7 +102,12 @@ pub(super) async fn handle(
         owned.manager.clone(),
         config,
     );
-    let response = service.handle(Request::from_parts(head, Full::new(body))).await;
+    let is_goodbye = head.method == Method::DELETE;
+    let mut response = service.handle(Request::from_parts(head, Full::new(body))).await;
+    if is_goodbye && response.status() == StatusCode::ACCEPTED {
+        // The Python client takes only this and 200 for a success.
+        *response.status_mut() = StatusCode::NO_CONTENT;
+    }
     let opened = response.headers().get(SESSION_HEADER).filter(|_| !had_session);
     if let Some(id) = opened.and_then(|id| id.to_str().ok()) {
         owned.add(id.into()).await;

@@ -13,6 +13,8 @@ use std::net::{SocketAddr, TcpListener, ToSocketAddrs};
 use std::str::FromStr;
 use std::sync::Arc;
 
+use axum::http::StatusCode;
+use axum::response::Redirect;
 use axum::routing::{any, get};
 use axum::{Router, middleware};
 use tokio_util::sync::CancellationToken;
@@ -22,7 +24,9 @@ use toolkiln_runtime::Settings;
 pub(crate) use self::approvals::{API_PATH, Answer, Listing};
 use crate::live::Live;
 use crate::observe::{self, Telemetry};
-use crate::{Exit, Outcome, Server, Team, process, serve};
+use crate::{Exit, Outcome, Server, Team, chosen_store, process, serve};
+
+const ELSEWHERE: (StatusCode, &str) = (StatusCode::NOT_FOUND, "MCP is served at /mcp\n");
 
 /// Where to listen. A port alone is on loopback.
 #[derive(Clone, Copy, Debug)]
@@ -49,6 +53,7 @@ struct Site {
     bound: SocketAddr,
     /// Nobody is asked who they are. It is settled at the start, so that no edit can open a server.
     is_open: bool,
+    has_replicas: bool,
     issuer: issuer::Known,
     sessions: mcp::Sessions,
     /// Ends when the server begins to stop.
@@ -58,6 +63,11 @@ struct Site {
 /// Where people reach the server, with no `/` at the end.
 fn site_url(team: &Team, bound: SocketAddr) -> String {
     team.url.as_ref().map_or_else(|| format!("http://{bound}"), |url| url.as_str().to_owned())
+}
+
+/// What a server has in common with its replicas, and with no other server that uses its store.
+fn realm(team: &Team, bound: SocketAddr, has_replicas: bool) -> String {
+    if has_replicas && team.url.is_none() { "replicas".to_owned() } else { site_url(team, bound) }
 }
 
 pub(crate) fn serve(server: Server, Address(address): Address) -> Outcome {
@@ -70,11 +80,12 @@ pub(crate) fn serve(server: Server, Address(address): Address) -> Outcome {
     let listener = listener.map_err(unusable)?;
     let bound = listener.local_addr().map_err(unusable)?;
     let telemetry = Arc::new(Telemetry::new(&loaded.team, &site_url(&loaded.team, bound))?);
-    let observer = telemetry.clone();
+    let store = loaded.mounts.first().and_then(|first| first.settings.store.clone());
+    let (observer, has_replicas) = (telemetry.clone(), chosen_store(store)?.is_some());
     let adjust = move |settings: &mut Settings, team: &Team| {
         settings.observer = Some(observer.clone());
         if !is_open {
-            settings.four_eyes = true;
+            settings.approvers = Some(realm(team, bound, has_replicas));
             settings.confirm_advice = format!(
                 "An approver other than the caller must decide at {}/approvals#call-{{id}}; tell the user, and wait.",
                 site_url(team, bound)
@@ -85,7 +96,16 @@ pub(crate) fn serve(server: Server, Address(address): Address) -> Outcome {
     observe::start_logs();
     serve::announce(&live.last().menu);
     let (issuer, sessions, stopping) = Default::default();
-    let site = Arc::new(Site { live, telemetry, bound, is_open, issuer, sessions, stopping });
+    let site = Arc::new(Site {
+        live,
+        telemetry,
+        bound,
+        is_open,
+        has_replicas,
+        issuer,
+        sessions,
+        stopping,
+    });
     let served = process::block_on_every_core(accept::run(listener, routes(&site), site.clone()))?;
     site.telemetry.flush();
     served.map(|()| Exit::Done).map_err(unusable)
@@ -119,7 +139,8 @@ fn routes(site: &Arc<Site>) -> Router {
     for_clients
         .merge(for_operators)
         .merge(probes)
-        .fallback((axum::http::StatusCode::NOT_FOUND, "MCP is served at /mcp\n"))
+        .route("/", get(Redirect::to("/approvals")).fallback(ELSEWHERE))
+        .fallback(ELSEWHERE)
         .layer(middleware::map_response_with_state(site.clone(), refusal::observe))
         .with_state(site.clone())
 }

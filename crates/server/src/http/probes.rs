@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use axum::extract::State;
-use axum::http::{HeaderMap, StatusCode, header};
+use axum::http::{HeaderMap, header};
 use axum::response::IntoResponse;
 use axum::{Extension, Json};
 use serde_json::json;
@@ -19,12 +19,25 @@ pub(super) async fn ready(State(site): State<Arc<Site>>) -> impl IntoResponse {
     let current = site.live.last();
     let (files, runtime) = (current.fault.is_none(), current.menu.runtime().clone());
     let store = tokio::task::spawn_blocking(move || runtime.state().check().is_ok()).await;
-    let (status, word) = match (site.stopping.is_cancelled(), files && matches!(store, Ok(true))) {
-        (true, _) => (StatusCode::SERVICE_UNAVAILABLE, "stopping"),
-        (false, true) => (StatusCode::OK, "ready"),
-        (false, false) => (StatusCode::OK, "reads_only"),
-    };
-    (status, Json(json!({"status": word, "files": files, "store": matches!(store, Ok(true))})))
+    let store = matches!(store, Ok(true));
+    let status = if files && store { "ready" } else { "reads_only" };
+    Json(json!({"status": status, "files": files, "store": store}))
+}
+
+/// Logs at the start what would otherwise show only when a caller needs it.
+pub(super) async fn try_dependencies(site: Arc<Site>) {
+    let current = site.live.last();
+    let runtime = current.menu.runtime().clone();
+    tokio::task::spawn_blocking(move || {
+        if let Err(cause) = runtime.state().check() {
+            tracing::warn!(%cause, "the store cannot be used, so only reads run");
+        }
+    });
+    if let Some(oauth) = current.team.oauth.as_ref().filter(|it| it.jwks_url.is_none())
+        && let Err(cause) = site.issuer.of(oauth).endpoint("jwks_uri").await
+    {
+        tracing::warn!(cause, "the identity provider cannot be used, so no token is taken");
+    }
 }
 
 pub(super) async fn metrics(

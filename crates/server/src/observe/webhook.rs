@@ -23,11 +23,14 @@ pub(super) struct Webhook {
 
 impl Webhook {
     pub(super) fn new(variable: &str, site: &str) -> Result<Self, Diagnostic> {
+        // The URL itself may stand here by mistake.
+        let is_name = variable.chars().all(|c| c.is_ascii_alphanumeric() || c == '_');
+        let named = if is_name { variable } else { "the variable" };
         let url = std::env::var(variable).map_err(|_| "it is not set");
         let url = url.and_then(|url| url.trim().to_owned().try_into()).map_err(|why| {
             Diagnostic::error(
                 "team::webhook",
-                format!("the variable that `team.webhook_env` names cannot be used: {why}"),
+                format!("{named}, which `team.webhook_env` names, cannot be used: {why}"),
             )
         })?;
         Ok(Self { url, site: site.to_owned(), turns: Arc::new(Semaphore::new(AT_ONCE)) })

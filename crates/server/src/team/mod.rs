@@ -78,6 +78,10 @@ impl Team {
                 invalid(format!("the role `{name}` is built in")).help("give yours another name")
             );
         }
+        if self.hosts.iter().any(|host| url::Host::parse(host).is_err() || host.contains('*')) {
+            return Err(invalid("an entry of `team.hosts` is not a host name".into())
+                .help("write it with no scheme, port or `*`, such as mcp.example.com"));
+        }
         let known = || roles::BUILT_IN.into_iter().chain(self.roles.keys().map(String::as_str));
         let of_keys = self.api_keys.iter().flat_map(|key| &key.roles);
         let mut given = of_keys.chain(self.oauth.iter().flat_map(OAuth::roles_given));

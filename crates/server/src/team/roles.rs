@@ -5,7 +5,7 @@ use std::sync::Arc;
 
 use schemars::JsonSchema;
 use serde::{Deserialize, Deserializer, Serialize};
-use toolkiln_base::{Risk, is_default};
+use toolkiln_base::{Diagnostic, Risk, is_default, text};
 use toolkiln_mcp::Menu;
 use toolkiln_surface::Tool;
 use wildmatch::WildMatch;
@@ -94,6 +94,38 @@ impl Team {
 
     pub(crate) fn is_unattended(&self, names: &Roles) -> bool {
         names.iter().filter_map(|name| self.roles.get(name)).any(|role| role.four_eyes)
+    }
+
+    /// A warning for each pattern of a role that fits no runnable tool.
+    pub(crate) fn idle_patterns(&self, whole: &Menu) -> Vec<Diagnostic> {
+        let tools = || whole.mounts().flat_map(|it| &it.runtime.surface().tools);
+        let names = tools().flat_map(|it| [&it.name].into_iter().chain(&it.merged_into));
+        let custom = whole.custom_tools().iter();
+        let names: Vec<_> =
+            names.map(|it| it.as_str()).chain(custom.clone().map(|it| it.name())).collect();
+        let groups: Vec<_> =
+            tools().map(|it| it.group.as_str()).chain(custom.map(|_| CUSTOM)).collect();
+        let mut warnings = Vec::new();
+        for (role, Role { tools, groups: of_groups, .. }) in &self.roles {
+            for (kind, patterns, known) in [("tool", tools, &names), ("group", of_groups, &groups)]
+            {
+                let is_idle = |pattern: &&String| {
+                    let pattern = WildMatch::new(pattern);
+                    !known.iter().any(|it| pattern.matches(it))
+                };
+                warnings.extend(patterns.iter().flatten().filter(is_idle).map(|pattern| {
+                    let message =
+                        format!("in the role `{role}`, `{pattern}` fits no runnable {kind}");
+                    let mounted = known.iter().copied().find(|it| it.ends_with(pattern.as_str()));
+                    let meant = mounted.or_else(|| text::nearest(pattern, known.iter().copied()));
+                    let warning = Diagnostic::warning("team::idle_pattern", message);
+                    meant
+                        .into_iter()
+                        .fold(warning, |it, meant| it.help(format!("did you mean `{meant}`?")))
+                }));
+            }
+        }
+        warnings
     }
 
     /// The part of `whole` that any of these roles gives.

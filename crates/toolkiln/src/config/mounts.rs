@@ -34,9 +34,20 @@ pub(super) fn check_keys(document: &Document) -> Result<(), Diagnostic> {
 }
 
 impl Config {
+    pub(crate) fn refuse_mounts(&self) -> Result<(), Diagnostic> {
+        if self.mounts.is_empty() {
+            return Ok(());
+        }
+        Err(Diagnostic::error("usage::mounts", "a config with `mounts` can only be served")
+            .help("give this command the config of one of its APIs"))
+    }
+
     /// The config at `path`, as one of this one's mounts. Where both speak, the stricter holds.
     pub fn read_mount(&self, path: &Path) -> Result<Self, Diagnostic> {
-        let mut mount = Self::read(path)?;
+        let mut mount = Self::read(path).map_err(|error| match error.help {
+            Some(ref help) if help.starts_with("did you mean") => error,
+            _ => error.help("a mount names a config, whose `spec` names the description"),
+        })?;
         let misplaced = [
             ("mounts", !mount.mounts.is_empty()),
             ("team", mount.team != Default::default()),

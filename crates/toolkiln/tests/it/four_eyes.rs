@@ -121,7 +121,7 @@ struct Browser<'a> {
 
 impl<'a> Browser<'a> {
     fn signed_in(site: &'a Site, name: &str) -> Self {
-        let response = site.post("/approvals/sign-in").form(&[("key", key(name))]).send().unwrap();
+        let response = site.post("/approvals").form(&[("key", key(name))]).send().unwrap();
         let cookie = response.headers()["set-cookie"].to_str().unwrap();
         assert!(
             cookie.contains("HttpOnly")
@@ -163,8 +163,7 @@ fn the_page_needs_a_session_its_own_form_and_its_own_origin() {
     );
     assert!(!outside.text().unwrap().contains("delete_note"));
     assert_eq!(
-        ["nobody", "bot"]
-            .map(|name| status(site.post("/approvals/sign-in").form(&[("key", key(name))]))),
+        ["nobody", "bot"].map(|name| status(site.post("/approvals").form(&[("key", key(name))]))),
         [401, 403]
     );
 
@@ -234,4 +233,16 @@ fn nothing_is_approved_while_a_file_is_broken() {
         ["confirm", "deny"].map(|verdict| rule(&site, "ana", &waiting, verdict)),
         [503, 204]
     );
+}
+
+#[test]
+fn a_server_that_shares_the_state_folder_neither_shows_nor_decides_anothers_calls() {
+    let (project, api, site) = started();
+    let other = Site::of(&project, &api, "");
+    let waiting = delete(&site, "bot", "1");
+    let listing: Value =
+        other.get("/api/approvals").bearer_auth(key("ana")).send().unwrap().json().unwrap();
+    assert_eq!((&listing["pending"], rule(&other, "ana", &waiting, "confirm")), (&json!([]), 409));
+    assert_eq!(rule(&other, "ana", &delete(&other, "bot", "1"), "confirm"), 204);
+    assert_eq!(delete(&site, "bot", "1")["id"], waiting["id"]);
 }

@@ -147,7 +147,7 @@ fn a_page_session_ends_when_the_settings_no_longer_give_its_role() {
     let project = guarded(&provider);
     let (site, config) = (Site::of(&project, &api, ""), project.read("config.yaml"));
     let form = [("key", token(1, json!({"scope": "mcp:approve"})))];
-    let signed_in = site.post("/approvals/sign-in").form(&form).send().unwrap();
+    let signed_in = site.post("/approvals").form(&form).send().unwrap();
     let cookie = signed_in.headers()["set-cookie"].to_str().unwrap();
     assert!(cookie.ends_with("; Secure"));
     let is_in = |(from, to)| {

@@ -35,6 +35,7 @@ fn mistakes_in_a_team_are_named() {
         (team(&[("oauth:bot", "agent")]), "a name has"),
         (team(&[("bot", "agent"), ("bot", "approver")]), "the same key"),
         (json!({"roles": {"reader": {}}}), "built in"),
+        (json!({"hosts": ["https://mcp.example.com"]}), "not a host name"),
         (json!({"url": "https://example.com/tools"}), "no path"),
         (json!({"oauth": oauth}), "needs `team.url`"),
         (json!({"url": "https://example.com", "oauth": oauth}), "gives nobody a role"),
@@ -196,4 +197,30 @@ fn a_callers_own_credential_is_part_of_what_is_confirmed_and_is_never_their_key(
         ["first-account", "first-account", "second-account"].map(|own| delete(own)["id"].clone());
     assert!(ids[0].is_string() && ids[0] == ids[1] && ids[0] != ids[2], "{ids:?}");
     assert_eq!(delete(&key("one"))["error"], "missing_credential");
+}
+
+#[test]
+fn a_key_in_the_wrong_place_is_not_repeated() {
+    let (project, digits) = (shared_notes(json!({})), "5e".repeat(32));
+    for text in
+        ["api_keys:\n  - KEY", "api_keys: KEY", "KEY: agent", "api_keys: [{name: a, roles: KEY}]"]
+    {
+        project.write("team.yaml", text.replace("KEY", &format!("tk_{digits}")));
+        let said = project.run("serve --listen 0 --team team.yaml").exits(2).err;
+        assert!(!said.contains(&digits[..16]), "{said}");
+    }
+}
+
+#[test]
+fn settings_that_will_not_work_are_logged() {
+    let mut config = json!({"team": two_agents()});
+    config["team"]["roles"] = json!({"desk": {"tools": ["create_not"]}});
+    let (project, api) = (shared_notes(config.clone()), Upstream::ok());
+    project.write("state", "a file in the folder's place");
+    let mut site = Site::of(&project, &api, "");
+    site.logged("the store cannot be used");
+    config["audit"] = json!({"path": "audit.jsonl"});
+    project.write("config.yaml", config.to_string());
+    site.logged("needs a restart");
+    assert_eq!(site.logged("fits no runnable tool")["help"], "did you mean `create_note`?");
 }

@@ -56,7 +56,7 @@ fn queue() -> Proof {
         caller: "agent".into(),
         asked_at: "then".into(),
         request: "POST /notes".into(),
-        four_eyes: false,
+        approvers: None,
     }))
 }
 
@@ -212,7 +212,11 @@ fn a_call_that_is_both_queued_and_asked_runs_once_and_not_against_a_denial() {
         assert!(matches!(admit(&state, "g", answer(true)), Admission::Declined { .. }));
 
         let (answer, Proof::Queue(call)) = (ask(&state, "h"), queue()) else { panic!() };
-        admit(&state, "h", Proof::Queue(Box::new(QueuedCall { four_eyes: true, ..*call })));
+        admit(
+            &state,
+            "h",
+            Proof::Queue(Box::new(QueuedCall { approvers: Some("site".into()), ..*call })),
+        );
         for proof in [answer(true), Proof::CanAsk] {
             assert!(matches!(admit(&state, "h", proof), Admission::Pending { .. }));
         }
@@ -246,7 +250,7 @@ fn the_queue_and_the_history_are_bounded() {
 fn under_four_eyes_an_approval_can_be_withdrawn_and_a_denial_cannot() {
     in_each_store(|open| {
         let (state, Proof::Queue(call)) = (open(), queue()) else { panic!() };
-        let proof = Proof::Queue(Box::new(QueuedCall { four_eyes: true, ..*call }));
+        let proof = Proof::Queue(Box::new(QueuedCall { approvers: Some("site".into()), ..*call }));
         let Admission::Pending { id, .. } = admit(&state, "f", proof) else { panic!() };
         let verdicts = [Verdict::Confirm, Verdict::Deny, Verdict::Confirm];
         assert_eq!(verdicts.map(|verdict| rule(&state, &id, verdict)), [true, true, false]);

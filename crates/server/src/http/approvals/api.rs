@@ -7,7 +7,7 @@ use axum::extract::State;
 use axum::http::{HeaderMap, StatusCode};
 use axum::{Extension, Json};
 
-use super::{Listing, MAX_FORM_BYTES, rule, with_state};
+use super::{Listing, MAX_FORM_BYTES, rule};
 use crate::http::identity::Identity;
 use crate::http::refusal::Refusal;
 use crate::http::{Site, guard};
@@ -31,7 +31,7 @@ pub(super) async fn list(
     headers: HeaderMap,
 ) -> Result<Json<Listing>, Refusal> {
     approver(&site, &current, &headers).await?;
-    with_state(&current, Listing::of).await.map(Json)
+    site.listing(&current).await.map(Json)
 }
 
 pub(super) async fn decide(
@@ -46,5 +46,7 @@ pub(super) async fn decide(
             let message = "send `id`, `verdict` (`confirm` or `deny`) and `reason` as JSON";
             Refusal::new(StatusCode::BAD_REQUEST, "bad_answer", message)
         })?;
-    rule(&current, &approver, answer, "through the API").await.map(|()| StatusCode::NO_CONTENT)
+    rule(&site, &current, &approver, answer, "through the API")
+        .await
+        .map(|()| StatusCode::NO_CONTENT)
 }

@@ -11,16 +11,16 @@ use std::sync::Arc;
 use axum::Router;
 use axum::http::{HeaderName, HeaderValue, StatusCode, header};
 use axum::middleware::map_response;
-use axum::response::{Redirect, Response};
+use axum::response::Response;
 use axum::routing::{get, post};
 use serde::{Deserialize, Serialize};
 use toolkiln_base::text;
 use toolkiln_runtime::{Decided, QueuedCall, Ruling, State, StateError, Verdict};
 
 pub(crate) use self::api::API_PATH;
-use super::Site;
 use super::identity::Identity;
 use super::refusal::Refusal;
+use super::{Site, realm};
 use crate::live::Current;
 
 const PAGE_PATH: &str = "/approvals";
@@ -31,12 +31,11 @@ const POLICY: &str = "default-src 'none'; style-src 'self'; form-action 'self'; 
 
 pub(super) fn routes() -> Router<Arc<Site>> {
     Router::new()
-        .route("/", get(Redirect::to(PAGE_PATH)))
-        .route(PAGE_PATH, get(page::waiting))
+        .route(PAGE_PATH, get(page::waiting).post(sign_in::with_key))
         .route(HISTORY_PATH, get(page::history))
         .route("/approvals/decide", post(page::decide))
         .route("/approvals/style.css", get(([(header::CONTENT_TYPE, "text/css")], view::STYLE)))
-        .route("/approvals/sign-in", post(sign_in::with_key).get(sign_in::to_provider))
+        .route("/approvals/sign-in", get(sign_in::to_provider))
         .route(sign_in::CALLBACK_PATH, get(sign_in::from_provider))
         .route("/approvals/sign-out", post(sign_in::out))
         .route(API_PATH, get(api::list).post(api::decide))
@@ -100,6 +99,17 @@ fn parse_form<T: serde::de::DeserializeOwned>(form: &[u8]) -> Result<T, Refusal>
 }
 
 impl Site {
+    fn decides(&self, current: &Current, call: &QueuedCall) -> bool {
+        call.approvers == Some(realm(&current.team, self.bound, self.has_replicas))
+    }
+
+    async fn listing(&self, current: &Current) -> Result<Listing, Refusal> {
+        let mut listing = with_state(current, Listing::of).await?;
+        listing.pending.retain(|call| self.decides(current, call));
+        listing.history.retain(|decided| self.decides(current, &decided.call));
+        Ok(listing)
+    }
+
     fn require_sign_in(&self) -> Result<(), Refusal> {
         let message = "this server does not know who is calling, so it has no approvers: use `confirm` in a terminal, or start it with `team.api_keys` or `team.oauth`";
         if self.is_open {
@@ -112,6 +122,7 @@ impl Site {
 
 /// `approver` has that role. A denial needs a reason, and a confirmation a second person.
 async fn rule(
+    site: &Site,
     current: &Current,
     approver: &Identity,
     answer: Answer,
@@ -134,7 +145,8 @@ async fn rule(
         Refusal::new(StatusCode::CONFLICT, "not_waiting", message)
     };
     let wanted = id.clone();
-    let call = with_state(current, move |state| state.find(&wanted)).await?.ok_or_else(gone)?;
+    let call = with_state(current, move |state| state.find(&wanted)).await?;
+    let call = call.filter(|call| site.decides(current, call)).ok_or_else(gone)?;
     if verdict == Verdict::Confirm && approver.answers_for(&call.caller, &current.team) {
         return Err(Refusal::forbidden(
             "own_call",

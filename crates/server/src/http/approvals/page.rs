@@ -10,7 +10,7 @@ use axum::response::{Html, IntoResponse, Redirect, Response};
 use serde::Deserialize;
 
 use super::session::Session;
-use super::{HISTORY_PATH, Listing, MAX_FORM_BYTES, parse_form, rule, view, with_state};
+use super::{HISTORY_PATH, Listing, MAX_FORM_BYTES, parse_form, rule, view};
 use crate::Team;
 use crate::http::refusal::Refusal;
 use crate::http::{Site, guard};
@@ -45,7 +45,7 @@ async fn show(
 ) -> Result<Html<String>, Failed> {
     site.require_sign_in()?;
     Ok(match Session::find(current, headers).await? {
-        Some(session) => page(&session, &with_state(current, Listing::of).await?, &current.team),
+        Some(session) => page(&session, &site.listing(current).await?, &current.team),
         None => view::sign_in(&current.team),
     })
 }
@@ -67,6 +67,7 @@ pub(super) async fn history(
 }
 
 pub(super) async fn decide(
+    State(site): State<Arc<Site>>,
     Extension(current): Extension<Arc<Current>>,
     headers: HeaderMap,
     body: Body,
@@ -74,7 +75,7 @@ pub(super) async fn decide(
     let form = guard::read_body(body, MAX_FORM_BYTES).await?;
     let FormToken { token } = parse_form(&form)?;
     let session = Session::of_form(&current, &headers, &token).await?;
-    rule(&current, &session.approver, parse_form(&form)?, "on the page").await?;
+    rule(&site, &current, &session.approver, parse_form(&form)?, "on the page").await?;
     // Back among the waiting calls, the second half of a double click would approve the next one.
     Ok(Redirect::to(HISTORY_PATH))
 }

@@ -134,8 +134,9 @@ pub(super) async fn from_provider(
     let (oauth, client) = provider(&current.team)?;
     let Callback { state, code, error } = parse_form(query.unwrap_or_default().as_bytes())?;
     let verifier = VERIFIER.get(&headers).filter(|verifier| state == Some(state_of(verifier)));
-    let verifier =
-        verifier.ok_or_else(|| failed("it was not started in this browser, or took too long"))?;
+    let verifier = verifier.ok_or_else(|| {
+        failed("it was not started in this browser at `team.url`, or took too long")
+    })?;
     let refused = |error: &str| failed(format!("the provider said `{}`", text::shorten(error, 80)));
     let code = code.ok_or_else(|| refused(&error.unwrap_or_default()))?;
     let mut form = site.flow_parameters(&current.team, oauth, client);

@@ -80,7 +80,8 @@ pub(super) fn sign_in(team: &Team) -> Html<String> {
             a.button.yes href="/approvals/sign-in" { "Sign in with your organisation" }
         }
         @if !has_provider || !team.api_keys.is_empty() {
-            form method="post" action="/approvals/sign-in" {
+            // With no action, the link's fragment, which marks one call, lasts through the sign-in.
+            form method="post" {
                 label {
                     @if team.api_keys.is_empty() { "Access token" } @else { "API key" }
                     input type="password" name="key" required autocomplete="current-password";
