@@ -2,21 +2,22 @@
 
 use std::error::Error;
 use std::sync::{Mutex, MutexGuard, PoisonError};
-use std::time::{Duration, Instant, SystemTime};
+use std::time::{Duration, Instant};
 
 use genai::adapter::AdapterKind;
 use genai::chat::{
     ChatMessage, ChatOptions, ChatRequest, ChatResponse, JsonSpec, ReasoningEffort, StopReason,
 };
 use genai::resolver::AuthData;
-use genai::{ModelIden, ServiceTarget, webc};
-use reqwest::header::HeaderMap;
+use genai::{ModelIden, ServiceTarget};
 use serde::de::DeserializeOwned;
 use serde_json::{Value, json};
 use toolkiln_base::Diagnostic;
 
 use crate::endpoint::Endpoint;
+use crate::relay::Relay;
 use crate::spending::Ledger;
+use crate::transport::{Failure, Transport};
 use crate::{Conversation, ModelError, ModelFlags, Provider, Reply, Spent, Tokens, ToolCall};
 
 /// What an endpoint's own template may add to a request, in tokens.
@@ -27,46 +28,34 @@ const LONGEST_PAUSE: Duration = Duration::from_secs(120);
 /// One model at one endpoint, and what has been spent on it. Tasks may share it.
 pub struct Model {
     client: genai::Client,
-    endpoint: Endpoint,
+    transport: Transport,
     flags: ModelFlags,
     ledger: Mutex<Ledger>,
-}
-
-/// An attempt that gave no reply.
-struct Failure {
-    error: ModelError,
-    /// None where the endpoint may have worked on the request without saying how much.
-    used: Option<Tokens>,
-    may_pass: bool,
-    pause: Option<Duration>,
 }
 
 impl Model {
     pub(crate) fn new(endpoint: Endpoint, flags: &ModelFlags) -> Result<Self, Diagnostic> {
         let failed = |error: &dyn Error| Diagnostic::error("model::client", error.to_string());
-        // A redirect would carry Anthropic's key header along.
-        let http = reqwest::Client::builder()
-            .user_agent(concat!("toolkiln/", env!("CARGO_PKG_VERSION")))
-            .redirect(reqwest::redirect::Policy::none())
-            .connect_timeout(Duration::from_secs(20));
-        let http = if endpoint.is_loopback() { http.no_proxy() } else { http };
-        let http = http.build().map_err(|error| failed(&error))?;
+        let transport = Transport::new(endpoint).map_err(|error| failed(&error))?;
+        // The library speaks only to the relay, in plain HTTP, so it needs no certificates.
+        let http = reqwest::Client::builder().no_proxy().pool_max_idle_per_host(0);
+        let http = http.tls_certs_only([]).build().map_err(|error| failed(&error))?;
         let client = genai::Client::builder().with_reqwest(http).build();
         let client = client.map_err(|error| failed(&error))?;
-        Ok(Self { client, endpoint, flags: flags.clone(), ledger: Mutex::new(Ledger::new(flags)) })
+        Ok(Self { client, transport, flags: flags.clone(), ledger: Mutex::new(Ledger::new(flags)) })
     }
 
     pub fn name(&self) -> &str {
-        &self.endpoint.model
+        &self.transport.endpoint.model
     }
 
     pub fn provider(&self) -> Provider {
-        self.endpoint.provider
+        self.transport.endpoint.provider
     }
 
     /// The scheme, host and port that requests go to.
     pub fn origin(&self) -> String {
-        self.endpoint.origin()
+        self.transport.endpoint.origin()
     }
 
     pub fn spent(&self) -> Spent {
@@ -98,9 +87,12 @@ impl Model {
         };
         let (response, latency) = self.send(&Conversation::new(system, user).0, options).await?;
         let reply = self.reply(&response, latency);
-        crate::answer::parse(&reply.text).map_err(|why| match reply.cut_off {
-            true => ModelError::CutOff,
-            false => ModelError::Malformed(self.endpoint.quote(&why)),
+        crate::answer::parse(&reply.text).map_err(|why| match refusal(&response) {
+            _ if reply.cut_off => ModelError::CutOff,
+            Some(said) => ModelError::Malformed(
+                self.transport.endpoint.quote(&format!("the model declined: {said}")),
+            ),
+            None => ModelError::Malformed(self.transport.endpoint.quote(&why)),
         })
     }
 
@@ -114,27 +106,23 @@ impl Model {
             .with_capture_raw_body(true)
             .with_normalize_reasoning_content(true);
         options.temperature = self.flags.temperature;
-        match self.provider() {
-            // Left to itself, the library reads `qwen-max` as `qwen` with the most reasoning, and
-            // drops what stands before `::`. This protocol has no budget, so none is sent.
-            Provider::OpenAi => options
-                .with_reasoning_effort(ReasoningEffort::Budget(0))
-                .with_extra_body(json!({"model": self.name()})),
-            Provider::Anthropic => options,
-        }
+        options.with_extra_body(json!({"model": self.name()}))
     }
 
-    fn target(&self) -> ServiceTarget {
+    fn target(&self, url: String) -> ServiceTarget {
         let adapter = match self.provider() {
             Provider::OpenAi => AdapterKind::OpenAI,
             Provider::Anthropic => AdapterKind::Anthropic,
         };
+        // The library would read `qwen-max` as `qwen` with the most reasoning. The name that is
+        // sent is in the options.
+        let has_suffix = ReasoningEffort::from_model_name(self.name()).0.is_some();
+        let name = format!("{}{}", self.name(), if has_suffix { "-" } else { "" });
         // With the URL and headers given whole, the library never looks for a key of its own.
-        let (url, headers) = (self.endpoint.url.to_string(), self.endpoint.headers().into());
         ServiceTarget {
             endpoint: genai::resolver::Endpoint::from_owned(url.clone()),
-            auth: AuthData::RequestOverride { url, headers },
-            model: ModelIden::new(adapter, self.name()),
+            auth: AuthData::RequestOverride { url, headers: genai::Headers::default() },
+            model: ModelIden::new(adapter, name),
         }
     }
 
@@ -176,62 +164,41 @@ impl Model {
         options: &ChatOptions,
     ) -> Result<ChatResponse, Failure> {
         let seconds = self.flags.model_timeout.into();
-        let call = self.client.exec_chat(self.target(), request.clone(), Some(options));
-        match tokio::time::timeout(Duration::from_secs(seconds), call).await {
-            Ok(Ok(response)) if response.content.is_empty() && response.stop_reason.is_none() => {
-                let body = response.captured_raw_body.unwrap_or_default();
-                Err(self.malformed(&format!("it holds no message: {body}"), &body))
-            }
-            Ok(outcome) => outcome.map_err(|error| self.failure(error)),
-            Err(_) => {
-                let error = ModelError::Timeout { origin: self.origin(), seconds };
-                Err(Failure { error, used: None, may_pass: true, pause: None })
-            }
-        }
+        let exchange = self.exchange(request, options);
+        tokio::time::timeout(Duration::from_secs(seconds), exchange).await.unwrap_or_else(|_| {
+            let error = ModelError::Timeout { origin: self.origin(), seconds };
+            Err(Failure { error, used: None, may_pass: true, pause: None })
+        })
     }
 
-    fn failure(&self, error: genai::Error) -> Failure {
-        let (origin, nothing) = (self.origin(), Tokens::default());
-        let web = match error {
-            genai::Error::WebModelCall { webc_error, .. } => webc_error,
-            genai::Error::ChatResponseGeneration { cause, response_body, .. } => {
-                return self.malformed(&cause, &response_body);
+    /// The library writes the request and reads the reply, and the transport carries them.
+    async fn exchange(
+        &self,
+        request: &ChatRequest,
+        options: &ChatOptions,
+    ) -> Result<ChatResponse, Failure> {
+        let transport = &self.transport;
+        let relay = Relay::open().await;
+        let mut relay = relay.map_err(|it| transport.unreachable(&it, Some(Tokens::default())))?;
+        let call =
+            self.client.exec_chat(self.target(relay.url.clone()), request.clone(), Some(options));
+        let mut call = Box::pin(call);
+        let outcome = tokio::select! {
+            outcome = &mut call => outcome,
+            Some((body, reply)) = relay.posted() => {
+                _ = reply.send(transport.post(body).await?);
+                call.await
             }
-            other => return self.malformed(&other.to_string(), &Value::Null),
         };
-        match web {
-            webc::Error::ResponseFailedStatus { status, body, headers } => {
-                let json = serde_json::from_str::<Value>(&body).unwrap_or_default();
-                let said = self.endpoint.quote(json["error"]["message"].as_str().unwrap_or(&body));
-                let status = status.as_u16();
-                Failure {
-                    error: ModelError::Refused { origin, status, said },
-                    // A gateway that gave up says nothing of the model behind it.
-                    used: (status != 504).then_some(nothing),
-                    may_pass: matches!(status, 408 | 429 | 500 | 502..=599),
-                    pause: retry_after(&headers),
-                }
+        let body = match outcome {
+            Ok(response) if response.content.is_empty() && response.stop_reason.is_none() => {
+                response.captured_raw_body.unwrap_or_default()
             }
-            webc::Error::Reqwest(error) => {
-                let used = error.is_connect().then_some(nothing);
-                let error = error.without_url();
-                let causes = std::iter::successors(Some(&error as &dyn Error), |&it| it.source());
-                let cause = causes.last().map(ToString::to_string).unwrap_or_default();
-                let error = ModelError::Unreachable { origin, cause: self.endpoint.quote(&cause) };
-                Failure { error, used, may_pass: true, pause: None }
-            }
-            other => self.malformed(&other.to_string(), &Value::Null),
-        }
-    }
-
-    fn malformed(&self, why: &str, body: &Value) -> Failure {
-        let error = ModelError::Malformed(self.endpoint.quote(why));
-        Failure {
-            error,
-            used: Tokens::reported(self.provider(), body),
-            may_pass: false,
-            pause: None,
-        }
+            Ok(response) => return Ok(response),
+            Err(genai::Error::ChatResponseGeneration { response_body, .. }) => *response_body,
+            Err(other) => return Err(transport.malformed(&other.to_string(), &Value::Null)),
+        };
+        Err(transport.malformed(&format!("it holds no message that can be read: {body}"), &body))
     }
 
     fn tokens(&self, response: &ChatResponse) -> Option<Tokens> {
@@ -239,30 +206,38 @@ impl Model {
     }
 
     fn reply(&self, response: &ChatResponse, latency: Duration) -> Reply {
-        let scrubbed = |value: &Value| match self.endpoint.has_key() {
-            true => {
-                serde_json::from_str(&self.endpoint.scrub(&value.to_string())).unwrap_or_default()
-            }
+        let scrubbed = |value: &Value| match self.transport.endpoint.has_key() {
+            true => serde_json::from_str(&self.transport.endpoint.scrub(&value.to_string()))
+                .unwrap_or_default(),
             false => value.clone(),
         };
         let calls = response.content.tool_calls().into_iter().map(|call| ToolCall {
             id: call.call_id.clone(),
-            name: self.endpoint.scrub(&call.fn_name),
+            name: self.transport.endpoint.scrub(&call.fn_name),
             arguments: scrubbed(&call.fn_arguments),
         });
         Reply {
-            text: self.endpoint.scrub(&response.content.joined_texts().unwrap_or_default()),
+            text: self
+                .transport
+                .endpoint
+                .scrub(&response.content.joined_texts().unwrap_or_default()),
             calls: calls.collect(),
-            cut_off: matches!(response.stop_reason, Some(StopReason::MaxTokens(_))),
+            cut_off: matches!(response.stop_reason, Some(StopReason::MaxTokens(_)))
+                || response
+                    .captured_raw_body
+                    .as_ref()
+                    .is_some_and(|body| body["stop_reason"] == "model_context_window_exceeded"),
             tokens: self.tokens(response),
             latency,
         }
     }
 }
 
-fn retry_after(headers: &HeaderMap) -> Option<Duration> {
-    let value = headers.get("retry-after")?.to_str().ok()?.trim();
-    let until = |date: SystemTime| date.duration_since(SystemTime::now()).unwrap_or_default();
-    let seconds = value.parse().ok().map(Duration::from_secs);
-    seconds.or_else(|| httpdate::parse_http_date(value).ok().map(until))
+/// Why the model would not answer, in either protocol's way of saying so.
+fn refusal(response: &ChatResponse) -> Option<&str> {
+    let body = response.captured_raw_body.as_ref()?;
+    let choice = &body["choices"][0];
+    let stop = body["stop_reason"].as_str().or(choice["finish_reason"].as_str());
+    let stop = stop.filter(|it| ["refusal", "content_filter"].contains(it));
+    choice["message"]["refusal"].as_str().or(stop)
 }

@@ -109,17 +109,22 @@ impl Endpoint {
 
     /// `text` from the endpoint, which may echo the key, without it.
     pub(crate) fn scrub(&self, text: &str) -> String {
-        // Local servers take a placeholder such as `none`, which is no secret and is a common word.
-        match self.key.as_deref().filter(|key| key.len() >= 8) {
-            Some(key) => text.replace(key, "[redacted]"),
-            None => text.to_owned(),
-        }
+        without(text, self.key.as_deref().unwrap_or_default())
     }
 
-    /// The same, short and on one line, for a message.
+    /// The same, short and on one line, for a message. An error often repeats the URL's query.
     pub(crate) fn quote(&self, text: &str) -> String {
-        text::one_line(&text::shorten(&text::squeeze(&self.scrub(text)), 300)).into_owned()
+        let written = self.url.query().unwrap_or_default().split('&');
+        let written = written.filter_map(|pair| Some(pair.split_once('=')?.1.into()));
+        let values = self.url.query_pairs().map(|(_, value)| value).chain(written);
+        let text = values.fold(self.scrub(text), |text, value| without(&text, &value));
+        text::one_line(&text::shorten(&text::squeeze(&text), 300)).into_owned()
     }
+}
+
+fn without(text: &str, secret: &str) -> String {
+    // Local servers take a placeholder such as `none`, which is no secret and is a common word.
+    if secret.len() < 8 { text.to_owned() } else { text.replace(secret, "[redacted]") }
 }
 
 /// Takes a bare host, a base or the whole route, since each is what some server's manual prints.
@@ -154,7 +159,8 @@ fn key_in(
     }
     match environment(variable).as_deref().map(str::trim) {
         None | Some("") => {
-            let is_name = !variable.bytes().any(|b| b.is_ascii_lowercase());
+            let is_name = !variable.bytes().any(|b| b.is_ascii_lowercase())
+                && variable.split('_').all(|word| word.len() < 16);
             let shown = if is_name { variable } else { "the variable of `--model-key-env`" };
             Err(wrong(format!("{shown} is not set")).help("set it to the endpoint's key"))
         }

@@ -21,7 +21,20 @@ pub enum ModelError {
 impl ModelError {
     /// Whether another question may well succeed, so that a run should go on without this answer.
     pub fn concerns_one_answer(&self) -> bool {
-        matches!(self, Self::CutOff | Self::Malformed(_))
+        matches!(self, Self::CutOff | Self::Malformed(_)) || self.is_too_long()
+    }
+
+    /// Whether the request or its answer did not fit, so that a smaller question may.
+    pub fn is_too_long(&self) -> bool {
+        // Neither protocol has a code for it that other endpoints keep to.
+        let signs = ["context length", "context size", "context window", "prompt is too long"];
+        match self {
+            Self::CutOff | Self::Refused { status: 413, .. } => true,
+            Self::Refused { status: 400, said, .. } => {
+                signs.iter().any(|sign| said.to_lowercase().contains(sign))
+            }
+            _ => false,
+        }
     }
 }
 
@@ -40,6 +53,10 @@ impl From<ModelError> for Diagnostic {
                     401 | 403 => {
                         "check the key; away from its vendor, one is sent only with `--model-key-env`"
                     }
+                    _ if error.is_too_long() => {
+                        "lower `--max-answer-tokens`, or give the model a larger context"
+                    }
+                    402 => "check the account's credit",
                     404 => "check `--model` and `--model-url`",
                     429 | 500.. => "try again later, or raise `--model-retries`",
                     _ => "if the endpoint cannot enforce a JSON Schema, add `--schema-in-prompt`",

@@ -10,7 +10,9 @@ mod conversation;
 mod endpoint;
 mod error;
 mod flags;
+mod relay;
 mod spending;
+mod transport;
 
 pub use client::Model;
 pub use conversation::{Conversation, Reply, Tool, ToolCall};

@@ -22,7 +22,12 @@ impl Tokens {
     pub(crate) fn reported(provider: Provider, body: &Value) -> Option<Self> {
         let count = |name: &str| body["usage"][name].as_u64();
         let (input, output) = match provider {
-            Provider::OpenAi => (count("prompt_tokens")?, count("completion_tokens")?),
+            Provider::OpenAi => {
+                let input = count("prompt_tokens")?;
+                // Some endpoints count reasoning only in the total, and charge for it as output.
+                let rest = count("total_tokens").unwrap_or(0).saturating_sub(input);
+                (input, count("completion_tokens")?.max(rest))
+            }
             Provider::Anthropic => {
                 let cached = ["cache_creation_input_tokens", "cache_read_input_tokens"];
                 let cached = cached.into_iter().filter_map(count);

@@ -6,6 +6,7 @@ use toolkiln_disk::{unwritable, write_whole};
 use toolkiln_document::{Document, Source};
 use toolkiln_overlay::one_entry_a_line;
 
+use crate::config::Config;
 use crate::{OverlayFile, overlay_file};
 
 /// Where a model's answers wait for a reviewer: `overlay.json` has them in `overlay.curation.json`.
@@ -17,6 +18,14 @@ pub struct CurationFile {
 impl CurationFile {
     pub fn beside(overlay: &Path) -> Self {
         Self { overlay: overlay.to_owned(), path: overlay_file::beside(overlay, "curation.json") }
+    }
+
+    /// The one beside the overlay that `config` must name.
+    pub fn of(config: &Config) -> Result<Self, Diagnostic> {
+        config.overlay.as_deref().map(Self::beside).ok_or_else(|| {
+            Diagnostic::error("usage::overlay", "a model's proposals are kept beside an overlay")
+                .help("add --overlay FILE; `curate` creates it if need be")
+        })
     }
 
     /// There are no answers if there is no file.

@@ -11,7 +11,7 @@ use toolkiln::curate::{Curation, Question, Vetted, vet};
 use toolkiln::plan::{Kind, Planner};
 use toolkiln::server::block_on;
 use toolkiln::{CurationFile, Project};
-use toolkiln_model::{Model, ModelError, ModelFlags};
+use toolkiln_model::{Model, ModelFlags};
 
 use super::args::Source;
 use super::{Exit, Outcome, terminal};
@@ -52,10 +52,7 @@ pub(super) fn run(args: &Curate) -> Outcome {
         return Err(Diagnostic::error("usage::planner", "the baseline planner takes no proposals")
             .help("add --planner semantic"));
     }
-    let file = CurationFile::beside(config.overlay.as_deref().ok_or_else(|| {
-        Diagnostic::error("usage::overlay", "proposals are kept beside an overlay")
-            .help("add --overlay FILE; it is created if need be")
-    })?);
+    let file = CurationFile::of(&config)?;
     // The overlay is not held while the model works, so that reviewers need not wait.
     let (project, _) = Project::open_to_decide(config)?;
     let compilation = project.compile()?;
@@ -126,8 +123,8 @@ async fn ask(
                 }
                 file.update(|curation| curation.advice.extend(reading.advice))?;
             }
-            (Err(ModelError::CutOff), Some(halves)) => {
-                say("  the answer was cut off; asking in two halves");
+            (Err(error), Some(halves)) if error.is_too_long() => {
+                say(&format!("  {error}; asking in two halves"));
                 halves.into_iter().rev().for_each(|half| questions.push_front(half));
             }
             (Err(error), _) if error.concerns_one_answer() => {

@@ -54,12 +54,57 @@ async fn a_schema_goes_in_the_protocols_own_field_or_in_the_prompt() {
 
 #[tokio::test]
 async fn a_models_name_is_sent_as_written() {
-    let script = Scripted::new(Provider::OpenAi, vec![Turn::says("{}")]);
-    for name in ["qwen-max", "team::small"] {
-        ask(&script.connect(&format!("--model {name}"))).await.unwrap();
-        let request = script.asked().remove(0);
-        assert!(request["model"] == name && request.get("reasoning_effort").is_none(), "{request}");
+    for provider in PROVIDERS {
+        let script = Scripted::new(provider, vec![Turn::says("{}")]);
+        for name in ["qwen-max", "team::small"] {
+            ask(&script.connect(&format!("--model {name}"))).await.unwrap();
+            let request = script.asked().remove(0);
+            assert_eq!(request["model"], name);
+            for field in ["/reasoning_effort", "/thinking", "/output_config/effort"] {
+                assert_eq!(request.pointer(field), None, "{request}");
+            }
+        }
     }
+}
+
+#[tokio::test]
+async fn a_reply_that_is_no_answer_says_what_it_is() {
+    let declined = json!({
+        "choices": [{"message": {"content": null, "refusal": "No."}, "finish_reason": "stop"}],
+        "content": [], "stop_reason": "refusal",
+    });
+    let escaped = format!(r#"{{"detail": "\u{:04x}{}"}}"#, TOKEN.as_bytes()[0], &TOKEN[1..]);
+    for provider in PROVIDERS {
+        for (turn, said) in [
+            (Turn::says(format!("{{}}{}", " ".repeat(8 << 20))), "longer than 8 MB"),
+            (Turn::Http(Reply::json(200, json!({"error": {"message": "Broke"}}))), "error: Broke"),
+            (Turn::Http(Reply::json(200, &declined)), "the model declined"),
+            (Turn::Http(Reply::json(401, &escaped)), r#"{"detail":"[redacted]"}"#),
+            (Turn::Http(Reply::json(404, "No /?key=open%2Bsesame")), "No /?key=[redacted]"),
+        ] {
+            let script = Scripted::new(provider, vec![turn]);
+            let url = format!("{}?key=open%2Bsesame", script.endpoint.url);
+            let model = script.connect(&format!("--model-key-env KEY --model-url {url}"));
+            let asked = tokio::spawn(async move { ask(&model).await });
+            let error = asked.await.unwrap().unwrap_err().to_string();
+            assert!(error.contains(said), "{error}");
+        }
+    }
+}
+
+#[tokio::test]
+async fn hidden_reasoning_and_what_a_gateway_lost_are_charged() {
+    let reasoned = json!({
+        "choices": [{"message": {"content": "{}"}, "finish_reason": "stop"}],
+        "usage": {"prompt_tokens": 100, "completion_tokens": 10, "total_tokens": 900},
+    });
+    let turns = [Reply::json(200, reasoned), Reply::json(502, "{}").with("retry-after: 0")];
+    let script = Scripted::new(Provider::OpenAi, turns.map(Turn::Http).into());
+    let model = script.connect("--max-tokens 8000");
+    ask(&model).await.unwrap();
+    assert_eq!(model.spent().tokens, Some(Tokens { input: 100, output: 800 }));
+    assert_eq!(ask(&model).await, Err(ModelError::Cap { flag: "--max-tokens" }));
+    assert_eq!(script.asked().len(), 2);
 }
 
 #[tokio::test]
