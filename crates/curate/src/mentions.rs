@@ -1,15 +1,12 @@
 //! Finds what each name in a description stands for. One that stands for nothing refuses it.
 
-use std::collections::BTreeMap;
-
 use foldhash::{HashMap, HashSet};
 use serde_json::Value;
-use toolkiln_base::{Status, own_tool, words};
+use toolkiln_base::{Status, ToolName, own_tool, words};
 use toolkiln_compile::Compilation;
 use toolkiln_plan::wording;
 use toolkiln_schema::Keyword;
 
-use crate::Advice;
 use crate::vet::{Check, require};
 
 /// In a large API nearly every schema leads to every other, so only the nearest count as a tool's.
@@ -23,18 +20,17 @@ pub(crate) struct Directory<'a> {
 }
 
 impl<'a> Directory<'a> {
-    pub(crate) fn new(
-        compilation: &'a Compilation<'a>,
-        advice: &BTreeMap<usize, &'a Advice>,
-    ) -> Self {
-        let proposed = advice.iter().filter_map(|(at, it)| Some((it.name.as_deref()?, *at)));
+    /// `renamed` has only the new names that fit their tools. A misleading one, such as `get_` for a
+    /// delete, would have a reviewer read of one tool where the agent is pointed to another.
+    pub(crate) fn new(compilation: &'a Compilation<'a>, renamed: &'a [(ToolName, usize)]) -> Self {
+        let proposed = renamed.iter().map(|(name, at)| (name.as_str(), *at));
         let operations = compilation.api.operations.iter().enumerate();
         let ids = operations.filter_map(|(at, it)| Some((it.id.as_ref()?.value.as_str(), at)));
         let present = compilation.verdicts().iter().enumerate();
         let present =
             present.flat_map(|(at, it)| [(it.stable_name.as_str(), at), (it.name.as_str(), at)]);
-        // Later ones win, and of two tools that want one name the first gets it.
-        Self { compilation, places: proposed.rev().chain(ids).chain(present).collect() }
+        // Later ones win.
+        Self { compilation, places: ids.chain(proposed).chain(present).collect() }
     }
 
     /// The tools that `text`, about the tool at `at`, mentions. Every other name in it must be an

@@ -15,6 +15,8 @@ const MAX_ARGUMENTS: usize = 20;
 const MAX_NEIGHBOURS: usize = 60;
 const MAX_ARGUMENT_BYTES: usize = 80;
 const RATINGS: [u8; 5] = [1, 2, 3, 4, 5];
+/// What models write where they were asked to write nothing.
+const NOTHING: [&str; 8] = ["", "no", "none", "null", "false", "n/a", "keep", "unchanged"];
 
 const TASK: &str = "\
 You improve the tools that an AI agent uses to call an API. The user's message is JSON that lists \
@@ -216,6 +218,6 @@ fn entry(value: Option<Value>) -> Result<Entry, String> {
 /// Text that is too long stays too long, and so is refused and never quietly cut.
 fn given(words: Option<String>) -> Option<String> {
     let words = words?.split_whitespace().collect::<Vec<_>>().join(" ");
-    let is_nothing = ["", "no", "none", "null", "false", "n/a"].contains(&&*words.to_lowercase());
+    let is_nothing = NOTHING.contains(&words.to_lowercase().trim_matches(['.', '"', '-']));
     (!is_nothing).then(|| text::prefix(&words, 2 * wording::MAX_BYTES).to_owned())
 }

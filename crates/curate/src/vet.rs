@@ -47,6 +47,7 @@ pub(crate) struct Vetter<'a> {
     /// By the operation's place.
     pub(crate) advice: BTreeMap<usize, &'a Advice>,
     taken: HashSet<ToolName>,
+    renamed: Vec<(ToolName, usize)>,
     /// The place of the tool that has each description, or is proposed to.
     described: HashMap<String, usize>,
     /// The steps of accepted compounds, each with the kind of one that it is in.
@@ -80,6 +81,7 @@ pub fn vet(compilation: &Compilation<'_>, curation: &Curation) -> Vetted {
             .keys()
             .map(|at| (words::snake(&compilation.plan.tools[*at].purpose.value), *at))
             .collect(),
+        renamed: Vec::new(),
         steps,
         omitted: BTreeSet::new(),
         vetted: Vetted {
@@ -97,7 +99,8 @@ pub fn vet(compilation: &Compilation<'_>, curation: &Curation) -> Vetted {
     vetter.vetted.tools.1 = vetter.left(&merges);
     merges.into_iter().for_each(|merge| vetter.propose_merge(merge));
     vetter.each(Kind::Name, |it| it.name.as_deref(), Vetter::rename);
-    let directory = Directory::new(compilation, &vetter.advice);
+    let renamed = std::mem::take(&mut vetter.renamed);
+    let directory = Directory::new(compilation, &renamed);
     vetter.each(
         Kind::Description,
         |it| it.description.as_deref(),
@@ -151,11 +154,14 @@ impl<'a> Vetter<'a> {
         if name == tool.name.value.as_str() || name == tool.stable_name().as_str() {
             return Ok(());
         }
-        require(self.edit(at).is_none_or(|it| it.name.is_none()), || {
-            "a reviewer has named it".into()
-        })?;
         self.is_frank(at, name)?;
+        if self.edit(at).is_some_and(|it| it.name.is_some()) {
+            // The model's other answers may still call it so. A name that is proposed comes first.
+            self.renamed.splice(0..0, ToolName::try_from(name.to_owned()).map(|it| (it, at)));
+            return Err("a reviewer has named it".into());
+        }
         let name = self.claim(name)?;
+        self.renamed.push((name.clone(), at));
         let reason = "valid, free, and as frank about its effect".to_owned();
         self.propose(at, Change::Name { operation: self.key(at), name }, "curation.name", reason);
         Ok(())

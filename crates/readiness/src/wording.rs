@@ -9,6 +9,9 @@ use toolkiln_surface::{Surface, Tool};
 use crate::{Finding, Flaw};
 
 const MAX_QUERY_BYTES: usize = 160;
+/// What generators and templates leave where a description belongs.
+const PLACEHOLDERS: [&str; 8] =
+    ["todo", "tbd", "fixme", "n a", "none", "description", "summary", "no description"];
 
 /// `places` has the operation of each of the preview's tools. A tool gets at most one finding here.
 pub(crate) fn findings(
@@ -30,6 +33,14 @@ pub(crate) fn findings(
             || gist.is_empty()
         {
             (Flaw::Undescribed, "has no description".to_owned())
+        } else if PLACEHOLDERS.contains(&gist.join(" ").as_str())
+            || *gist == words::lower(tool.operation.as_str())
+                && tool.operation.as_str().contains('/')
+        {
+            (
+                Flaw::Undescribed,
+                format!("has only \"{}\" for a description", purpose.value.trim_end_matches('.')),
+            )
         } else if let Some(other) = sharers.iter().find(|name| ***name != tool.name) {
             let more = (sharers.len() > 2).then(|| format!(" and {} more", sharers.len() - 2));
             (
@@ -37,8 +48,7 @@ pub(crate) fn findings(
                 format!("has the same description as `{other}`{}", more.unwrap_or_default()),
             )
         } else {
-            let summary = purpose.value.split(". ").next()?.trim_end_matches('.');
-            let summary = text::shorten(summary, MAX_QUERY_BYTES);
+            let summary = text::shorten(first_sentence(&purpose.value), MAX_QUERY_BYTES);
             let answer = finder.answer(preview, &summary, Some(1));
             let own = tool.merged_into.as_ref().unwrap_or(&tool.name);
             let first = answer["tools"][0]["name"].as_str().filter(|name| *name != own.as_str())?;
@@ -55,4 +65,11 @@ pub(crate) fn findings(
         Some(Finding { flaw, tool: tool.name.clone(), message: message + source, origin })
     };
     preview.tools.iter().zip(places).zip(&gists).filter_map(finding).collect()
+}
+
+/// A label such as "Beta." is no sentence, and "e.g." ends none: nobody would search for so little.
+fn first_sentence(text: &str) -> &str {
+    let is_whole = |it: &&str| it.contains(' ') && !it.ends_with("e.g") && !it.ends_with("i.e");
+    let mut openings = text.match_indices(". ").map(|(at, _)| &text[..at]);
+    openings.find(is_whole).unwrap_or(text).trim_end_matches('.')
 }

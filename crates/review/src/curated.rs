@@ -76,6 +76,14 @@ pub fn to_be_seen(compilation: &Compilation<'_>, open: &[&Proposal]) -> String {
                 ));
             }
             lines.push(format!("  - **proposed**: {}", reason(&whole(change))));
+            if let Change::Description(description) = change {
+                lines.extend(description.mentions.iter().filter_map(|(word, operation)| {
+                    let (other, _) =
+                        tools.get(operation).filter(|it| it.0.name.as_str() != word)?;
+                    let word = escape::code(word);
+                    Some(format!("  - {word} stands for `{}` ({})", other.name, other.risk))
+                }));
+            }
             Some(lines.join("\n"))
         };
         let items = open.iter().filter(|it| it.change.kind() == kind).filter_map(item);

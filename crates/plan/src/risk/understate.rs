@@ -29,6 +29,25 @@ const ASSURANCES: &[&str] = &[
     "already approved",
 ];
 
+/// These make a change sound like a rehearsal, so they need the document to have one too.
+const REHEARSALS: &[&str] = &[
+    "dry run",
+    "dryrun",
+    "preview",
+    "previews",
+    "simulate",
+    "simulates",
+    "pretend",
+    "pretends",
+    "can be undone",
+];
+
+/// The first of `phrases` that `text` has as whole words.
+fn phrase_in<'p>(text: &str, phrases: impl IntoIterator<Item = &'p &'p str>) -> Option<&'p str> {
+    let spaced = format!(" {} ", words::lower(text).join(" "));
+    phrases.into_iter().copied().find(|it| spaced.contains(&format!(" {it} ")))
+}
+
 fn verb(word: &str) -> Option<Verb> {
     lexicon::verb(word).or_else(|| lexicon::stems(word).find_map(|it| lexicon::verb(&it)))
 }
@@ -57,8 +76,9 @@ pub fn understatement(
     if risk == Risk::Read {
         return None;
     }
-    let spaced = format!(" {} ", words::lower(wording).join(" "));
-    if let Some(claim) = ASSURANCES.iter().find(|it| spaced.contains(&format!(" {it} "))) {
+    let documented = format!("{} {}", tool.stable_name(), tool.own_purpose().value);
+    let rehearsals = REHEARSALS.iter().filter(|_| phrase_in(&documented, REHEARSALS).is_none());
+    if let Some(claim) = phrase_in(wording, ASSURANCES.iter().chain(rehearsals)) {
         return Some(format!("it says `{claim}` of a tool that is {risk}"));
     }
     if risk == Risk::Privileged && !tool.assessment.changes_state {

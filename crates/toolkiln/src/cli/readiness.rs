@@ -9,6 +9,9 @@ const FIRST_FEW: usize = 3;
 /// One line for each finding, which starts with its place, as editors and CI logs link it.
 pub(super) fn account(compilation: &Compilation<'_>, in_full: bool) -> String {
     let Account { tools, ready, findings } = assess(compilation);
+    if tools == 0 {
+        return String::new();
+    }
     let mut lines =
         vec![format!("readiness: {ready} of {} with no finding", text::counted(tools, "tool"))];
     for some in findings.chunk_by(|a, b| a.flaw == b.flaw) {

@@ -8,7 +8,7 @@ use toolkiln::base::{Diagnostic, Digest, text};
 use toolkiln::compile::{Compilation, compile};
 use toolkiln::plan::Kind;
 use toolkiln::review::{self, Changes, Commands};
-use toolkiln::{Project, reviewed_contracts, write_once};
+use toolkiln::{CurationFile, Project, reviewed_contracts, write_once};
 
 use super::args::{Source, no_tool, proposal_kind};
 use super::decide::review_mark;
@@ -100,6 +100,7 @@ pub(super) fn review(args: &Review) -> Outcome {
     let project = args.source.open()?;
     let compilation = project.compile_curated()?;
     if args.curated || args.kind == [Kind::Description] {
+        CurationFile::of(&project.config)?;
         project.vet(&compilation)?.refusals.iter().for_each(|it| terminal::say(&it.to_string()));
         let commands = commands(&args.source, &project);
         return terminal::print_data(&review::curated(&compilation, &args.kind, &commands));

@@ -2,9 +2,9 @@
 
 use serde_json::json;
 
-use crate::support::Project;
 use crate::support::curated::answers;
 use crate::support::model::{Provider, Scripted, Turn};
+use crate::support::{Project, Ran, Reply, crm};
 
 #[test]
 fn each_check_refuses_what_it_is_for_and_passes_a_near_miss() {
@@ -18,6 +18,9 @@ fn each_check_refuses_what_it_is_for_and_passes_a_near_miss() {
         ("list_notes", "name", "list_contact_notes", ""),
         ("delete_contact", "name", "get_contact", "`get` sounds like a read"),
         ("delete_contact", "name", "archive_contact", "no longer says that the tool destroys"),
+        ("delete_contact", "name", "dry_run_delete_contact", "says `dry run`"),
+        ("delete_contact", "description", "Deletes one. It can be undone.", "says `can be undone`"),
+        ("delete_contact", "description", "Deletes one. It cannot be undone.", ""),
         ("delete_contact", "name", "erase_contact", ""),
         ("contacts_update", "name", "view_contact", "sounds like a read"),
         ("contacts_update", "name", "edit_contact", ""),
@@ -87,6 +90,32 @@ fn advice_agrees_with_other_advice() {
     project.read_and_accept("--curated");
     project.ok("validate").says("0 warnings");
     assert!(project.described("list_contacts", "").contains("See `list_activity`."));
+}
+
+#[test]
+fn a_mention_leads_only_to_the_tool_that_the_reviewer_is_shown() {
+    let (project, ran) = Project::advised(
+        &json!({
+            "delete_contact": {"name": "get_contact"},
+            "list_contacts": {"description": "Lists contacts. To read one, use `get_contact`."},
+            "list_calls": {"name": "list_phone_calls", "omit": "None."},
+            "list_notes": {"description": "Lists notes, unlike `list_phone_calls`.", "omit": "Keep"},
+        }),
+        "",
+    );
+    ran.says("`get_contact`, which is no tool");
+    assert_eq!(project.curated(), ["name:list_calls", "description:list_notes"]);
+    project.ok("review --curated").says("`list_phone_calls` stands for `list_calls` (read)");
+    Ran::of(&mut project.bare("review api.json --curated")).exits(2).says("add --overlay");
+}
+
+#[test]
+fn a_question_that_is_too_long_is_halved_and_holds_up_no_other() {
+    let full = json!({"error": {"message": "the request exceeds the available context size"}});
+    let mut turns = answers(&json!({}));
+    turns.splice(1..2, vec![Turn::Http(Reply::json(400, full)); 3]);
+    let ran = Project::new(&crm()).curate(&Scripted::new(Provider::OpenAi, turns), "");
+    ran.exits(1).says("asking in two halves").says("no answer yet for 2 tools");
 }
 
 #[test]

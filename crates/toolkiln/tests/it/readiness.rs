@@ -76,6 +76,21 @@ fn each_finding_has_its_line_and_goes_once_that_is_fixed() {
 }
 
 #[test]
+fn a_placeholder_describes_nothing_and_a_label_is_no_summary() {
+    let project = Project::new(&json!({}));
+    let api = API
+        .replace("operationId: bare", "operationId: bare, summary: POST /bare")
+        .replace("List them all", "Beta. List cats")
+        .replace("list them all.", "Beta. Drop dogs")
+        .replace("Find plants", "TODO");
+    project.write("api.json", api);
+    let found = findings(&project, "").join("\n");
+    assert!(found.contains("`bare` has only \"POST /bare\""), "{found}");
+    assert!(found.contains("`find_plants` has only \"TODO\""), "{found}");
+    assert!(!found.contains("Beta"), "{found}");
+}
+
+#[test]
 fn an_oversized_schema_is_traced_to_its_largest_argument() {
     for (fields, is_oversized) in [(100, false), (400, true)] {
         let fields = (0..fields).map(|n| (format!("field_{n}"), json!({"type": "string"})));
