@@ -14,6 +14,7 @@ pub mod wording;
 
 pub use describe::describe;
 pub use flags::Flag;
+pub use propose::route::singular;
 pub use propose::{Kind, MAX_MERGED_ARGUMENTS, MAX_VIEWS, Proposal, Proposed, Subject, propose};
 pub use risk::{Assessment, Reason, is_verb, understatement};
 use schemars::JsonSchema;

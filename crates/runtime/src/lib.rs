@@ -10,7 +10,7 @@ mod caller;
 mod commons;
 mod credentials;
 mod error;
-mod fake;
+pub mod fake;
 mod follow;
 mod hooks;
 mod http;
@@ -204,9 +204,9 @@ impl Runtime {
         &self.surface
     }
 
-    /// Whether a fake answers in place of the API.
+    /// Whether a fake answers every call in place of the API.
     pub fn is_fake(&self) -> bool {
-        self.settings.fake.is_some()
+        self.settings.fake.as_ref().is_some_and(|fake| !fake.lets_reads_through())
     }
 
     /// A runnable tool, whether or not it is merged into another.

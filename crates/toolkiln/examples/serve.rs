@@ -11,6 +11,6 @@ fn main() -> ExitCode {
         let spec = std::env::args_os().nth(1).map(Into::into);
         let project = Project::open(Config { spec, ..Config::default() })?;
         let surface = project.compile()?.surface();
-        Server::of(project.into_mount(surface, true)).run()
+        Server::of(project.into_mount(surface, true)?).run()
     })
 }

@@ -15,6 +15,7 @@ pub use overlay_file::{OverlayFile, reviewed_contracts};
 pub use project::Project;
 pub use toolkiln_curate as curate;
 pub use toolkiln_disk::{write_once, write_whole};
+pub use toolkiln_eval as eval;
 pub use toolkiln_fetch as fetch;
 pub use toolkiln_readiness as readiness;
 pub use toolkiln_review as review;

@@ -1,7 +1,7 @@
 use toolkiln_base::Diagnostic;
 use toolkiln_compile::{Compilation, Options};
 use toolkiln_curate::Vetted;
-use toolkiln_eval::FakeApi;
+use toolkiln_eval::mock::{Fixtures, Mock};
 use toolkiln_ir::Api;
 use toolkiln_overlay::{Overlay, SourceChange};
 use toolkiln_runtime::{Runtime, Settings};
@@ -71,16 +71,27 @@ impl Project {
         Ok(self.overlay.source_changes(self.api.provenance.digests()))
     }
 
+    /// The fake API behind `--mock`, with the config's fixtures.
+    pub fn mock(&self) -> Result<Mock, Diagnostic> {
+        let mut mock = Mock::of(&self.compile()?);
+        if let Some(path) = &self.config.fixtures {
+            let invalid =
+                |why| Diagnostic::error("mock::fixtures", format!("`{}`: {why}", path.display()));
+            mock.seed(&Fixtures::read(path)?.fixtures).map_err(invalid)?;
+        }
+        Ok(mock)
+    }
+
     /// What a server runs `surface` from. With `mock`, the description itself answers its calls.
-    pub fn into_mount(self, surface: Surface, mock: bool) -> Mount {
+    pub fn into_mount(self, surface: Surface, mock: bool) -> Result<Mount, Diagnostic> {
         let mut settings = self.config.settings(state_dir(), os_user());
         if mock {
-            settings.fake = Some(Box::new(FakeApi::new(self.api)));
+            settings.fake = Some(Box::new(self.mock()?.into_samples(&surface)));
         } else {
             // Freeing a large description takes milliseconds that the first answer need not wait for.
             let _ = std::thread::Builder::new().spawn(move || drop(self.api));
         }
-        Mount { prefix: None, surface, settings }
+        Ok(Mount { prefix: None, surface, settings })
     }
 
     /// The same as a runtime. `adjust` has the last word on the settings that the config gives.
@@ -90,7 +101,7 @@ impl Project {
         mock: bool,
         adjust: impl FnOnce(&mut Settings),
     ) -> Result<Runtime, Diagnostic> {
-        let Mount { surface, mut settings, .. } = self.into_mount(surface, mock);
+        let Mount { surface, mut settings, .. } = self.into_mount(surface, mock)?;
         settings.store = toolkiln_server::chosen_store(settings.store.take())?;
         adjust(&mut settings);
         open_runtime(surface, settings)
@@ -105,12 +116,7 @@ impl Project {
         let mut variables = self.compile()?.variables();
         variables.extend(self.config.store_variable());
         let credential_headers = self.api.credential_headers();
-        let fake = FakeApi::new(self.api);
-        let samples = surface
-            .tools
-            .iter()
-            .map(|it| (it.operation.clone(), fake.sample(&it.operation)))
-            .collect();
+        let samples = self.mock()?.into_samples(&surface);
         let mut settings = self.config.settings(state_dir(), os_user());
         variables.extend(tls::without_paths(&mut settings.tls, &surface.service.name));
         let overlay = self.config.overlay.as_deref().map(toolkiln_emit::file_name);

@@ -10,7 +10,7 @@ mod omit;
 mod projection;
 mod records;
 mod resource;
-mod route;
+pub(crate) mod route;
 
 use foldhash::{HashMap, HashSet};
 

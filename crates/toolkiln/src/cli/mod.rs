@@ -7,11 +7,13 @@ mod curate;
 mod decide;
 mod edit;
 mod emit;
+mod evaluate;
 mod home;
 mod init;
 mod inspect;
 mod lapsed;
 mod login;
+mod mock;
 
 mod readiness;
 mod remote;
@@ -74,6 +76,11 @@ fn dispatch(command: Command) -> Outcome {
         Command::Login(args) => args.command.run(&login::runtime(&args.source)?),
         Command::Logout(args) => args.command.run(&login::runtime(&args.source)?),
         Command::Call(args) => call::run(&args),
+        Command::Mock(args) => mock::run(&args),
+        Command::Evaluate(args) => evaluate::run(&args),
+        Command::DraftTasks(args) => evaluate::draft::run(&args),
+        Command::Register(args) => evaluate::study::register(&args),
+        Command::Compare(args) => evaluate::study::compare(&args),
         Command::Queue(command) => command.run(),
         Command::Key(key) => key.run(),
         Command::Schema { name } => terminal::print_json(&contracts::schema(&name)),

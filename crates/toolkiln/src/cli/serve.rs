@@ -22,7 +22,7 @@ pub(super) struct Serve {
     #[arg(long)]
     pub(super) locked: bool,
     /// Write the server as a Rust project in this folder, and do not run it
-    #[arg(long, value_name = "DIR", conflicts_with_all = ["mock", "listen"], help_heading = "Projects")]
+    #[arg(long, value_name = "DIR", group = "mocked", conflicts_with_all = ["mock", "listen"], help_heading = "Projects")]
     out: Option<PathBuf>,
     /// Serve a project although its src/custom.rs, which needs a build, was changed
     #[arg(long, conflicts_with = "out", help_heading = "Projects")]
@@ -86,6 +86,10 @@ impl Serve {
 
     fn mounts(&self, config: &Config, watched: &mut Watched) -> Result<Vec<Mount>, Diagnostic> {
         self.source.refuse_beside_mounts()?;
+        if config.fixtures.is_some() {
+            return Err(Diagnostic::error("config::mounts", "--fixtures is about one API")
+                .help("set `fixtures` in that API's own config"));
+        }
         let mut mounts: Vec<Mount> = Vec::new();
         for (prefix, path) in &config.mounts {
             watched.add(path);
@@ -107,7 +111,7 @@ impl Serve {
     fn mount(&self, config: Config, watched: &mut Watched) -> Result<Mount, Diagnostic> {
         config.overlay.iter().for_each(|path| watched.add(path));
         let (project, surface) = self.compile(config)?;
-        Ok(project.into_mount(surface, self.running.mock))
+        project.into_mount(surface, self.running.mock)
     }
 
     fn compile(&self, config: Config) -> Result<(Project, Surface), Diagnostic> {
