@@ -21,7 +21,7 @@ pub enum ModelError {
 impl ModelError {
     /// Whether another question may well succeed, so that a run should go on without this answer.
     pub fn concerns_one_answer(&self) -> bool {
-        matches!(self, Self::CutOff | Self::Malformed(_)) || self.is_too_long()
+        matches!(self, Self::CutOff | Self::Malformed(_))
     }
 
     /// Whether the request or its answer did not fit, so that a smaller question may.

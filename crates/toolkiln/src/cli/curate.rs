@@ -127,7 +127,7 @@ async fn ask(
                 say(&format!("  {error}; asking in two halves"));
                 halves.into_iter().rev().for_each(|half| questions.push_front(half));
             }
-            (Err(error), _) if error.concerns_one_answer() => {
+            (Err(error), _) if error.concerns_one_answer() || error.is_too_long() => {
                 say(&format!("  {error}"));
                 exit = Exit::Failed;
             }
