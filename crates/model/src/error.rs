@@ -23,6 +23,19 @@ impl ModelError {
     pub fn concerns_one_answer(&self) -> bool {
         matches!(self, Self::CutOff | Self::Malformed(_))
     }
+
+    /// Whether the request or its answer did not fit, so that a smaller question may.
+    pub fn is_too_long(&self) -> bool {
+        // Neither protocol has a code for it that other endpoints keep to.
+        let signs = ["context length", "context size", "context window", "prompt is too long"];
+        match self {
+            Self::CutOff | Self::Refused { status: 413, .. } => true,
+            Self::Refused { status: 400, said, .. } => {
+                signs.iter().any(|sign| said.to_lowercase().contains(sign))
+            }
+            _ => false,
+        }
+    }
 }
 
 impl From<ModelError> for Diagnostic {
@@ -40,6 +53,10 @@ impl From<ModelError> for Diagnostic {
                     401 | 403 => {
                         "check the key; away from its vendor, one is sent only with `--model-key-env`"
                     }
+                    _ if error.is_too_long() => {
+                        "lower `--max-answer-tokens`, or give the model a larger context"
+                    }
+                    402 => "check the account's credit",
                     404 => "check `--model` and `--model-url`",
                     429 | 500.. => "try again later, or raise `--model-retries`",
                     _ => "if the endpoint cannot enforce a JSON Schema, add `--schema-in-prompt`",
