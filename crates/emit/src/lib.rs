@@ -74,16 +74,11 @@ impl Inputs {
         self.samples.values_mut().for_each(secrets::blank_sample);
         let package = package.unwrap_or_else(|| pages::package_name(&self.surface));
         let deployed = Deployed::of(&self.settings, self.layout, self.team.clone());
+        let mock = StoredMock { version: Version, operations: std::mem::take(&mut self.samples) };
         let mut generated: BTreeMap<_, _> = [
             (SURFACE, json(&self.surface)),
             (SETTINGS, json(&deployed)),
-            (
-                MOCK,
-                json(&StoredMock {
-                    version: Version,
-                    operations: std::mem::take(&mut self.samples),
-                }),
-            ),
+            (MOCK, json_to_depth(&mock, 3)),
             ("README.md", pages::readme(&self, &package)),
             (".env.example", pages::env_example(&self.variables)),
             ("src/lib.rs", include_str!("../templates/lib.rs.in").to_owned()),
@@ -113,6 +108,10 @@ impl Inputs {
 
 /// One line for each member of the first two levels, so that a changed tool is a changed line.
 fn json(value: &impl Serialize) -> String {
+    json_to_depth(value, 2)
+}
+
+fn json_to_depth(value: &impl Serialize, levels: usize) -> String {
     fn spread(value: &serde_json::Value, levels: usize, indent: &str) -> String {
         use serde_json::Value;
         let inner = format!("{indent}  ");
@@ -133,5 +132,5 @@ fn json(value: &impl Serialize) -> String {
         format!("{open}\n{}\n{indent}{close}", lines.join(",\n"))
     }
     // These types are text, numbers, lists and maps with text keys, which always serialize.
-    spread(&serde_json::to_value(value).unwrap_or_default(), 2, "") + "\n"
+    spread(&serde_json::to_value(value).unwrap_or_default(), levels, "") + "\n"
 }

@@ -1,7 +1,7 @@
 use toolkiln_base::Diagnostic;
 use toolkiln_compile::{Compilation, Options};
 use toolkiln_curate::Vetted;
-use toolkiln_eval::mock::{Fixtures, Mock};
+use toolkiln_eval::mock::{Deferred, Fixtures, Mock};
 use toolkiln_ir::Api;
 use toolkiln_overlay::{Overlay, SourceChange};
 use toolkiln_runtime::{Runtime, Settings};
@@ -86,8 +86,11 @@ impl Project {
     /// What a server runs `surface` from. With `mock`, the description itself answers its calls.
     pub fn into_mount(self, surface: Surface, mock: bool) -> Result<Mount, Diagnostic> {
         let mut settings = self.config.settings(state_dir(), os_user());
-        if mock {
+        if mock && self.config.fixtures.is_some() {
+            // A mistake in the fixtures must stop the start.
             settings.fake = Some(Box::new(self.mock()?.into_samples(&surface)));
+        } else if mock {
+            settings.fake = Some(Box::new(Deferred::new(&surface, move || self.mock())));
         } else {
             // Freeing a large description takes milliseconds that the first answer need not wait for.
             let _ = std::thread::Builder::new().spawn(move || drop(self.api));

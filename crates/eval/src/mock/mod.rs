@@ -1,6 +1,7 @@
 //! Derives a fake API with state from a description. The runtime runs it.
 
 mod call;
+mod deferred;
 mod effects;
 mod fixtures;
 mod keys;
@@ -21,6 +22,7 @@ use toolkiln_runtime::fake::{Action, Collection, Effect};
 use toolkiln_surface::Surface;
 
 use self::call::Call;
+pub use self::deferred::Deferred;
 pub use self::fixtures::Fixtures;
 use self::kind::{Kind, Use};
 pub use self::rules::Rule;
@@ -94,10 +96,14 @@ impl Mock {
     }
 
     /// The part that `surface` can reach.
-    pub fn into_samples(mut self, surface: &Surface) -> Samples {
+    pub fn into_samples(self, surface: &Surface) -> Samples {
+        self.into_samples_of(surface.tools.iter().map(|tool| &tool.operation))
+    }
+
+    fn into_samples_of<'k>(mut self, keys: impl Iterator<Item = &'k OperationKey>) -> Samples {
         let mut all: Samples = self.operations.into_iter().map(|(key, it, _)| (key, it)).collect();
-        let reached = surface.tools.iter().filter_map(|tool| {
-            let (key, mut sample) = all.remove_entry(&tool.operation)?;
+        let reached = keys.filter_map(|key| {
+            let (key, mut sample) = all.remove_entry(key)?;
             let name = sample.effect.as_ref().map(|effect| &effect.collection);
             sample.keeps = name.and_then(|name| self.collections.remove(name));
             Some((key, sample))

@@ -80,7 +80,7 @@ impl Default for Sample {
 
 impl Sample {
     /// An answer of the mock's own, which is no part of the API.
-    fn refusal(status: u16, message: &str) -> Response {
+    pub fn refusal(status: u16, message: &str) -> Response {
         Self { status, ..Self::default() }.with(Some(json!({"message": message})))
     }
 
