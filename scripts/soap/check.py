@@ -103,7 +103,8 @@ class Transcript:
         return [part for part in parts if part not in shown]
 
     def offers(self, listed: list[str], unclassified: str) -> Checks:
-        yield "listed tools", sorted(tool["name"] for tool in self.seen["tools"]), sorted(listed)
+        names = sorted(tool["name"] for tool in self.seen["tools"])
+        yield "listed tools", names, sorted([*listed, "read_result"])
         withheld = json.loads(self.seen["resource"]["contents"][0]["text"])["tools"]
         yield "withheld tools", [tool["name"] for tool in withheld], [unclassified]
 
