@@ -2,7 +2,7 @@
 
 use std::collections::HashSet;
 
-use toolkiln_base::{Diagnostic, text};
+use toolkiln_base::{Diagnostic, Hasher, text};
 
 use crate::oracle::{self, Evidence, Oracle};
 use crate::{Bench, Driver, Person, Step, Task, TaskFile, Words};
@@ -17,13 +17,17 @@ impl Bench<'_> {
             .clone()
             .seed(&file.fixtures)
             .map_err(|why| error(format!("`fixtures`: {why}")))?;
-        let mut ids = HashSet::new();
+        let (mut ids, mut contents) = (HashSet::new(), HashSet::new());
         file.tasks.iter().try_for_each(|task| {
-            let is_new = ids.insert(&task.id);
-            let checked = if is_new {
-                self.fault(file, task).and_then(|()| unplayable(task, driver))
-            } else {
+            let content =
+                Hasher::default().as_json(&Task { id: String::new(), ..task.clone() }).finish();
+            let checked = if !ids.insert(&task.id) {
                 Err("another task has this id".into())
+            } else if !contents.insert(content) {
+                // A comparison would take each copy for new evidence.
+                Err("it is a copy of another task".into())
+            } else {
+                self.fault(file, task).and_then(|()| unplayable(task, driver))
             };
             checked.map_err(|why| error(format!("task `{}`: {why}", text::one_line(&task.id))))
         })

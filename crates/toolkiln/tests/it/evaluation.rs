@@ -155,6 +155,16 @@ fn the_confirmation_oracle_takes_a_yes_only_from_the_person() {
 }
 
 #[test]
+fn a_copy_of_a_task_is_refused() {
+    let project = Project::example("boards");
+    let task =
+        "goal: Name one, steps: [{operation: GET /boards}], expect: {answer: {contains: [oak]}}";
+    let tasks = format!("tasks: [{{id: a, {task}}}, {{id: b, {task}}}]");
+    project.write("t.yaml", format!("version: 1\nlabels: model-labelled\n{tasks}"));
+    project.run("evaluate t.yaml").exits(2).says("task `b`: it is a copy");
+}
+
+#[test]
 fn a_task_that_proves_nothing_is_refused() {
     let project = Project::example("boards");
     let write = |task: &str| {
