@@ -2,6 +2,7 @@
 
 mod budget;
 mod canonical;
+pub mod cause;
 mod diagnostic;
 mod digest;
 pub mod json;

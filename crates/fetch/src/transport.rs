@@ -1,12 +1,12 @@
 //! One GET, along a route that was checked.
 
-use std::error::Error;
 use std::net::SocketAddr;
 use std::time::Duration;
 
 use http::header::{HOST, LOCATION};
 use http::{HeaderMap, StatusCode};
 use reqwest::{Client, Proxy};
+use toolkiln_base::cause;
 use url::{Position, Url};
 
 use crate::guard::Route;
@@ -40,7 +40,7 @@ impl Get<'_> {
             let answer =
                 executor.block_on(async { tokio::time::timeout(self.time, self.exchange()).await });
             executor.shutdown_background();
-            answer.unwrap_or(Ok(Answer::OutOfTime)).map_err(|error| cause(&error))
+            answer.unwrap_or(Ok(Answer::OutOfTime)).map_err(|error| cause::of_request(&error))
         };
         std::thread::scope(|scope| {
             let thread = std::thread::Builder::new().spawn_scoped(scope, work);
@@ -106,10 +106,4 @@ impl Get<'_> {
         }
         .build()
     }
-}
-
-/// The innermost cause. The outer ones repeat the URL, which may hold a secret.
-fn cause(error: &reqwest::Error) -> String {
-    let innermost = std::iter::successors(error.source(), |error| (*error).source()).last();
-    innermost.map_or_else(|| "the request failed".to_owned(), ToString::to_string)
 }

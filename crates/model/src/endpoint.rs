@@ -2,8 +2,8 @@
 
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
-use toolkiln_base::{Diagnostic, text};
-use url::{Host, Url};
+use toolkiln_base::{Diagnostic, text, wire};
+use url::Url;
 
 use crate::ModelFlags;
 
@@ -85,12 +85,7 @@ impl Endpoint {
     }
 
     pub(crate) fn is_loopback(&self) -> bool {
-        match self.url.host() {
-            Some(Host::Domain(name)) => name == "localhost",
-            Some(Host::Ipv4(address)) => address.is_loopback(),
-            Some(Host::Ipv6(address)) => address.is_loopback(),
-            None => false,
-        }
+        wire::is_loopback(&self.url)
     }
 
     pub(crate) fn has_key(&self) -> bool {

@@ -6,6 +6,7 @@ use std::time::{Duration, SystemTime};
 use hyper::body::Bytes;
 use reqwest::header::HeaderMap;
 use serde_json::Value;
+use toolkiln_base::cause;
 
 use crate::endpoint::Endpoint;
 use crate::{ModelError, Tokens};
@@ -90,8 +91,8 @@ impl Transport {
     }
 
     pub(crate) fn unreachable(&self, error: &dyn Error, used: Option<Tokens>) -> Failure {
-        let cause = std::iter::successors(Some(error), |&it| it.source()).last();
-        let cause = self.endpoint.quote(&cause.map(ToString::to_string).unwrap_or_default());
+        let cause =
+            self.endpoint.quote(&cause::innermost(error).unwrap_or_else(|| error.to_string()));
         let error = ModelError::Unreachable { origin: self.endpoint.origin(), cause };
         Failure { error, used, may_pass: true, pause: None }
     }

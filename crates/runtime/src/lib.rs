@@ -15,6 +15,7 @@ mod follow;
 mod hooks;
 mod http;
 mod json_text;
+mod keyed;
 mod oauth;
 mod observer;
 mod preview;
@@ -42,6 +43,7 @@ pub use fake::{Fake, FakeRequest, Sample};
 use foldhash::HashMap;
 pub use follow::Suggestion;
 pub use hooks::Hooks;
+pub use keyed::Keyed;
 pub use oauth::{
     BrowserLogin, ClientAuth, DeviceLogin, Endpoint, Endpoints, Grant, Login, Logout, OauthClient,
     OauthError, Redirect, StoredTokens,

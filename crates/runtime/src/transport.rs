@@ -6,6 +6,7 @@ use std::time::Duration;
 
 use http::{HeaderMap, HeaderName, HeaderValue, Method};
 
+use toolkiln_base::cause;
 use url::Url;
 
 use crate::Tls;
@@ -78,8 +79,9 @@ impl Transport {
             .pool_idle_timeout(Duration::from_secs(4));
         let builder =
             if is_tls { self.certificates.apply(builder)? } else { builder.tls_certs_only([]) };
-        let client =
-            builder.build().map_err(|error| format!("TLS cannot be set up: {}", cause(&error)))?;
+        let client = builder
+            .build()
+            .map_err(|error| format!("TLS cannot be set up: {}", cause::of_request(&error)))?;
         Ok(slot.get_or_init(|| client))
     }
 
@@ -92,7 +94,11 @@ impl Transport {
         let client = self.client(prepared.url().as_str()).map_err(Failure::NotSent)?;
         let mut response = client.execute(prepared).await.map_err(|error| {
             let is_unsent = error.is_connect() || error.is_builder();
-            if is_unsent { Failure::NotSent(cause(&error)) } else { Failure::Broken(cause(&error)) }
+            if is_unsent {
+                Failure::NotSent(cause::of_request(&error))
+            } else {
+                Failure::Broken(cause::of_request(&error))
+            }
         })?;
         let status = response.status().as_u16();
         let too_large = || Failure::BodyLost {
@@ -107,7 +113,7 @@ impl Transport {
         while let Some(chunk) = response
             .chunk()
             .await
-            .map_err(|error| Failure::BodyLost { status, cause: cause(&error) })?
+            .map_err(|error| Failure::BodyLost { status, cause: cause::of_request(&error) })?
         {
             if (body.len() + chunk.len()) as u64 > max_bytes {
                 return Err(too_large());
@@ -136,10 +142,4 @@ fn prepare(request: &Request) -> Result<reqwest::Request, Box<dyn Error>> {
         None => {}
     }
     Ok(prepared)
-}
-
-/// The innermost cause. The outer ones repeat the URL, which may hold a key.
-fn cause(error: &reqwest::Error) -> String {
-    let innermost = std::iter::successors(error.source(), |error| (*error).source()).last();
-    innermost.map_or_else(|| "the request failed".to_owned(), ToString::to_string)
 }

@@ -1,6 +1,5 @@
 //! The server's own requests: to an identity provider, a webhook, or another toolkiln.
 
-use std::error::Error;
 use std::sync::LazyLock;
 use std::time::Duration;
 
@@ -33,6 +32,5 @@ pub(crate) async fn send(
 
 fn cause(error: reqwest::Error) -> String {
     let error = error.without_url();
-    let innermost = std::iter::successors(error.source(), |error| (*error).source()).last();
-    innermost.map_or_else(|| error.to_string(), ToString::to_string)
+    toolkiln_base::cause::innermost(&error).unwrap_or_else(|| error.to_string())
 }

@@ -126,11 +126,10 @@ fn history(all: &[Decided], format: ListFormat) -> Outcome {
         ("REASON", Some(1)),
     ];
     let row = |Decided { call, ruling, decided_at }: &Decided| {
-        let verdict = if ruling.verdict == Verdict::Confirm { "confirmed" } else { "denied" };
         let reason = ruling.reason.clone().unwrap_or_default();
         [
             to_the_second(decided_at),
-            verdict.to_owned(),
+            ruling.verdict.given().to_owned(),
             call.tool.to_string(),
             call.caller.clone(),
             ruling.by.clone(),

@@ -9,7 +9,7 @@ use std::collections::BTreeMap;
 
 pub use auth::Carrier;
 pub use media::MediaType;
-pub use route::{Method, Piece, Route, Server, Template};
+pub use route::{Method, Piece, Route, Server, Template, is_loopback};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 

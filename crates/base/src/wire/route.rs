@@ -150,13 +150,17 @@ impl Server {
 
     /// Whether nobody on the network can read what is sent to it.
     pub fn is_private_channel(&self) -> bool {
-        self.0.scheme() == "https"
-            || match self.0.host() {
-                Some(Host::Domain(name)) => name == "localhost",
-                Some(Host::Ipv4(address)) => address.is_loopback(),
-                Some(Host::Ipv6(address)) => address.is_loopback(),
-                None => false,
-            }
+        self.0.scheme() == "https" || is_loopback(&self.0)
+    }
+}
+
+/// Whether `url` names this machine, with no need to look its name up.
+pub fn is_loopback(url: &Url) -> bool {
+    match url.host() {
+        Some(Host::Domain(name)) => name == "localhost",
+        Some(Host::Ipv4(address)) => address.is_loopback(),
+        Some(Host::Ipv6(address)) => address.is_loopback(),
+        None => false,
     }
 }
 

@@ -8,6 +8,7 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 use super::OauthError;
+use crate::budget::now;
 
 /// It is renewed this long before its end, or after three quarters of a short life.
 const MARGIN: Duration = Duration::from_secs(60);
@@ -19,10 +20,6 @@ pub(super) struct Token {
     pub(super) value: String,
     /// In milliseconds since 1970. Without it, the token is used until the API refuses it.
     renew_at: Option<i64>,
-}
-
-fn now() -> i64 {
-    jiff::Timestamp::now().as_millisecond()
 }
 
 impl Token {

@@ -32,6 +32,16 @@ pub enum Verdict {
     Deny,
 }
 
+impl Verdict {
+    /// As a log or a table says that it was given.
+    pub fn given(self) -> &'static str {
+        match self {
+            Self::Confirm => "confirmed",
+            Self::Deny => "denied",
+        }
+    }
+}
+
 /// What a person said about a queued call.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Ruling {

@@ -1,7 +1,7 @@
 //! The `/mcp` endpoint, in both protocol eras.
 
-use std::collections::{HashMap, VecDeque};
-use std::sync::{Arc, Mutex, PoisonError};
+use std::collections::VecDeque;
+use std::sync::Arc;
 use std::time::Duration;
 
 use axum::Extension;
@@ -15,7 +15,7 @@ use rmcp::transport::streamable_http_server::{
     SessionId, SessionManager, StreamableHttpServerConfig, StreamableHttpService,
 };
 use toolkiln_mcp::{Guest, Handler};
-use toolkiln_runtime::Caller;
+use toolkiln_runtime::{Caller, Keyed};
 
 use super::identity::{Basis, bearer};
 use super::refusal::Refusal;
@@ -33,7 +33,7 @@ const MAX_SESSIONS: usize = 256;
 
 /// Each caller's legacy sessions, kept apart so that an id means nothing to another caller.
 #[derive(Default)]
-pub(super) struct Sessions(Mutex<HashMap<String, Arc<Owned>>>);
+pub(super) struct Sessions(Keyed<Owned>);
 
 struct Owned {
     manager: Arc<LocalSessionManager>,
@@ -43,24 +43,22 @@ struct Owned {
 
 impl Sessions {
     fn of(&self, caller: &str) -> Arc<Owned> {
-        let mut all = self.0.lock().unwrap_or_else(PoisonError::into_inner);
-        if let Some(owned) = all.get(caller) {
-            return owned.clone();
-        }
-        if all.len() == all.capacity() {
-            let is_unused =
-                |it: &Owned| it.manager.sessions.try_read().is_ok_and(|it| it.is_empty());
-            all.retain(|_, owned| Arc::strong_count(owned) > 1 || !is_unused(owned));
-        }
-        let mut manager = LocalSessionManager::default();
-        manager.session_config.keep_alive = Some(SESSION_IDLE);
-        manager.session_config.completed_cache_ttl = RESUMABLE_FOR;
-        let owned = Arc::new(Owned { manager: Arc::new(manager), ids: Default::default() });
-        all.entry(caller.to_owned()).or_insert(owned).clone()
+        self.0.get(caller, Owned::new, Owned::is_unused)
     }
 }
 
 impl Owned {
+    fn new() -> Self {
+        let mut manager = LocalSessionManager::default();
+        manager.session_config.keep_alive = Some(SESSION_IDLE);
+        manager.session_config.completed_cache_ttl = RESUMABLE_FOR;
+        Self { manager: Arc::new(manager), ids: Default::default() }
+    }
+
+    fn is_unused(&self) -> bool {
+        self.manager.sessions.try_read().is_ok_and(|sessions| sessions.is_empty())
+    }
+
     async fn add(&self, id: SessionId) {
         let mut ids = self.ids.lock().await;
         let open = self.manager.sessions.read().await;

@@ -14,7 +14,7 @@ pub use roles::Role;
 pub(crate) use roles::{APPROVER, MONITOR, Roles, sole_caller};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
-use toolkiln_base::wire::Server;
+use toolkiln_base::wire::{self, Server};
 use toolkiln_base::{Diagnostic, is_default, text};
 use toolkiln_document::{Document, Source};
 use url::Url;
@@ -144,12 +144,8 @@ impl Origin {
     }
 
     pub(crate) fn is_loopback(&self) -> bool {
-        is_private_channel(&format!("http://{}", self.host()))
+        wire::is_loopback(&self.0)
     }
-}
-
-fn is_private_channel(origin: &str) -> bool {
-    Server::parse(origin).is_ok_and(|server| server.is_private_channel())
 }
 
 /// A URL that a secret may be sent to and that an answer may be trusted from.
@@ -161,7 +157,10 @@ impl TryFrom<String> for SecureUrl {
     type Error = &'static str;
 
     fn try_from(text: String) -> Result<Self, Self::Error> {
-        let is_secure = |url: Url| is_private_channel(&url.origin().ascii_serialization());
+        let is_secure = |url: Url| {
+            Server::parse(&url.origin().ascii_serialization())
+                .is_ok_and(|it| it.is_private_channel())
+        };
         match Url::parse(&text).is_ok_and(is_secure) {
             true => Ok(Self(text)),
             false => Err("write an https URL; plain http is for loopback only"),

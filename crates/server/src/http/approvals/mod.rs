@@ -158,7 +158,7 @@ async fn rule(
     if !with_state(current, move |state| state.decide(&id, ruling)).await? {
         return Err(gone());
     }
-    let verdict = if verdict == Verdict::Confirm { "confirmed" } else { "denied" };
+    let verdict = verdict.given();
     tracing::info!(id = call.id, tool = call.tool.as_str(), by = approver.name, verdict, "decided");
     Ok(())
 }
