@@ -28,12 +28,14 @@ mod credentials {
     pub(crate) const MASK: &str = "[credential]";
 }
 
-use libfuzzer_sys::{fuzz_crossover, fuzz_mutator, fuzz_target, fuzzer_mutate};
+use libfuzzer_sys::{Corpus, fuzz_crossover, fuzz_mutator, fuzz_target, fuzzer_mutate};
 
 use crate::error::CallError;
 use crate::targets::CHOSEN;
 
-fuzz_target!(|bytes: &[u8]| (CHOSEN.run)(bytes));
+fuzz_target!(|bytes: &[u8]| -> Corpus {
+    if (CHOSEN.run)(bytes) { Corpus::Keep } else { Corpus::Reject }
+});
 
 fuzz_mutator!(|bytes: &mut [u8], size: usize, most: usize, seed: u32| {
     let given = &bytes[..size];

@@ -21,7 +21,8 @@ pub fn compile<'a>(api: &'a Api, overlay: &'a Overlay) -> Option<Compilation<'a>
 }
 
 /// Takes a description through a review that agrees to everything, and calls its tools.
-pub fn description(files: &[&[u8]], overlay: &Overlay) -> Option<()> {
+/// Gives their number.
+pub fn description(files: &[&[u8]], overlay: &Overlay) -> Option<usize> {
     let (reading, again) = (input::description(files), input::description(files));
     assert_eq!(reading.wanted, again.wanted);
     for wanted in &reading.wanted {
@@ -43,7 +44,7 @@ pub fn description(files: &[&[u8]], overlay: &Overlay) -> Option<()> {
     let twin = compile(&again.api.unwrap(), &reviewed).unwrap().surface();
     surface::same(&surface, &twin);
     surface::tools(&surface);
-    Some(())
+    Some(surface.tools.len())
 }
 
 fn signature() -> Signature {

@@ -17,28 +17,33 @@ use crate::{arguments, input};
 
 pub type Validator = OnceLock<Result<jsonschema::Validator, String>>;
 
-/// Validates and encodes `given` as a call does.
-pub fn check(tool: &Tool, graph: &Graph, validator: &Validator, given: Map<String, Value>) {
-    let arguments = match arguments::accept(tool, graph, validator, given) {
-        Ok(arguments) => arguments,
-        Err(error) => return assert_eq!(error.code, Code::InvalidArguments, "{error}"),
-    };
+/// Validates and encodes `given` as a call does, and says whether it was valid.
+pub fn check(tool: &Tool, graph: &Graph, validator: &Validator, given: Map<String, Value>) -> bool {
+    let accepted = arguments::accept(tool, graph, validator, given);
+    match &accepted {
+        Ok(arguments) => encode(tool, graph, arguments),
+        Err(error) => assert_eq!(error.code, Code::InvalidArguments, "{error}"),
+    }
+    accepted.is_ok()
+}
+
+fn encode(tool: &Tool, graph: &Graph, arguments: &Value) {
     for guard in tool.guards.iter().filter(|guard| guard.pinned.is_some()) {
-        let sent = guard.path.iter().try_fold(&arguments, |value, name| value.get(name));
+        let sent = guard.path.iter().try_fold(arguments, |value, name| value.get(name));
         assert_eq!(sent, guard.pinned.as_ref(), "a pin was lost");
     }
     let fallback = Server::parse("https://api.example.test/base").unwrap();
     let server = tool.server.as_ref().unwrap_or(&fallback);
     match &tool.binding {
         Binding::Http(route) => {
-            let Ok(request) = http::encode(tool, route, server, graph, &arguments) else { return };
+            let Ok(request) = http::encode(tool, route, server, graph, arguments) else { return };
             address(tool, route, server, &request);
             headers(&request);
-            body(tool, &arguments, &request);
+            body(tool, arguments, &request);
         }
         Binding::Soap(soap) => {
             let (address, supplied) = (server.as_str(), Default::default());
-            let encoded = soap::encode(tool, soap, address, graph, &arguments, &supplied);
+            let encoded = soap::encode(tool, soap, address, graph, arguments, &supplied);
             let Ok(mut request) = encoded else { return };
             request.envelope.take().unwrap().seal(&mut request, None, "");
             headers(&request);
@@ -127,18 +132,19 @@ fn envelope(soap: &Soap, request: &Request) {
     assert!(matches!(names[..], ["Body"] | ["Header", "Body"]), "{xml}");
 }
 
-/// A reply is refused, or becomes JSON in which no key comes twice.
-pub fn reply(tool: &Tool, graph: &Graph, content_type: &str, bytes: &[u8]) {
+/// A reply is refused, or becomes JSON in which no key comes twice. Says whether it was read.
+pub fn reply(tool: &Tool, graph: &Graph, content_type: &str, bytes: &[u8]) -> bool {
     let schemas = tool.soap_reply.as_ref().unwrap();
     let (body, headers) = match soap::decode(content_type, bytes, schemas, graph) {
         Decoded::Result { body, headers } | Decoded::Fault { fault: body, headers, .. } => {
             (body, headers)
         }
-        Decoded::NotAnEnvelope | Decoded::Refused(_) => return,
+        Decoded::NotAnEnvelope | Decoded::Refused(_) => return false,
     };
     for json in headers.into_iter().chain([body]) {
         serde_json::from_str::<serde::de::IgnoredAny>(&json).expect(&json);
         let error = input::document(format!("{{\"\":{json}}}").as_bytes()).err();
         assert!(error.is_none_or(|error| error.code != "input::duplicate_key"), "{json}");
     }
+    true
 }

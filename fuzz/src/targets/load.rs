@@ -9,12 +9,13 @@ use crate::{checks, input};
 /// More values than this, which only aliases can stand for, take too long to compare.
 const MAX_VALUES: usize = 20_000;
 
-pub fn run(bytes: &[u8]) {
+pub fn run(bytes: &[u8]) -> bool {
     match Source::decode("input".to_owned(), bytes.to_vec()) {
         Ok(source) if source.text.trim_start().starts_with('<') => markup(source),
         Ok(source) => data(source),
         Err(error) => checks::diagnostic(&error),
     }
+    true
 }
 
 fn markup(source: Source) {

@@ -13,7 +13,8 @@ use crate::checks::{self, request};
 use crate::input;
 
 pub struct Target {
-    pub run: fn(&[u8]),
+    /// Says whether the input got past the parsers. Those that do not would crowd out the others.
+    pub run: fn(&[u8]) -> bool,
     /// Whether its inputs are mutated as trees, and not only as bytes.
     pub has_trees: bool,
     pub dictionary: &'static str,
@@ -72,30 +73,29 @@ fn services(files: &[&[u8]]) -> Vec<Service> {
 }
 
 /// The parts are the files of a description.
-fn description(bytes: &[u8]) {
-    checks::description(&input::parts(bytes), &Overlay::default());
+fn description(bytes: &[u8]) -> bool {
+    checks::description(&input::parts(bytes), &Overlay::default()).is_some_and(|tools| tools > 0)
 }
 
 /// The first part is an overlay, and the others are the files of its description.
-fn overlay(bytes: &[u8]) {
+fn overlay(bytes: &[u8]) -> bool {
     let parts = input::parts(bytes);
-    match input::document(parts[0]).and_then(|it| it.deserialize("overlay::invalid")) {
-        Ok(overlay) => {
-            checks::round_trip(&overlay);
-            checks::description(&parts[1..], &overlay);
-        }
-        Err(error) => checks::diagnostic(&error),
-    }
+    let read = input::document(parts[0]).and_then(|it| it.deserialize("overlay::invalid"));
+    let Ok(overlay) = read.inspect_err(checks::diagnostic) else { return false };
+    checks::round_trip(&overlay);
+    checks::description(&parts[1..], &overlay).is_some_and(|tools| tools > 0)
 }
 
 /// The input is a JSON object that has arguments under the names of tools.
-fn arguments(services: &[Service], bytes: &[u8]) {
-    let Ok(Value::Object(calls)) = serde_json::from_slice(bytes) else { return };
+fn arguments(services: &[Service], bytes: &[u8]) -> bool {
+    let Ok(Value::Object(calls)) = serde_json::from_slice(bytes) else { return false };
+    let mut is_valid = false;
     for Service { surface, validators } in services {
         for (tool, validator) in surface.tools.iter().zip(validators) {
             if let Some(Value::Object(arguments)) = calls.get(tool.name.as_str()) {
-                request::check(tool, &surface.schemas, validator, arguments.clone());
+                is_valid |= request::check(tool, &surface.schemas, validator, arguments.clone());
             }
         }
     }
+    is_valid
 }
