@@ -9,6 +9,7 @@ pub mod json;
 pub mod markdown;
 mod name;
 mod operation;
+pub mod parallel;
 pub mod prose;
 mod risk;
 pub mod secret;

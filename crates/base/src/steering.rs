@@ -32,6 +32,11 @@ static STEERING: LazyLock<Option<Regex>> = LazyLock::new(|| {
     Regex::builder().syntax(syntax).configure(config).build(&pattern).ok()
 });
 
+/// Builds the search ahead of its first use, for a caller with a core to spare.
+pub fn prepare() {
+    LazyLock::force(&STEERING);
+}
+
 /// The first sentence of `text` that tries to steer the model.
 pub fn find(text: &str) -> Option<&str> {
     let found = STEERING.as_ref()?.find(text)?;

@@ -224,7 +224,7 @@ impl Assembler<'_> {
             group: verdict.group.clone(),
             description: toolkiln_plan::describe(operation, planned, verdict.risk, policy.confirm),
             risk: verdict.risk,
-            digest: verdict.digest,
+            digest: self.compilation.digest(verdict),
             hints: policy::hints(operation, verdict.risk),
             server,
             binding,

@@ -5,13 +5,13 @@ use std::collections::BTreeSet;
 use schemars::JsonSchema;
 use serde::Serialize;
 use toolkiln_base::wire::Server;
-use toolkiln_base::{Digest, OperationKey, Risk, Status, ToolName};
+use toolkiln_base::{OperationKey, Risk, Status, ToolName};
 use toolkiln_ir::{Api, FindingId, Operation, Traced};
 use toolkiln_overlay::{Approval, Decisions, Overlay, Standing};
 use toolkiln_plan::PlannedTool;
 use toolkiln_policy::{Credentials, needs_confirmation};
-use toolkiln_schema::Digests;
 
+use crate::digests::LazyDigests;
 use crate::{Contract, Options, guards};
 
 /// The gate's decision about one operation.
@@ -26,12 +26,12 @@ pub struct Verdict {
     pub status: Status,
     /// The last is the one that decided the status.
     pub reasons: Vec<String>,
-    pub digest: Digest,
+
     /// Its name without an accepted proposal.
     #[serde(skip)]
     pub stable_name: ToolName,
     #[serde(skip)]
-    pub contract: Digest,
+    pub(crate) place: usize,
     #[serde(skip)]
     pub review: Review,
     #[serde(skip)]
@@ -77,7 +77,7 @@ pub(crate) struct Gate<'a> {
     decisions: &'a Decisions<'a>,
     options: &'a Options,
     credentials: &'a Credentials<'a>,
-    schemas: &'a Digests,
+    digests: &'a LazyDigests<'a>,
     trusted_origins: BTreeSet<String>,
 }
 
@@ -104,7 +104,7 @@ impl<'a> Gate<'a> {
         decisions: &'a Decisions<'a>,
         options: &'a Options,
         credentials: &'a Credentials<'a>,
-        schemas: &'a Digests,
+        digests: &'a LazyDigests<'a>,
     ) -> Self {
         Self {
             api,
@@ -112,24 +112,20 @@ impl<'a> Gate<'a> {
             decisions,
             options,
             credentials,
-            schemas,
+            digests,
             trusted_origins: trusted_origins(api, overlay),
         }
     }
 
-    pub(crate) fn judge(&self, operation: &Operation, tool: &PlannedTool) -> Verdict {
+    pub(crate) fn judge(&self, place: usize, operation: &Operation, tool: &PlannedTool) -> Verdict {
         let (key, planned) = (&tool.operation, &tool.assessment);
-        let contract = Contract::digest_of(&Contract::new(
-            self.api,
-            operation,
-            self.decisions.edit(key),
-            self.schemas,
-        ));
-        let standing = self.decisions.standing(key, |risk| Contract::tool_digest(contract, risk));
+        let digest =
+            |risk| Contract::tool_digest(self.digests.contracts(self.decisions)[place], risk);
+        let standing = self.decisions.standing(key, digest);
         let classification = self.overlay.classifications.get(key).filter(|class| {
             planned.risk == Risk::Unknown
                 && class.risk != Risk::Read
-                && class.digest == Contract::tool_digest(contract, class.risk)
+                && class.digest == digest(class.risk)
         });
         let unapproved = classification.map_or(planned.risk, |class| class.risk);
         let (risk, review, approval) = match standing {
@@ -184,8 +180,7 @@ impl<'a> Gate<'a> {
                 .filter(|_| risk == planned.risk),
             status: Status::Withheld,
             reasons,
-            digest: Contract::tool_digest(contract, risk),
-            contract,
+            place,
             review,
             hold: None,
             is_omitted: false,

@@ -6,6 +6,7 @@ mod compounds;
 mod contract;
 mod curated;
 pub mod decide;
+mod digests;
 mod filters;
 mod gate;
 mod guards;
@@ -20,15 +21,16 @@ pub use contract::Contract;
 pub use curated::seen_mark;
 pub use filters::Filters;
 pub use gate::{Hold, Review, Verdict};
-use toolkiln_base::{Diagnostic, Status, prose};
+use toolkiln_base::{Diagnostic, Status, parallel, prose};
 use toolkiln_ir::{Api, Operation};
 use toolkiln_overlay::{Decisions, Overlay};
 use toolkiln_plan::{Kind, Plan, Planner, Proposal, Subject};
 use toolkiln_policy::{Credentials, Deployment};
-use toolkiln_schema::Digests;
+
 use toolkiln_surface::{Source, Surface};
 
 use crate::accepted::Accepted;
+use crate::digests::LazyDigests;
 use crate::gate::Gate;
 
 #[derive(Clone, Debug, Default)]
@@ -47,7 +49,7 @@ pub struct Compilation<'a> {
     pub plan: Plan,
     /// One for each operation, in the same order. Private, so that only the gate can open one.
     verdicts: Vec<Verdict>,
-    pub schema_digests: Digests,
+    digests: LazyDigests<'a>,
     credentials: Credentials<'a>,
     accepted: Accepted<'a>,
     curated: Vec<Proposal>,
@@ -60,29 +62,20 @@ pub fn compile<'a>(
     options: &'a Options,
 ) -> Result<Compilation<'a>, Diagnostic> {
     let decisions = toolkiln_plan::decisions(api, overlay, options.planner);
-    let digest = || {
-        let inputs = api.operations.iter().flat_map(|operation| &operation.inputs);
-        Digests::of_inputs(&api.schemas, inputs.map(|input| input.schema))
+    let digests = LazyDigests::new(api);
+    let plan = || toolkiln_plan::plan(api, &decisions);
+    // The gate checks each approval against a digest, and those need no plan.
+    let mut plan = match overlay.approvals.is_empty() {
+        true => plan(),
+        false => parallel::join(plan, || digests.contracts(&decisions)).0,
     };
-    // Neither needs the other, and together they are most of the work.
-    let (mut plan, schema_digests) = std::thread::scope(|scope| {
-        let planning = std::thread::Builder::new()
-            .spawn_scoped(scope, || toolkiln_plan::plan(api, &decisions));
-        let digests = digest();
-        let plan = planning.ok().and_then(|thread| thread.join().ok());
-        (plan.unwrap_or_else(|| toolkiln_plan::plan(api, &decisions)), digests)
-    });
     options.filters.check(api, &plan)?;
     let credentials = Credentials::new(api, &options.deployment, overlay.service.as_deref())?;
-    let gate = Gate::new(api, overlay, &decisions, options, &credentials, &schema_digests);
-    let verdicts: Vec<_> = api
-        .operations
-        .iter()
-        .zip(&plan.tools)
-        .map(|(operation, tool)| gate.judge(operation, tool))
-        .collect();
-    let accepted =
-        Accepted::fit(api, &plan, &verdicts, &decisions, &options.filters, &schema_digests);
+    let gate = Gate::new(api, overlay, &decisions, options, &credentials, &digests);
+    let rows = api.operations.iter().zip(&plan.tools).enumerate();
+    let verdicts: Vec<_> =
+        rows.map(|(at, (operation, tool))| gate.judge(at, operation, tool)).collect();
+    let accepted = Accepted::fit(api, &plan, &verdicts, &decisions, &options.filters, &digests);
     accepted.descriptions.iter().for_each(|(at, text)| plan.tools[*at].redescribe(text));
     Ok(Compilation {
         curated: Vec::new(),
@@ -93,7 +86,7 @@ pub fn compile<'a>(
         decisions,
         plan,
         verdicts,
-        schema_digests,
+        digests,
         credentials,
     })
 }

@@ -55,11 +55,10 @@ impl<'a> Shadows<'a> {
         let mut found = Vec::new();
         for (at, open) in own.iter().enumerate().filter(|(_, segment)| segment.contains('*')) {
             let start = routes.partition_point(|(other, _)| other[..] < own[..at]);
-            for (other, verdict) in
-                routes[start..].iter().take_while(|(other, _)| other.starts_with(&own[..at]))
-            {
-                let literal_length = |segment: &str| segment.replace('*', "").len();
-                let is_rival = match other.get(at) {
+            let run = routes[start..].partition_point(|(other, _)| other.starts_with(&own[..at]));
+            for (other, verdict) in &routes[start..start + run] {
+                let literal_length = |segment: &str| segment.bytes().filter(|b| *b != b'*').count();
+                let is_rival = || match other.get(at) {
                     Some(segment) if has_multi_segment && segment == open => {
                         other.len() > own.len()
                     }
@@ -71,9 +70,10 @@ impl<'a> Shadows<'a> {
                         && own
                             .iter()
                             .zip(other)
+                            .skip(at)
                             .all(|(a, b)| a == b || a.contains('*') || b.contains('*'))
                 };
-                if is_rival && (has_multi_segment || may_match()) {
+                if is_rival() && (has_multi_segment || may_match()) {
                     found.push(Shadow { segments: other.clone(), tool: verdict.name.clone() });
                 }
             }

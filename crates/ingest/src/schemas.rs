@@ -26,6 +26,10 @@ impl SchemaStore {
         self.origins.resize(self.graph.iter().len(), Some(origin));
     }
 
+    pub(crate) fn forget_origin(&mut self, id: SchemaId) {
+        self.origins.get_mut(id.index()).map(Option::take);
+    }
+
     pub(crate) fn mark_unresolved(&mut self, id: SchemaId, cause: FindingId) {
         self.unresolved.insert(id, cause);
     }

@@ -2,7 +2,7 @@
 
 use rmcp::model::{JsonObject, Tool, ToolAnnotations};
 use serde_json::json;
-use toolkiln_base::{own_tool, text};
+use toolkiln_base::{own_tool, parallel, text};
 use toolkiln_schema::Lister;
 use toolkiln_surface::{Hints, Offer, Surface};
 
@@ -19,10 +19,14 @@ pub fn tools(surface: &Surface, layout: Layout) -> Vec<Tool> {
 pub(crate) fn tools_of(surfaces: &[&Surface], layout: Layout) -> Vec<Tool> {
     let (mut listed, mut has_cuts) = (Vec::new(), false);
     for surface in surfaces {
-        let mut lister = Lister::new(&surface.schemas);
-        for offer in surface.offers().filter(|offer| layout.lists(*offer)) {
-            listed.push(tool(offer, &mut lister));
-            has_cuts |= lister.was_cut();
+        let offers: Vec<_> = surface.offers().filter(|offer| layout.lists(*offer)).collect();
+        let runs = parallel::runs(&offers, 32, |run| {
+            let mut lister = Lister::new(&surface.schemas);
+            run.iter().map(|it| (tool(*it, &mut lister), lister.was_cut())).collect::<Vec<_>>()
+        });
+        for (tool, was_cut) in runs.into_iter().flatten() {
+            listed.push(tool);
+            has_cuts |= was_cut;
         }
     }
     match layout {

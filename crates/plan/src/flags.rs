@@ -3,7 +3,7 @@
 use foldhash::HashMap;
 use schemars::JsonSchema;
 use serde::Serialize;
-use toolkiln_base::{steering, text};
+use toolkiln_base::{parallel, steering, text};
 use toolkiln_ir::{Api, Operation, OriginId};
 use toolkiln_schema::{Keyword, SchemaId};
 
@@ -27,13 +27,11 @@ impl<'a> Suspects<'a> {
         let graph = &api.schemas;
         let roots =
             api.operations.iter().flat_map(|operation| &operation.inputs).map(|input| input.schema);
-        let suspect =
-            graph.reachable_inputs(roots).into_iter().filter(|id| schema_flag(api, *id).is_some());
-        Self {
-            api,
-            schemas: graph
-                .leading_to(suspect.map(|id| (id, id)).collect(), |id| graph.input_children(id)),
-        }
+        let reachable = graph.reachable_inputs(roots);
+        let flagged =
+            parallel::map(&reachable, 4096, |id| schema_flag(api, *id).map(|_| (*id, *id)));
+        let suspects = flagged.into_iter().flatten().collect();
+        Self { api, schemas: graph.leading_to(suspects, |id| graph.input_children(id)) }
     }
 
     pub(crate) fn flags(&self, operation: &Operation) -> Vec<Flag> {

@@ -19,7 +19,7 @@ pub use propose::{Kind, MAX_MERGED_ARGUMENTS, MAX_VIEWS, Proposal, Proposed, Sub
 pub use risk::{Assessment, Reason, is_verb, understatement};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
-use toolkiln_base::{ArgumentName, OperationKey, ToolName, Version};
+use toolkiln_base::{ArgumentName, OperationKey, ToolName, Version, parallel};
 use toolkiln_ir::{Api, Derivation, OriginId};
 use toolkiln_overlay::{Decisions, Overlay};
 
@@ -121,21 +121,20 @@ pub fn decisions<'a>(api: &'a Api, overlay: &'a Overlay, planner: Planner) -> De
 
 pub fn plan(api: &Api, decisions: &Decisions<'_>) -> Plan {
     let suspects = flags::Suspects::new(api);
-    let tools = api.operations.iter().zip(names::assign(api, decisions)).map(
-        |(operation, (name, plain_name))| {
-            let key = &operation.key.value;
-            PlannedTool {
-                operation: key.clone(),
-                name,
-                plain_name,
-                group: group::of(operation),
-                purpose: describe::purpose(operation, decisions.edit(key)),
-                plain_purpose: None,
-                arguments: arguments::names(&operation.inputs),
-                assessment: risk::assess(api, operation),
-                flags: suspects.flags(operation),
-            }
-        },
-    );
-    Plan { version: Version, tools: tools.collect(), proposals: Vec::new() }
+    let named: Vec<_> = api.operations.iter().zip(names::assign(api, decisions)).collect();
+    let tools = parallel::map(&named, 64, |(operation, (name, plain_name))| {
+        let key = &operation.key.value;
+        PlannedTool {
+            operation: key.clone(),
+            name: name.clone(),
+            plain_name: plain_name.clone(),
+            group: group::of(operation),
+            purpose: describe::purpose(operation, decisions.edit(key)),
+            plain_purpose: None,
+            arguments: arguments::names(&operation.inputs),
+            assessment: risk::assess(api, operation),
+            flags: suspects.flags(operation),
+        }
+    });
+    Plan { version: Version, tools, proposals: Vec::new() }
 }

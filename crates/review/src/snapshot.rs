@@ -64,7 +64,7 @@ pub(crate) fn subschemas(schema: &Map<String, Value>) -> impl Iterator<Item = &s
 impl Snapshot {
     /// Every tool of `compilation`, with the contracts of those that `keep` picks by position.
     pub(crate) fn of(compilation: &Compilation<'_>, keep: impl Fn(usize) -> bool) -> Self {
-        let Compilation { api, schema_digests, .. } = compilation;
+        let (api, schema_digests) = (compilation.api, compilation.schema_digests());
         let decisions = &compilation.decisions;
         let (mut tools, mut roots) = (BTreeMap::new(), Vec::new());
         for (position, (operation, verdict)) in

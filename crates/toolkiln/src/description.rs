@@ -11,7 +11,7 @@ use crate::config::Config;
 impl Config {
     /// The description. If it is a URL, each call fetches it.
     pub fn read_description(&self) -> Result<Api, Diagnostic> {
-        self.read_spec(&self.own_spec()?)
+        crate::pages::while_reading(self.spec.as_deref(), || self.read_spec(&self.own_spec()?))
     }
 
     /// Another version of the description, from a file or a URL, with the same settings.

@@ -1,4 +1,4 @@
-use toolkiln_base::Diagnostic;
+use toolkiln_base::{Diagnostic, parallel, steering};
 use toolkiln_compile::{Compilation, Options};
 use toolkiln_curate::Vetted;
 use toolkiln_eval::mock::{Deferred, Fixtures, Mock};
@@ -22,9 +22,13 @@ pub struct Project {
 impl Project {
     /// Reads the files that `config` names.
     pub fn open(config: Config) -> Result<Self, Diagnostic> {
-        let overlay =
-            config.overlay.as_deref().map(overlay_file::read).transpose()?.unwrap_or_default();
-        Ok(Self { overlay, ..Self::without_overlay(config)? })
+        let path = config.overlay.clone();
+        let aside = || {
+            steering::prepare();
+            path.as_deref().map(overlay_file::read).transpose()
+        };
+        let (overlay, project) = parallel::join(aside, || Self::without_overlay(config));
+        Ok(Self { overlay: overlay?.unwrap_or_default(), ..project? })
     }
 
     /// Like [`open`](Self::open), for a command that changes the overlay, which need not exist yet.

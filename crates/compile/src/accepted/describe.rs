@@ -17,7 +17,7 @@ impl Fitter<'_, '_> {
             return Ok(());
         }
         let (source, planned) = (&self.api.operations[at], &self.plan.tools[at]);
-        let digest = Contract::source_digest(self.api, source, self.schemas);
+        let digest = Contract::source_digest(self.api, source, self.digests.schemas());
         require(digest == *of, || format!("`{operation}` changed after it was described"))?;
         let understated = || understatement(source, planned, self.verdicts[at].risk, text);
         wording::fault(text).or_else(understated).map_or(Ok(()), Err)?;
@@ -57,7 +57,7 @@ impl Accepted<'_> {
 impl Compilation<'_> {
     /// The digest of the operation at `place` as the document defines it, whatever a reviewer edited.
     pub fn source_digest(&self, place: usize) -> Digest {
-        Contract::source_digest(self.api, &self.api.operations[place], &self.schema_digests)
+        Contract::source_digest(self.api, &self.api.operations[place], self.schema_digests())
     }
 
     /// Whether the tool at `place` has `name`, an argument or a member of one, pinned or hidden.

@@ -12,10 +12,11 @@ use toolkiln_base::{ArgumentName, OperationKey, Risk, Status, ToolName, own_tool
 use toolkiln_ir::{Api, Input};
 use toolkiln_overlay::{Change, Composite, Decisions, Edit};
 use toolkiln_plan::Plan;
-use toolkiln_schema::Digests;
+
 use toolkiln_surface::Projection;
 
 use crate::compounds::Planned;
+use crate::digests::LazyDigests;
 use crate::{Filters, Verdict};
 
 /// An accepted change that does nothing.
@@ -52,7 +53,7 @@ impl<'a> Accepted<'a> {
         verdicts: &[Verdict],
         decisions: &Decisions<'a>,
         filters: &Filters,
-        schemas: &Digests,
+        digests: &LazyDigests<'_>,
     ) -> Self {
         if decisions.changes().is_empty() {
             return Self::default();
@@ -63,7 +64,7 @@ impl<'a> Accepted<'a> {
             plan,
             verdicts,
             decisions,
-            schemas,
+            digests,
             places: verdicts.iter().enumerate().map(|(at, it)| (&it.operation, at)).collect(),
             taken: names.cloned().chain(own_tool::ALL.map(ToolName::nearest)).collect(),
             accepted: Self::default(),
@@ -93,7 +94,7 @@ struct Fitter<'a, 'c> {
     plan: &'c Plan,
     verdicts: &'c [Verdict],
     decisions: &'c Decisions<'a>,
-    schemas: &'c Digests,
+    digests: &'c LazyDigests<'c>,
     places: HashMap<&'c OperationKey, usize>,
     taken: HashSet<ToolName>,
     accepted: Accepted<'a>,

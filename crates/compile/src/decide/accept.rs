@@ -133,7 +133,7 @@ pub fn accept(
         .retain(|_, it| sole_slot(&it.change).is_none_or(|it| !filled.contains(&it)));
     for (proposal, verdict) in chosen {
         match proposal.change.clone() {
-            Proposed::Class { risk, .. } => outcome.classify(verdict, risk, signature),
+            Proposed::Class { risk, .. } => outcome.classify(compilation, verdict, risk, signature),
             Proposed::Change(change) => {
                 let (Signature { by, at, reason }, model) =
                     (signature.clone(), proposal.model.clone());
@@ -173,8 +173,14 @@ fn refuse_rivals<'p>(chosen: impl Iterator<Item = &'p Proposal>) -> Result<(), D
 
 impl Outcome {
     /// A read then runs. Anything else still needs approving.
-    fn classify(&mut self, verdict: &Verdict, risk: Risk, signature: &Signature) {
-        let approval = approval(verdict, risk, signature);
+    fn classify(
+        &mut self,
+        compilation: &Compilation<'_>,
+        verdict: &Verdict,
+        risk: Risk,
+        signature: &Signature,
+    ) {
+        let approval = approval(compilation, verdict, risk, signature);
         if let Some(why) = obstacle(verdict) {
             self.record(verdict, Err(why));
         } else if risk == Risk::Read {

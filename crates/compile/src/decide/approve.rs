@@ -42,7 +42,7 @@ pub fn approve(
             anonymous: risk != Risk::Read
                 && (terms.anonymous || held.is_some_and(|held| held.anonymous)),
             reason: signature.reason.clone().or_else(|| held?.reason.clone()),
-            ..approval(verdict, risk, signature)
+            ..approval(compilation, verdict, risk, signature)
         };
         let left = obstacle(verdict).or_else(|| match held {
             _ if risk == Risk::Unknown => Some(Left::Unclassified),
@@ -83,7 +83,12 @@ pub fn approve(
     Ok(outcome)
 }
 
-pub(super) fn approval(verdict: &Verdict, risk: Risk, signature: &Signature) -> Approval {
+pub(super) fn approval(
+    compilation: &Compilation<'_>,
+    verdict: &Verdict,
+    risk: Risk,
+    signature: &Signature,
+) -> Approval {
     Approval {
         name: verdict.stable_name.clone(),
         risk,
@@ -92,7 +97,7 @@ pub(super) fn approval(verdict: &Verdict, risk: Risk, signature: &Signature) -> 
         reason: None,
         by: signature.by.clone(),
         at: signature.at.clone(),
-        digest: Contract::tool_digest(verdict.contract, risk),
+        digest: Contract::tool_digest(compilation.contract(verdict), risk),
     }
 }
 

@@ -58,7 +58,7 @@ pub fn edit(
         }
     }
     if compilation.plan.tools[position].assessment.risk == Risk::Unknown {
-        let contract = after.verdicts[position].contract;
+        let contract = after.contract(&after.verdicts[position]);
         keep_class(&mut outcome.overlay, verdict, contract, signature);
     }
     outcome.covered.push(verdict.name.clone());

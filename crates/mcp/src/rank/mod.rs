@@ -7,7 +7,7 @@ mod steps;
 mod terms;
 
 use foldhash::HashMap;
-use toolkiln_base::{text, words};
+use toolkiln_base::{parallel, text, words};
 use toolkiln_surface::{Compound, Offer, Steps, Surface};
 
 use self::fields::{FIELDS, TITLES, WEIGHTS};
@@ -80,21 +80,21 @@ struct Match {
 
 impl Index {
     pub(crate) fn new(surfaces: &[&Surface]) -> Self {
+        let candidates: Vec<_> = candidates(surfaces).collect();
+        let runs = parallel::runs(&candidates, 64, |run| {
+            let mut own = Vocabulary::new();
+            let read = |(at, offer): &(usize, _)| read(surfaces[*at], *offer, &mut own);
+            (run.iter().map(read).collect::<Vec<_>>(), own)
+        });
         let mut vocabulary = Vocabulary::new();
         let (mut entries, mut documents) = (Vec::new(), Vec::new());
-        for (at, offer) in candidates(surfaces) {
-            let surface = surfaces[at];
-            let (name, route) = match offer {
-                Offer::Tool(tool) => (tool.merged_into.as_ref().unwrap_or(&tool.name), Some(tool)),
-                Offer::Compound(Compound { name, steps: Steps::Composite(steps), .. }) => {
-                    (name, surface.tools.iter().find(|tool| tool.name == steps.action))
-                }
-                Offer::Compound(compound) => (&compound.name, None),
-            };
-            entries.push(Entry { name: name.to_string(), effect: route.and_then(fields::effect) });
-            documents.push(
-                fields::texts(&surface.schemas, offer, route).map(|text| vocabulary.learn(&text)),
-            );
+        for (rows, own) in runs {
+            let terms = vocabulary.adopt(own);
+            for (entry, mut document) in rows {
+                document.iter_mut().flatten().for_each(|term| *term = terms[*term as usize]);
+                entries.push(entry);
+                documents.push(document);
+            }
         }
         let runnable = entries.len();
         for tool in surfaces.iter().flat_map(|surface| &surface.withheld) {
@@ -200,6 +200,22 @@ impl Index {
             matches[entry].of_name += best.of_name;
         }
     }
+}
+
+fn read(
+    surface: &Surface,
+    offer: Offer<'_>,
+    vocabulary: &mut Vocabulary,
+) -> (Entry, [Vec<Term>; FIELDS]) {
+    let (name, route) = match offer {
+        Offer::Tool(tool) => (tool.merged_into.as_ref().unwrap_or(&tool.name), Some(tool)),
+        Offer::Compound(Compound { name, steps: Steps::Composite(steps), .. }) => {
+            (name, surface.tools.iter().find(|tool| tool.name == steps.action))
+        }
+        Offer::Compound(compound) => (&compound.name, None),
+    };
+    let entry = Entry { name: name.to_string(), effect: route.and_then(fields::effect) };
+    (entry, fields::texts(&surface.schemas, offer, route).map(|text| vocabulary.learn(&text)))
 }
 
 fn pairs(terms: &[Term]) -> impl Iterator<Item = Key> {

@@ -1,6 +1,8 @@
 //! Text as the terms that are compared.
 
-use foldhash::HashMap;
+use std::sync::LazyLock;
+
+use foldhash::{HashMap, HashSet};
 use rust_stemmers::{Algorithm, Stemmer};
 use toolkiln_base::words;
 
@@ -9,6 +11,9 @@ const FILLER: &str = "a about an and any are as at be been but by can could do d
     has have how i if in into is it its of on or please s should so some such than that the their \
     them then there these they this those to us want was we were what when where which while who \
     whose will with would you";
+
+static FILLERS: LazyLock<HashSet<&str>> =
+    LazyLock::new(|| FILLER.split_ascii_whitespace().collect());
 
 /// A stem, as its number in one API's vocabulary.
 pub(super) type Term = u32;
@@ -34,12 +39,23 @@ impl Vocabulary {
         let text = words::ascii(text);
         let term = |word: &str| {
             self.words.get(word).copied().unwrap_or_else(|| {
-                let next = self.stems.len() as Term;
-                let term = self.stem(word).map(|stem| *self.stems.entry(stem).or_insert(next));
+                let term = self.stem(word).map(|stem| self.term(stem));
                 *self.words.entry(word.to_owned()).or_insert(term)
             })
         };
         words::split(&text).filter_map(term).collect()
+    }
+
+    /// Learns the stems of `other`, in the order that it did. Gives the term here for each of its own.
+    pub(super) fn adopt(&mut self, other: Self) -> Vec<Term> {
+        let mut stems: Vec<_> = other.stems.into_iter().collect();
+        stems.sort_unstable_by_key(|(_, term)| *term);
+        stems.into_iter().map(|(stem, _)| self.term(stem)).collect()
+    }
+
+    fn term(&mut self, stem: String) -> Term {
+        let next = self.stems.len() as Term;
+        *self.stems.entry(stem).or_insert(next)
     }
 
     pub(super) fn terms(&self, text: &str) -> Vec<Term> {
@@ -51,7 +67,6 @@ impl Vocabulary {
 
     fn stem(&self, word: &str) -> Option<String> {
         let word = word.to_ascii_lowercase();
-        let is_filler = FILLER.split_ascii_whitespace().any(|filler| filler == word);
-        (!is_filler).then(|| self.stemmer.stem(&word).into_owned())
+        (!FILLERS.contains(word.as_str())).then(|| self.stemmer.stem(&word).into_owned())
     }
 }

@@ -104,9 +104,9 @@ impl Changes {
     ) -> Self {
         let verdicts = now.verdicts();
         let differs = |verdict: &Verdict| {
-            old.tools
-                .get(&verdict.operation)
-                .is_some_and(|tool| tool.contract.is_some() && !tool.has_digest(verdict.digest))
+            old.tools.get(&verdict.operation).is_some_and(|tool| {
+                tool.contract.is_some() && !tool.has_digest(now.digest(verdict))
+            })
         };
         let new = Snapshot::of(now, |at| differs(&verdicts[at]));
         let mut tools = Vec::new();

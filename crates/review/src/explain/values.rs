@@ -122,7 +122,7 @@ pub(super) fn enforcement(
     let verdict = &compilation.verdicts()[position];
     let mut entries = vec![entry(
         "digest",
-        verdict.digest,
+        compilation.digest(verdict),
         vec![said("of its server, route, inputs, auth, text, edits and risk")],
     )];
     if let Some(tool) =

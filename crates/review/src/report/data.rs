@@ -175,7 +175,7 @@ impl<'a> Tool<'a> {
                 Some(Hold::NotApproved | Hold::NoCredential | Hold::NewOrigin(_))
             ) && verdict.risk != Risk::Unknown,
             description: &planned.own_purpose().value,
-            digest: verdict.digest,
+            digest: compilation.digest(verdict),
             reasons: verdict.reasons.iter().map(|reason| shown(reason)).collect(),
             flags: planned
                 .flags

@@ -3,9 +3,9 @@ use std::mem::ManuallyDrop;
 
 use clap::builder::styling::{AnsiColor, Style};
 use clap::{Args, ValueEnum};
-use serde::Serialize;
+use serde::{Serialize, Serializer};
 use toolkiln::Project;
-use toolkiln::base::{Risk, Severity, Status, text};
+use toolkiln::base::{Digest, Risk, Severity, Status, text};
 use toolkiln::compile::{Compilation, CompoundVerdict, Hold, Review, Verdict};
 use toolkiln::config::Auth;
 
@@ -35,13 +35,25 @@ enum Format {
 #[derive(Serialize)]
 struct Listing<'a> {
     title: &'a str,
-    tools: &'a [Verdict],
+    #[serde(rename = "tools", serialize_with = "with_digests")]
+    compilation: &'a Compilation<'a>,
     /// Merged tools and composites, which are no operations.
     #[serde(skip_serializing_if = "Vec::is_empty")]
     compounds: Vec<CompoundVerdict>,
     totals: BTreeMap<Status, usize>,
     /// What each variable must hold.
     variables: BTreeMap<String, String>,
+}
+
+fn with_digests<S: Serializer>(all: &Compilation<'_>, serializer: S) -> Result<S::Ok, S::Error> {
+    #[derive(Serialize)]
+    struct Row<'a> {
+        #[serde(flatten)]
+        verdict: &'a Verdict,
+        digest: Digest,
+    }
+    let row = |verdict| Row { verdict, digest: all.digest(verdict) };
+    serializer.collect_seq(all.verdicts().iter().map(row))
 }
 
 pub(super) fn run(args: &Inspect) -> Outcome {
@@ -55,7 +67,7 @@ pub(super) fn run(args: &Inspect) -> Outcome {
     let count = |status| tools.iter().filter(|verdict| verdict.status == status).count();
     let listing = Listing {
         title: &project.api.title.value,
-        tools,
+        compilation: &compilation,
         compounds: compilation.compounds(),
         totals: Status::ALL.into_iter().map(|status| (status, count(status))).collect(),
         variables: compilation.variables(),
@@ -116,7 +128,7 @@ fn rows(listing: &Listing<'_>) -> String {
             .collect()
     };
     // What a filter left out is only counted, so that it does not bury what was asked for.
-    let shown = listing.tools.iter().filter(|it| {
+    let shown = listing.compilation.verdicts().iter().filter(|it| {
         it.status != Status::Excluded || it.review == Review::Rejected || it.is_omitted
     });
     let tools = shown
@@ -138,7 +150,7 @@ fn summary(
     compilation: &Compilation<'_>,
     listing: &Listing<'_>,
 ) -> String {
-    let (api, verdicts) = (&project.api, listing.tools);
+    let (api, verdicts) = (&project.api, listing.compilation.verdicts());
     let totals: Vec<_> = listing
         .totals
         .iter()

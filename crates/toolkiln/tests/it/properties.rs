@@ -168,8 +168,8 @@ proptest! {
                     let Some(verdict) = Some(compilation.verdicts()).filter(|all| !all.is_empty()).map(|all| tool.get(all)) else { continue };
                     let selection = Selection { names: vec![verdict.name.to_string()], ..Selection::default() };
                     let Ok(outcome) = decide::approve(&compilation, &selection, Terms { unattended, anonymous: true, as_risk: None }, &signature) else { continue };
-                    approved.insert(verdict.digest);
-                    just_approved = Some(verdict.digest);
+                    approved.insert(compilation.digest(verdict));
+                    just_approved = Some(compilation.digest(verdict));
                     overlay = outcome.overlay;
                 }
             }

@@ -1,6 +1,7 @@
 //! Complex types. What a type inherits is written out, so that each has one flat set of members.
 
 use std::borrow::Cow;
+use std::collections::hash_map::Entry;
 
 use foldhash::{HashMap, HashSet};
 use toolkiln_base::wire::soap::{
@@ -74,22 +75,33 @@ impl<'a> Content<'a> {
         required: bool,
         at: Element<'a>,
     ) -> String {
-        let wanted = wanted.into();
+        let mut key = wanted.into();
+        match self.declared.entry(key.clone()) {
+            Entry::Vacant(free) if self.taken.insert(key.clone()) => _ = free.insert(likeness),
+            _ => {
+                key = self.other_key(key, &likeness);
+                if self.declared.insert(key.clone(), likeness).is_some() {
+                    return key.into_owned();
+                }
+            }
+        }
+        self.properties.push(Property { key: key.as_ref().to_owned(), schema, required, at });
+        key.into_owned()
+    }
+
+    /// Takes `wanted` if a like member of another branch has it, and otherwise a numbered key.
+    fn other_key(&mut self, wanted: Cow<'a, str>, likeness: &Likeness<'a>) -> Cow<'a, str> {
         let fresh = std::iter::repeat_with(|| {
             let last = self.numbers.entry(wanted.to_string()).or_insert(SHARED_KEYS);
             *last += 1;
             *last
         });
         let numbered = (2..=SHARED_KEYS).chain(fresh).map(|number| format!("{wanted}_{number}"));
-        let key = std::iter::once(wanted.clone())
+        std::iter::once(wanted.clone())
             .chain(numbered.map(Cow::Owned))
-            .filter(|key| self.declared.get(key).is_none_or(|known| *known == likeness))
+            .filter(|key| self.declared.get(key).is_none_or(|known| known == likeness))
             .find(|key| self.taken.insert(key.clone()))
-            .unwrap_or_default();
-        if self.declared.insert(key.clone(), likeness).is_none() {
-            self.properties.push(Property { key: key.as_ref().to_owned(), schema, required, at });
-        }
-        key.into_owned()
+            .unwrap_or_default()
     }
 
     pub(super) fn reserve(&mut self, members: usize) {

@@ -173,13 +173,14 @@ impl<'a> Reader<'a> {
         )))
     }
 
-    /// The same id for the same type. A built-in one has the origin of its first use.
+    /// The same id for the same type. A built-in one has no origin, since its uses share it.
     fn schema_of(&mut self, of: Type<'a>, at: Element<'a>) -> Result<SchemaId, FindingId> {
         let Type::Builtin(name) = of else { return self.schema_at(of, at) };
         if let Some(id) = self.types.builtins.get(&name) {
             return Ok(*id);
         }
         let id = self.schema_at(of, at)?;
+        self.store.forget_origin(id);
         self.types.builtins.insert(name, id);
         Ok(id)
     }

@@ -192,55 +192,24 @@ impl<'a> Reader<'a> {
         around: Around,
         content: &mut Content<'a>,
     ) -> Result<Option<Particle>, FindingId> {
-        let family = match site.attribute("ref") {
-            Some(_) => {
-                let head = self.component(Kind::Element, site, "ref")?;
-                self.types.family(head)
-            }
-            None => vec![site],
-        };
+        if site.attribute("ref").is_none() {
+            return self.member(site, site, occurs, around, content).map(Some);
+        }
+        let head = self.component(Kind::Element, site, "ref")?;
+        let family = self.types.family(head);
         if occurs.repeats() && family.len() > 1 {
             return self.rounds(site, occurs, around, content, Self::element);
         }
         let optional = occurs.least == 0;
         let is_choice = family.len() != 1;
+        let around = Around { is_conditional: around.is_conditional || is_choice, ..around };
         let mut parts = Vec::with_capacity(family.len());
         for declaration in family {
-            declaration.consume();
-            let name = self.name_of(declaration, "elementFormDefault")?;
-            let of = self.type_of(declaration)?;
-            let (mut schema, fixed) = self.value_schema(of, declaration, site)?;
-            let mut bounds = None;
-            if occurs.repeats() {
-                let occurs = if around.repeats {
-                    Occurs { least: occurs.least.min(1), most: None }
-                } else {
-                    occurs
-                };
-                schema = self.add(occurs.list_of(schema), site);
-                bounds = Some((occurs.least, occurs.most));
+            let mut part = self.member(declaration, site, occurs, around, content)?;
+            if let Particle::Element(member) = &mut part {
+                member.optional &= !is_choice;
             }
-            let likeness = Likeness::Element {
-                namespace: name.namespace,
-                of: self.schema_of(of, declaration)?,
-                bounds,
-                nillable: declaration.is_true("nillable"),
-                fixed: fixed.clone(),
-            };
-            let key = content.declare_like(
-                name.local,
-                likeness,
-                schema,
-                !optional && !is_choice && !around.is_conditional && fixed.is_none(),
-                site,
-            );
-            parts.push(Particle::Element(Member {
-                key,
-                name: name.into(),
-                optional: optional && !is_choice,
-                repeats: occurs.repeats(),
-                fixed,
-            }));
+            parts.push(part);
         }
         if parts.is_empty() && !optional {
             return Err(self.record.error(
@@ -250,6 +219,43 @@ impl<'a> Reader<'a> {
             ));
         }
         Ok(if parts.len() > 1 { Some(Particle::Choice { optional, parts }) } else { parts.pop() })
+    }
+
+    /// The element `declaration`, as it is used at `site`.
+    fn member(
+        &mut self,
+        declaration: Element<'a>,
+        site: Element<'a>,
+        occurs: Occurs,
+        around: Around,
+        content: &mut Content<'a>,
+    ) -> Result<Particle, FindingId> {
+        declaration.consume();
+        let name = self.name_of(declaration, "elementFormDefault")?;
+        let of = self.type_of(declaration)?;
+        let (mut schema, fixed) = self.value_schema(of, declaration, site)?;
+        let mut bounds = None;
+        if occurs.repeats() {
+            let occurs = if around.repeats {
+                Occurs { least: occurs.least.min(1), most: None }
+            } else {
+                occurs
+            };
+            schema = self.add(occurs.list_of(schema), site);
+            bounds = Some((occurs.least, occurs.most));
+        }
+        let likeness = Likeness::Element {
+            namespace: name.namespace,
+            of: self.schema_of(of, declaration)?,
+            bounds,
+            nillable: declaration.is_true("nillable"),
+            fixed: fixed.clone(),
+        };
+        let optional = occurs.least == 0;
+        let required = !optional && !around.is_conditional && fixed.is_none();
+        let key = content.declare_like(name.local, likeness, schema, required, site);
+        let repeats = occurs.repeats();
+        Ok(Particle::Element(Member { key, name: name.into(), optional, repeats, fixed }))
     }
 
     /// Adds an element that a message part stands for, under `key` or else under its own name.
@@ -317,24 +323,29 @@ impl<'a> Reader<'a> {
         declaration: Element<'a>,
         site: Element<'a>,
     ) -> Result<(SchemaId, Option<String>), FindingId> {
-        let inner = self.schema_at(of, declaration)?;
-        let said = |attribute| site.attribute(attribute).or(declaration.attribute(attribute));
+        let (declared, inner) = (of, self.schema_of(of, declaration)?);
+        let is_reference = site.identity().0 != declaration.identity().0;
+        let said = |attribute| {
+            site.attribute(attribute)
+                .or_else(|| is_reference.then(|| declaration.attribute(attribute))?)
+        };
         let types = self.store.graph[inner].types;
         let is_scalar = types & (Types::OBJECT | Types::ARRAY) == Types::NONE;
         let mut outer = Schema::default();
-        if let Some(words) = self.documentation(site).or_else(|| self.documentation(declaration)) {
+        if let Some(words) = self
+            .documentation(site)
+            .or_else(|| is_reference.then(|| self.documentation(declaration))?)
+        {
             outer.set(Keyword::Description, Operand::Text(words.value.into()));
         }
         let of = &self.store.graph[inner];
         let at = |attribute| if site.attribute(attribute).is_some() { site } else { declaration };
         let fixed = said("fixed").filter(|_| is_scalar);
         let value = fixed.map(|text| simple::literal(text, of, at("fixed")));
-        let is_name = simple::is_qname(of)
-            || (simple::holds_names(of)
-                && value
-                    .as_ref()
-                    .and_then(|value| value.as_str())
-                    .is_some_and(|text| Some(text) != fixed));
+        let is_name = value.as_ref().is_some_and(|value| {
+            simple::is_qname(of)
+                || (simple::holds_names(of) && value.as_str().is_some_and(|it| Some(it) != fixed))
+        });
         value.into_iter().for_each(|value| outer.set(Keyword::Enum, Operand::value(vec![value])));
         said("default").filter(|_| is_scalar).into_iter().for_each(|text| {
             outer.set(Keyword::Default, Operand::value(simple::literal(text, of, at("default"))))
@@ -347,7 +358,7 @@ impl<'a> Reader<'a> {
         }
         let is_plain = outer.entries().next().is_none();
         let schema = if is_plain {
-            inner
+            self.schema_at(declared, declaration)?
         } else {
             self.add(outer.with(Keyword::AllOf, Operand::Many([inner].into())), site)
         };
