@@ -2,6 +2,9 @@
 
 use crate::words;
 
+/// What a person is shown in place of a secret that is sent.
+pub const MASK: &str = "[credential]";
+
 /// A name that ends in one of these holds a secret.
 const SECRET_ENDINGS: &[&str] = &[
     "password",
@@ -157,6 +160,21 @@ fn ends_in(name: &str, endings: &[&str]) -> bool {
 /// Whether a URL's query parameter called `name` must not be shown or stored.
 pub fn is_secret_in_query(name: &str) -> bool {
     is_secret_in_header(name) || ends_in(name, SECRET_IN_REQUEST) || ends_in(name, &["code"])
+}
+
+/// The same for a tool's argument, where `project_key` and `AccountSid` are only ids.
+pub fn is_secret_argument(name: &str) -> bool {
+    let is_id = ends_in(name, &["key", "sid"]) && words::split(name).nth(1).is_some();
+    is_secret_name(name) || ends_in(name, &["pass"]) || (ends_in(name, SECRET_IN_REQUEST) && !is_id)
+}
+
+/// Whether `name` can be an environment variable's, and is not a secret in its place.
+pub fn is_variable_name(name: &str) -> bool {
+    let is_name = name.starts_with(|c: char| !c.is_ascii_digit())
+        && name.chars().all(|c| c.is_ascii_alphanumeric() || c == '_');
+    // Many tokens are valid names, but no name is this long and mixes cases with digits.
+    let has = |test: fn(&u8) -> bool| name.as_bytes().iter().any(test);
+    is_name && !(name.len() >= 24 && has(u8::is_ascii_lowercase) && has(u8::is_ascii_digit))
 }
 
 /// Whether an HTTP header must not be stored. `declared` names those that the API takes credentials in.

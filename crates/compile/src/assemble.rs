@@ -9,7 +9,7 @@ use toolkiln_overlay::Edit;
 use toolkiln_policy as policy;
 use toolkiln_schema::{Extract, Keyword};
 use toolkiln_surface::{
-    Access, Argument, Guard, Policy, Retry, Service, SoapReply, Surface, Tool, Withheld,
+    Access, Argument, Closed, Guard, Policy, Retry, Service, SoapReply, Surface, Tool, Withheld,
 };
 
 use crate::accepted::Effects;
@@ -48,17 +48,20 @@ fn of_places(compilation: &Compilation<'_>, runnable: &[usize]) -> Surface {
             .map(|input| input.schema)
             .chain(typed_replies.filter_map(|reply| reply.schema))
     });
+    let guarded = api.operations.iter().zip(verdicts).filter(|(_, verdict)| {
+        verdict.status != Status::Enabled
+            || verdict.risk != Risk::Read
+            || compilation.decisions.edit(&verdict.operation).and_then(Edit::substance).is_some()
+    });
+    let closed = guarded.clone().filter_map(|(operation, _)| {
+        let route = operation.binding.value.route().filter(|route| route.method.is_safe())?;
+        let base_url = compilation.options.deployment.base_url.clone();
+        let server = base_url.or_else(|| gate::usable(operation.server.as_ref()));
+        Closed::of(route, server.as_ref(), operation.inputs.iter().map(|it| &it.placement))
+    });
     let mut assembler = Assembler {
         compilation,
-        shadows: Shadows::new(api.operations.iter().zip(verdicts).filter(|(_, verdict)| {
-            verdict.status != Status::Enabled
-                || verdict.risk != Risk::Read
-                || compilation
-                    .decisions
-                    .edit(&verdict.operation)
-                    .and_then(Edit::substance)
-                    .is_some()
-        })),
+        shadows: Shadows::new(guarded),
         inputs: api.schemas.extract_inputs(roots),
         secrets: api.schemas.extract_secrets(),
     };
@@ -84,6 +87,7 @@ fn of_places(compilation: &Compilation<'_>, runnable: &[usize]) -> Surface {
         tools,
         compounds,
         withheld: others.collect(),
+        closed: closed.collect(),
         schemas: assembler.inputs.graph,
         secret_shapes: assembler.secrets.graph,
     }
@@ -203,7 +207,11 @@ impl Assembler<'_> {
             arguments.extract_if(.., |argument| self.is_supplied(argument, &guards)).collect();
         guards.extend(effects.hidden.iter().filter_map(|(name, value)| {
             arguments.iter().find(|argument| argument.name == *name)?;
-            Some(Guard { path: vec![name.to_string()], pinned: Some(value.clone()?) })
+            Some(Guard {
+                path: vec![name.to_string()],
+                pinned: Some(value.clone()?),
+                variable: None,
+            })
         }));
         let mut binding = operation.binding.value.clone();
         if let Binding::Soap(soap) = &mut binding {

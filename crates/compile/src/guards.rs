@@ -1,7 +1,7 @@
 //! A reviewer's pins and limits: whether they fit a tool, and how they narrow its arguments.
 
 use serde_json::Value;
-use toolkiln_base::text;
+use toolkiln_base::{secret, text};
 use toolkiln_ir::{Api, Operation};
 use toolkiln_overlay::{Edit, Limit};
 use toolkiln_plan::PlannedTool;
@@ -75,18 +75,31 @@ pub(crate) fn fault(
         };
         graph.either_type(ids).allows(Types::of(value)) && ids.iter().any(is_listed)
     };
-    let pins = edit.pin.iter().map(|(path, value)| {
+    let pinnable = |path: &str| {
         locate(api, operation, tool, path, true)?;
         let ids = locate(api, operation, tool, path, false).map_err(|_| {
             format!("`{path}` is inside a list, so it can be limited but not pinned")
         })?;
-        let is_inside = |other: &&String| {
-            other.strip_prefix(path.as_str()).is_some_and(|rest| rest.starts_with('.'))
-        };
-        if let Some(inner) = edit.pin.keys().find(is_inside) {
-            return Err(format!("`{inner}` is inside the pinned `{path}`"));
+        let is_inside =
+            |other: &&String| other.strip_prefix(path).is_some_and(|rest| rest.starts_with('.'));
+        match edit.pinned_paths().find(is_inside) {
+            Some(inner) => Err(format!("`{inner}` is inside the pinned `{path}`")),
+            None => Ok(ids),
         }
-        accepts(&ids, value).then_some(()).ok_or_else(|| format!("`{path}` cannot be {value}"))
+    };
+    let pins = edit.pin.iter().map(|(path, value)| {
+        let fits = accepts(&pinnable(path)?, value).then_some(());
+        fits.ok_or_else(|| format!("`{path}` cannot be {}", Edit::shown_pin(path, value)))
+    });
+    let variables = edit.pin_env.iter().map(|(path, name)| match pinnable(path)? {
+        _ if edit.pin.contains_key(path) => Err(format!("`{path}` is pinned twice")),
+        _ if !secret::is_variable_name(name) => {
+            Err(format!("`{path}` needs the name of an environment variable, and not its value"))
+        }
+        ids if graph.either_type(&ids) & (Types::STRING | Types::NUMBER) == Types::NONE => {
+            Err(format!("`{path}` is neither text nor a number, so no variable can hold it"))
+        }
+        _ => Ok(()),
     });
     let limits = edit.limit.iter().map(|(path, limit)| {
         let whole = locate(api, operation, tool, path, true)?;
@@ -101,7 +114,7 @@ pub(crate) fn fault(
         match limit.one_of.iter().flatten().find(|value| !accepts(&ids, value)) {
             Some(value) => Err(format!("`{path}` cannot be {value}")),
             _ if *limit == Limit::default() => Err(format!("the limit on `{path}` says nothing")),
-            _ if edit.pin.contains_key(path) => Err(format!("`{path}` is both pinned and limited")),
+            _ if edit.pins(path) => Err(format!("`{path}` is both pinned and limited")),
             _ if bound(&limit.minimum)
                 .zip(bound(&limit.maximum))
                 .is_some_and(|(least, most)| least > most) =>
@@ -119,7 +132,7 @@ pub(crate) fn fault(
         .iter()
         .filter(|name| **name != tool.name.value)
         .map(|name| Err(format!("the name `{name}` is taken")));
-    pins.chain(limits).chain(rename).find_map(Result::err)
+    pins.chain(variables).chain(limits).chain(rename).find_map(Result::err)
 }
 
 /// Whether the limit is on the values of a list, and so holds for each item.
@@ -172,8 +185,9 @@ pub(crate) fn apply(edit: &Edit, arguments: &mut [Argument], graph: &mut Graph) 
     let hidden = || Schema::default().with(Keyword::ReadOnly, Operand::Flag);
     let limits = edit.limit.iter().map(|(path, limit)| (path, Some(limit), None));
     let pins = edit.pin.iter().map(|(path, value)| (path, None, Some(value.clone())));
+    let variables = edit.pin_env.keys().map(|path| (path, None, Some(secret::MASK.into())));
     let mut guards = Vec::new();
-    for (path, limit, pinned) in limits.chain(pins) {
+    for (path, limit, pinned) in limits.chain(pins).chain(variables) {
         let steps: Vec<_> = path.split('.').collect();
         let is_limit = pinned.is_none();
         for argument in
@@ -187,7 +201,12 @@ pub(crate) fn apply(edit: &Edit, arguments: &mut [Argument], graph: &mut Graph) 
                 argument.schema = graph.narrowed(argument.schema, &steps[1..], extra, is_limit);
             }
         }
-        guards.push(Guard { path: steps.into_iter().map(str::to_owned).collect(), pinned });
+        let variable = edit.pin_env.get(path).cloned();
+        guards.push(Guard {
+            path: steps.into_iter().map(str::to_owned).collect(),
+            pinned,
+            variable,
+        });
     }
     guards
 }

@@ -192,7 +192,14 @@ impl Compilation<'_> {
                     .iter()
                     .map(|name| (name.clone(), format!("a value for `{}`", fixed.name)))
             });
-        configured.chain(described).chain(self.options.deployment.variables.clone()).collect()
+        let edits = self.wanted_operations().filter_map(|it| self.decisions.edit(&it.key.value));
+        let pinned = edits.flat_map(|edit| &edit.pin_env);
+        let pinned = pinned.map(|(path, name)| (name.clone(), format!("a value for `{path}`")));
+        configured
+            .chain(pinned)
+            .chain(described)
+            .chain(self.options.deployment.variables.clone())
+            .collect()
     }
 
     /// Whether some tool cannot be called until the user gives a base URL.

@@ -4,22 +4,11 @@
 //! does not run freely, no value of `id` may be a way around the gate.
 
 use foldhash::HashMap;
-use toolkiln_base::wire::{Route, Template};
+use toolkiln_base::wire::Route;
 use toolkiln_ir::Operation;
-use toolkiln_surface::Shadow;
+use toolkiln_surface::{Shadow, path_pattern};
 
 use crate::Verdict;
-
-/// A path's segments in lower case, with `*` for each placeholder.
-fn segments(path: &Template) -> Vec<String> {
-    let shape = toolkiln_base::OperationKey::new(path.to_string().to_lowercase()).shape();
-    shape
-        .replace("{}", "*")
-        .split('/')
-        .filter(|segment| !segment.is_empty())
-        .map(str::to_owned)
-        .collect()
-}
 
 pub(crate) struct Shadows<'a> {
     /// By method.
@@ -35,7 +24,7 @@ impl<'a> Shadows<'a> {
             by_method
                 .entry(route.method.as_str())
                 .or_default()
-                .push((segments(&route.path), verdict));
+                .push((path_pattern(&route.path), verdict));
         }
         by_method.values_mut().for_each(|routes| routes.sort_by(|a, b| a.0.cmp(&b.0)));
         Self { guarded: by_method }
@@ -49,7 +38,7 @@ impl<'a> Shadows<'a> {
         else {
             return Vec::new();
         };
-        let own = segments(&route.path);
+        let own = path_pattern(&route.path);
         // A router takes the more literal segment at the first place where two paths differ. So a
         // rival shares our segments up to one of our placeholders, and is in one run of the sorted list.
         let mut found = Vec::new();

@@ -1,13 +1,18 @@
 //! Writes a file whole or not at all.
 
-use std::fs::{self, Permissions};
+mod turn;
+
+use std::fs::{self, File, Permissions};
 use std::io::{self, Write as _};
 use std::path::{Path, PathBuf};
 
-use tempfile::NamedTempFile;
+use tempfile::TempPath;
 use toolkiln_base::Diagnostic;
+pub use turn::Turn;
 
 const MAX_LINKS: usize = 40;
+/// How the name of new content starts, until it takes its place.
+pub const STAGED: &str = ".toolkiln-";
 
 /// A file that only toolkiln writes.
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -19,16 +24,23 @@ pub enum Kind {
     Private,
 }
 
-/// New content on disk beside its file.
-pub struct Staged<'p> {
-    file: NamedTempFile,
-    path: &'p Path,
+/// New content that is on disk, and not yet in its place.
+pub struct Staged {
+    file: TempPath,
+    path: PathBuf,
+    kind: Kind,
 }
 
-impl Staged<'_> {
+impl Staged {
     pub fn commit(self) -> Result<(), Diagnostic> {
-        let path = self.path;
-        self.file.persist(path).map(drop).map_err(|failure| unwritable(path, &failure.error))
+        let Self { file, path, kind } = self;
+        make_folder(&path, kind)?;
+        file.persist(&path).map_err(|failure| unwritable(&path, &failure.error))?;
+        if kind != Kind::Generated {
+            // Not every system can wait for a folder, and the file is in place either way.
+            let _ = File::open(folder_of(&path)).and_then(|folder| folder.sync_all());
+        }
+        Ok(())
     }
 }
 
@@ -42,28 +54,38 @@ pub fn unwritable(path: &Path, error: &io::Error) -> Diagnostic {
     Diagnostic::error("output::unwritable", format!("cannot write `{}`: {cause}", path.display()))
 }
 
-fn beside<'p>(
-    path: &'p Path,
+/// A folder, and how the names of the staged files in it start.
+type Place<'a> = (&'a Path, &'a str);
+
+fn beside(path: &Path) -> Place<'_> {
+    (folder_of(path), STAGED)
+}
+
+fn stage_in(
+    (folder, prefix): Place<'_>,
+    path: &Path,
     content: &[u8],
     kind: Kind,
     kept: Option<Permissions>,
-) -> Result<Staged<'p>, Diagnostic> {
-    let write = || -> io::Result<NamedTempFile> {
+) -> Result<Staged, Diagnostic> {
+    let write = || -> io::Result<TempPath> {
         let mut builder = tempfile::Builder::new();
         // A private file's new content is never readable by others, even for a moment.
         #[cfg(unix)]
         builder.permissions(kept.clone().unwrap_or(std::os::unix::fs::PermissionsExt::from_mode(
             if kind == Kind::Private { 0o600 } else { 0o666 },
         )));
-        let mut file = builder.prefix(".toolkiln-").tempfile_in(folder_of(path))?;
+        let mut file = builder.prefix(prefix).tempfile_in(folder)?;
         file.write_all(content)?;
         kept.map_or(Ok(()), |permissions| file.as_file().set_permissions(permissions))?;
         if kind != Kind::Generated {
             file.as_file().sync_all()?;
         }
-        Ok(file)
+        Ok(file.into_temp_path())
     };
-    write().map(|file| Staged { file, path }).map_err(|error| unwritable(path, &error))
+    write()
+        .map(|file| Staged { file, path: path.to_owned(), kind })
+        .map_err(|error| unwritable(path, &error))
 }
 
 fn make_folder(path: &Path, _kind: Kind) -> Result<(), Diagnostic> {
@@ -76,12 +98,16 @@ fn make_folder(path: &Path, _kind: Kind) -> Result<(), Diagnostic> {
 }
 
 /// Gets ready to replace a person's file, whose permissions stay.
-pub fn stage<'p>(path: &'p Path, content: &str) -> Result<Staged<'p>, Diagnostic> {
+pub fn stage(path: &Path, content: &str) -> Result<Staged, Diagnostic> {
+    stage_persons(beside(path), path, content)
+}
+
+fn stage_persons(place: Place<'_>, path: &Path, content: &str) -> Result<Staged, Diagnostic> {
     let existing = fs::metadata(path).ok().map(|file| file.permissions());
     if existing.as_ref().is_some_and(Permissions::readonly) {
         return Err(unwritable(path, &io::Error::other("it is read-only")));
     }
-    beside(path, content.as_bytes(), Kind::Shared, existing)
+    stage_in(place, path, content.as_bytes(), Kind::Shared, existing)
 }
 
 /// The file that `path` leads to, unless its links form a loop.
@@ -103,7 +129,7 @@ pub fn write_whole(path: &Path, content: String) -> Result<(), Diagnostic> {
 /// Creates or replaces a file of our own. A link in its place is replaced, and not followed.
 pub fn write_own(path: &Path, content: &[u8], kind: Kind) -> Result<(), Diagnostic> {
     make_folder(path, kind)?;
-    beside(path, content, kind, None)?.commit()
+    stage_in(beside(path), path, content, kind, None)?.commit()
 }
 
 /// Writes a file that is named by its content. One that is already there is never replaced.

@@ -1,13 +1,14 @@
 //! A project on disk. Its manifest says which files are ours, and what they held.
 
 use std::collections::BTreeMap;
+use std::ffi::OsString;
 use std::path::{Component, Path};
 use std::{fs, io};
 
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use toolkiln_base::{Diagnostic, Digest, Version};
-use toolkiln_disk::{Kind, write_own};
+use toolkiln_disk::{STAGED, Turn};
 use toolkiln_server::Bundle;
 
 use crate::{CUSTOM, CUSTOM_SEED, Inputs, LOCK, MOCK, Restrictions, SETTINGS, SURFACE, json};
@@ -70,10 +71,6 @@ fn failed(verb: &str, path: &Path, error: &io::Error) -> Diagnostic {
     Diagnostic::error("project::io", format!("cannot {verb} `{}`: {error}", path.display()))
 }
 
-fn write(folder: &Path, path: &str, text: &str) -> Result<(), Diagnostic> {
-    write_own(&folder.join(path), text.as_bytes(), Kind::Generated)
-}
-
 /// A link in a project that was cloned could lead to any of the person's files.
 fn refuse_link(folder: &Path, path: &str) -> Result<(), Diagnostic> {
     let inside = Path::new(path).ancestors().filter(|it| !it.as_os_str().is_empty());
@@ -112,6 +109,7 @@ impl Manifest {
 impl Inputs {
     /// Writes the project, or else nothing: no file that somebody else made or edited is replaced.
     pub fn write_to(self, folder: &Path) -> Result<Written, Diagnostic> {
+        let turn = Turn::take(folder);
         let earlier = Manifest::of(folder)?;
         match &earlier {
             Some(earlier) => refuse_dropped(&earlier.emitted_with, &self.restrictions)?,
@@ -163,7 +161,7 @@ impl Inputs {
         let mut touched = changed.iter().map(|(path, _)| path).chain(&stale);
         touched.try_for_each(|path| refuse_link(folder, path))?;
 
-        let mut manifest = Manifest {
+        let manifest = Manifest {
             version: Version,
             package: files.package.clone(),
             variables: files.variables.clone(),
@@ -173,21 +171,13 @@ impl Inputs {
                 .map_or(Digest::of(CUSTOM_SEED), |it| it.custom),
             lock,
             emitted_with,
-            generated: BTreeMap::new(),
+            generated: files
+                .generated
+                .iter()
+                .map(|(path, text)| (path.clone(), Digest::of(text)))
+                .collect(),
         };
-        // An emit that is interrupted leaves a folder that the next one knows for ours.
-        if earlier.is_none() {
-            write(folder, MANIFEST, &json(&manifest))?;
-        }
-        changed.iter().try_for_each(|(path, text)| write(folder, path, text))?;
-        for path in stale.iter().map(|path| folder.join(path)) {
-            fs::remove_file(&path).map_err(|error| failed("remove", &path, &error))?;
-        }
-        manifest.generated =
-            files.generated.iter().map(|(path, text)| (path.clone(), Digest::of(text))).collect();
-        if read(folder, MANIFEST)? != Some(json(&manifest)) {
-            write(folder, MANIFEST, &json(&manifest))?;
-        }
+        replace(&turn, folder, &json(&manifest), &changed, &stale)?;
         Ok(Written {
             package: manifest.package,
             changed: changed.len(),
@@ -195,6 +185,31 @@ impl Inputs {
             is_lock_behind: is_outdated && !renews_lock,
         })
     }
+}
+
+/// A full disk changes nothing. And at every moment each file is either missing or what the manifest
+/// says, so an emit that is killed leaves a folder that any later one can finish.
+fn replace(
+    turn: &Turn,
+    folder: &Path,
+    manifest: &str,
+    changed: &[(&String, &String)],
+    stale: &[&String],
+) -> Result<(), Diagnostic> {
+    let is_new = read(folder, MANIFEST)?.as_deref() != Some(manifest);
+    let files = changed.iter().map(|(path, text)| (path.as_str(), text.as_str()));
+    let staged = is_new.then_some((MANIFEST, manifest)).into_iter().chain(files);
+    let staged: Vec<_> =
+        staged.map(|(path, text)| turn.stage_generated(path, text)).collect::<Result<_, _>>()?;
+    for path in changed.iter().map(|(path, _)| path).chain(stale).map(|path| folder.join(path)) {
+        match fs::remove_file(&path) {
+            Err(error) if error.kind() != io::ErrorKind::NotFound => {
+                return Err(failed("remove", &path, &error));
+            }
+            _ => {}
+        }
+    }
+    staged.into_iter().try_for_each(|file| file.commit())
 }
 
 fn refuse_dropped(before: &Restrictions, now: &Restrictions) -> Result<(), Diagnostic> {
@@ -220,7 +235,8 @@ fn refuse_foreign(folder: &Path) -> Result<(), Diagnostic> {
         Err(error) if error.kind() == io::ErrorKind::NotFound => return Ok(()),
         Err(error) => return Err(failed("use", folder, &error)),
     };
-    match entries.find(|name| name != ".git" && name != ".DS_Store") {
+    let is_staged = |name: &OsString| name.to_string_lossy().starts_with(STAGED);
+    match entries.find(|name| name != ".git" && name != ".DS_Store" && !is_staged(name)) {
         None => Ok(()),
         Some(name) => {
             let message = format!(
@@ -234,7 +250,7 @@ fn refuse_foreign(folder: &Path) -> Result<(), Diagnostic> {
 }
 
 impl Emitted {
-    /// The file that vouches for the others, and is written last.
+    /// The file that vouches for the others.
     pub const MANIFEST: &str = MANIFEST;
     /// The files that decide what a built server does.
     pub const BUILT_IN: [&str; 4] = [CUSTOM, SURFACE, SETTINGS, MOCK];

@@ -45,26 +45,16 @@ pub(crate) fn refuse(inputs: &Inputs) -> Result<(), Diagnostic> {
             return error(format!("`{name}` in the server's URL"), remedy);
         }
         for guard in &tool.guards {
-            let is_secret = guard.path.iter().any(|name| secret::is_secret_name(name));
-            if guard.pinned.as_ref().is_some_and(|value| holds_secret(value, is_secret)) {
+            if !guard.written_secrets().is_empty() {
                 let what = format!("the pinned `{}` of `{}`", guard.path.join("."), tool.name);
-                return error(what, "supply it as a credential in the config, and drop the pin");
+                return error(
+                    what,
+                    "read it from a variable, with `toolkiln edit --pin-env PATH=VARIABLE`",
+                );
             }
         }
     }
     Ok(())
-}
-
-/// Whether there is text or a number at any depth under a secret's name.
-fn holds_secret(value: &Value, is_secret: bool) -> bool {
-    match value {
-        Value::Array(items) => items.iter().any(|item| holds_secret(item, is_secret)),
-        Value::Object(members) => members
-            .iter()
-            .any(|(name, member)| holds_secret(member, is_secret || secret::is_secret_name(name))),
-        Value::String(_) | Value::Number(_) => is_secret,
-        Value::Null | Value::Bool(_) => false,
-    }
 }
 
 /// Replaces the text under each secret's name. A description's examples often hold lifelike tokens.

@@ -6,7 +6,7 @@ use std::time::Duration;
 use http::header::{HOST, LOCATION};
 use http::{HeaderMap, StatusCode};
 use reqwest::{Client, Proxy};
-use toolkiln_base::cause;
+use toolkiln_base::{cause, reply};
 use url::{Position, Url};
 
 use crate::guard::Route;
@@ -57,7 +57,7 @@ impl Get<'_> {
         if is_readdressed {
             request = request.header(HOST, &self.url[Position::BeforeHost..Position::AfterPort]);
         }
-        let mut response = request.send().await?;
+        let response = request.send().await?;
         let status = response.status();
         if let Some(location) = response.headers().get(LOCATION).filter(|_| status.is_redirection())
         {
@@ -66,17 +66,8 @@ impl Get<'_> {
         if !matches!(status, StatusCode::OK | StatusCode::NON_AUTHORITATIVE_INFORMATION) {
             return Ok(Answer::Status(status));
         }
-        if response.content_length().is_some_and(|announced| announced > self.max_bytes) {
-            return Ok(Answer::TooLarge);
-        }
-        let mut body = Vec::new();
-        while let Some(chunk) = response.chunk().await? {
-            if (body.len() + chunk.len()) as u64 > self.max_bytes {
-                return Ok(Answer::TooLarge);
-            }
-            body.extend_from_slice(&chunk);
-        }
-        Ok(Answer::Body(body))
+        let body = reply::read_capped(reqwest::Body::from(response), self.max_bytes).await?;
+        Ok(body.map_or(Answer::TooLarge, Answer::Body))
     }
 
     fn client(&self) -> reqwest::Result<Client> {

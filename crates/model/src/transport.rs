@@ -1,18 +1,17 @@
 //! Posts one body to the endpoint, and reads no more of the reply than an answer could need.
 
 use std::error::Error;
-use std::time::{Duration, SystemTime};
+use std::time::Duration;
 
 use hyper::body::Bytes;
-use reqwest::header::HeaderMap;
 use serde_json::Value;
-use toolkiln_base::cause;
+use toolkiln_base::{cause, reply};
 
 use crate::endpoint::Endpoint;
 use crate::{ModelError, Tokens};
 
 /// Once decompressed. An answer of 128,000 tokens takes about a tenth of it.
-const MAX_REPLY_BYTES: usize = 8 << 20;
+const MAX_REPLY_BYTES: u64 = 8 << 20;
 
 /// An attempt that gave no reply.
 pub(crate) struct Failure {
@@ -46,12 +45,13 @@ impl Transport {
             request = request.header(name, value);
         }
         let sent = request.header("content-type", "application/json").send().await;
-        let mut response = sent.map_err(|error| self.lost(error))?;
-        let mut body = Vec::new();
-        while body.len() <= MAX_REPLY_BYTES {
-            let Some(chunk) = response.chunk().await.map_err(|it| self.lost(it))? else { break };
-            body.extend_from_slice(&chunk);
-        }
+        let response = sent.map_err(|error| self.lost(error))?;
+        let status = response.status();
+        let pause = response.headers().get("retry-after");
+        let pause = pause.and_then(|value| reply::retry_after(value.to_str().ok()?));
+        let body = reply::read_capped(reqwest::Body::from(response), MAX_REPLY_BYTES).await;
+        let body = body.map_err(|error| self.lost(error))?;
+        let (is_too_long, body) = (body.is_none(), body.unwrap_or_default());
         let json = serde_json::from_slice::<Value>(&body).unwrap_or_default();
         let said = || match json["error"]["message"].as_str() {
             Some(message) => message.to_owned(),
@@ -59,12 +59,12 @@ impl Transport {
             // Written anew, since an endpoint's own escapes would hide the key from scrubbing.
             None => json.to_string(),
         };
-        if !response.status().is_success() {
-            return Err(self.refused(response.status().as_u16(), response.headers(), &said()));
+        if !status.is_success() {
+            return Err(self.refused(status.as_u16(), pause, &said()));
         }
         let has_answer = json["choices"].is_array() || json["content"].is_array();
         let why = match &json {
-            _ if body.len() > MAX_REPLY_BYTES => {
+            _ if is_too_long => {
                 format!("it is longer than {} MB", MAX_REPLY_BYTES >> 20)
             }
             Value::Object(_) if json["error"].is_null() || has_answer => return Ok(body),
@@ -74,14 +74,13 @@ impl Transport {
         Err(self.malformed(&why, &json))
     }
 
-    fn refused(&self, status: u16, headers: &HeaderMap, said: &str) -> Failure {
+    fn refused(&self, status: u16, pause: Option<Duration>, said: &str) -> Failure {
         let (origin, said) = (self.endpoint.origin(), self.endpoint.quote(said));
         Failure {
             error: ModelError::Refused { origin, status, said },
-            // A gateway that gave up says nothing of the model behind it.
-            used: (!matches!(status, 502 | 504 | 520 | 524)).then(Tokens::default),
+            used: (!reply::is_lost_behind_gateway(status)).then(Tokens::default),
             may_pass: matches!(status, 408 | 429 | 500 | 502..=599),
-            pause: retry_after(headers),
+            pause,
         }
     }
 
@@ -105,11 +104,4 @@ impl Transport {
             pause: None,
         }
     }
-}
-
-fn retry_after(headers: &HeaderMap) -> Option<Duration> {
-    let value = headers.get("retry-after")?.to_str().ok()?.trim();
-    let until = |date: SystemTime| date.duration_since(SystemTime::now()).unwrap_or_default();
-    let seconds = value.parse().ok().and_then(|it| Duration::try_from_secs_f64(it).ok());
-    seconds.or_else(|| httpdate::parse_http_date(value).ok().map(until))
 }

@@ -3,7 +3,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use schemars::JsonSchema;
 use serde::{Deserialize, Deserializer, Serialize};
 use serde_json::{Number, Value};
-use toolkiln_base::{Budget, ToolName, is_default};
+use toolkiln_base::{Budget, ToolName, is_default, pin};
 
 /// A reviewer's changes to one tool. An approval covers them, so changing one withdraws it.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
@@ -17,6 +17,9 @@ pub struct Edit {
     /// Values that are always sent and that the model never sees, by path: `owner`, `body.currency`.
     #[serde(default, skip_serializing_if = "BTreeMap::is_empty")]
     pub pin: BTreeMap<String, Value>,
+    /// The same for secrets: the environment variable that each is read from at call time.
+    #[serde(default, skip_serializing_if = "BTreeMap::is_empty")]
+    pub pin_env: BTreeMap<String, String>,
     /// Narrower ranges, by path. A limited argument becomes required.
     #[serde(default, skip_serializing_if = "BTreeMap::is_empty")]
     pub limit: BTreeMap<String, Limit>,
@@ -41,6 +44,27 @@ pub struct Edit {
 }
 
 impl Edit {
+    /// Each path that is pinned, to a value or to a variable.
+    pub fn pinned_paths(&self) -> impl Iterator<Item = &String> {
+        self.pin.keys().chain(self.pin_env.keys())
+    }
+
+    pub fn pins(&self, path: &str) -> bool {
+        self.pinned_paths().any(|pinned| pinned == path)
+    }
+
+    /// Whether what is pinned at `path` is a secret, or holds one.
+    pub fn pins_secret(&self, path: &str) -> bool {
+        let steps: Vec<_> = path.split('.').collect();
+        self.pin_env.contains_key(path)
+            || self.pin.get(path).is_some_and(|value| !pin::secrets(&steps, value).is_empty())
+    }
+
+    /// `value` as it may be shown when it is pinned at `path`.
+    pub fn shown_pin(path: &str, value: &Value) -> Value {
+        pin::shown(&path.split('.').collect::<Vec<_>>(), value)
+    }
+
     /// What an approval covers of it; nothing if that is nothing.
     pub fn substance(&self) -> Option<Self> {
         let mut substance = Self {

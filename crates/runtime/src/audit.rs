@@ -6,6 +6,7 @@
 use std::fs::{File, OpenOptions};
 use std::io::{self, Read, Seek, SeekFrom, Write};
 use std::path::{Path, PathBuf};
+use std::sync::atomic::{AtomicBool, Ordering};
 
 use schemars::JsonSchema;
 use serde::Serialize;
@@ -76,6 +77,8 @@ impl Decision {
 pub(crate) struct Audit {
     path: PathBuf,
     records_reads: bool,
+    /// No line has been written yet, or the last failed, so the file may end in part of one.
+    may_be_torn: AtomicBool,
 }
 
 /// A line that is written and has no outcome yet.
@@ -90,7 +93,7 @@ impl Audit {
         let path = settings.audit.clone().unwrap_or_else(|| settings.state_dir.join("audit.jsonl"));
         let records_reads = settings.audit.is_some() || settings.audits_reads;
         records_reads.then(|| open_private(&path)).transpose()?;
-        Ok(Self { path, records_reads })
+        Ok(Self { path, records_reads, may_be_torn: true.into() })
     }
 
     /// `risk` is None for a name that is no tool's.
@@ -105,7 +108,11 @@ impl Audit {
     /// The file is opened anew each time, so that it can be rotated.
     fn append(&self, line: &[u8]) -> io::Result<File> {
         let mut file = open_private(&self.path)?;
-        file.write_all(line)?;
+        let is_torn = self.may_be_torn.swap(false, Ordering::Relaxed) && ends_mid_line(&mut file);
+        let written = file.write_all(if is_torn { b"\n" } else { b"" });
+        written.and_then(|()| append_whole(&mut file, line)).inspect_err(|_| {
+            self.may_be_torn.store(true, Ordering::Relaxed);
+        })?;
         Ok(file)
     }
 
@@ -143,6 +150,25 @@ impl Audit {
             self.write(record)
         }
     }
+}
+
+fn ends_mid_line(file: &mut File) -> bool {
+    let mut last = [b'\n'];
+    file.metadata().is_ok_and(|it| it.is_file())
+        && file.seek(SeekFrom::End(-1)).and_then(|_| file.read_exact(&mut last)).is_ok()
+        && last != *b"\n"
+}
+
+/// A disk that fills takes part of a line. That part is taken back, unless another has followed it.
+fn append_whole(file: &mut File, line: &[u8]) -> io::Result<()> {
+    let taken = file.write(line)?;
+    let Some(rest) = line.get(taken..).filter(|rest| !rest.is_empty()) else { return Ok(()) };
+    let end = file.stream_position().ok();
+    file.write_all(rest).inspect_err(|_| {
+        if let Some(end) = end.filter(|end| file.metadata().is_ok_and(|it| it.len() == *end)) {
+            let _ = file.set_len(end.saturating_sub(taken as u64));
+        }
+    })
 }
 
 /// `record` as a line, padded with spaces to `width`.

@@ -23,6 +23,7 @@ mod random;
 mod redact;
 mod reply;
 mod result;
+mod routes;
 mod send;
 mod soap;
 mod state;

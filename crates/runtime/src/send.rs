@@ -1,15 +1,16 @@
 //! Sends a request until it has an answer: redirects, retries and the deadline.
 
-use std::time::{Duration, SystemTime};
+use std::time::Duration;
 
 use tokio::time::{Instant, sleep, timeout_at};
+use toolkiln_base::reply;
 use toolkiln_surface::{Retry, Tool};
 use url::Url;
 
 use crate::credentials::Additions;
 use crate::http::Request;
-use crate::transport::Failure;
-use crate::{Response, Runtime};
+use crate::transport::{Failure, Loss};
+use crate::{Response, Runtime, routes};
 
 const MAX_ATTEMPTS: u32 = 3;
 const MAX_REDIRECTS: usize = 5;
@@ -51,22 +52,23 @@ impl Runtime {
                     continue;
                 }
             }
-            let (is_passing, is_doubtful) = match &result {
-                Ok(response) => (
-                    matches!(response.status, 429 | 502..=504),
-                    matches!(response.status, 502 | 504),
-                ),
+            let (may_pass, is_doubtful) = match &result {
+                Ok(response) => (is_passing(response.status), leaves_doubt(response.status)),
                 Err(Failure::NotSent(_)) => (true, false),
                 Err(Failure::Broken(_)) => (true, true),
                 Err(Failure::TimedOut) => (false, true),
-                Err(Failure::BodyLost { status, .. }) => (false, matches!(status, 502 | 504)),
+                Err(Failure::BodyLost { status, loss, .. }) => (
+                    *loss == Loss::Damaged && tool.policy.retry == Retry::Safe,
+                    // SOAP may report a fault with any status.
+                    leaves_doubt(*status) || (tool.soap_reply.is_some() && *status < 300),
+                ),
             };
             in_doubt |= is_doubtful;
             let backoff =
                 (FIRST_BACKOFF * 2u32.pow(attempts - 1)).mul_f32(1.0 + fastrand::f32() / 2.0);
-            let pause = result.as_ref().ok().and_then(retry_after).unwrap_or(backoff);
+            let pause = result.as_ref().ok().and_then(Response::retry_after).unwrap_or(backoff);
             let has_time = pause < deadline.saturating_duration_since(Instant::now());
-            if !is_passing
+            if !may_pass
                 || tool.policy.retry == Retry::Never
                 || attempts == MAX_ATTEMPTS
                 || !has_time
@@ -81,7 +83,8 @@ impl Runtime {
     }
 
     /// Only a plain read follows a redirect, and only within its origin. Anything else would send
-    /// a credential, or a request that a person confirmed, to a place that nobody saw.
+    /// a credential, or a request that a person confirmed, to a place that nobody saw. Nor does it
+    /// follow one to an operation that does not run freely.
     async fn attempt(
         &self,
         tool: &Tool,
@@ -93,8 +96,10 @@ impl Runtime {
         loop {
             let response = self.transport.send(&signed, self.settings.max_response_bytes).await?;
             let may_follow = tool.policy.retry == Retry::Safe && redirects < MAX_REDIRECTS;
-            let Some(target) =
-                may_follow.then(|| redirect_within_origin(&signed, &response)).flatten()
+            let is_moved = may_follow && (300..400).contains(&response.status);
+            let from = is_moved.then(|| Url::parse(&signed.url()).ok()).flatten();
+            let Some((from, target)) =
+                from.and_then(|from| redirect_within_origin(&from, &response).map(|to| (from, to)))
             else {
                 return Ok(response);
             };
@@ -107,6 +112,10 @@ impl Runtime {
             if response.status == 303 && moved.method != "HEAD" {
                 (moved.method, moved.body) = ("GET".to_owned(), None);
             }
+            let (from, to) = ((signed.method.as_str(), &from), (moved.method.as_str(), &target));
+            if routes::leads_to_closed(&self.surface.closed, from, to) {
+                return Ok(response);
+            }
             signed = additions.signed(&moved);
             let kept = target
                 .query()
@@ -118,24 +127,19 @@ impl Runtime {
     }
 }
 
-fn redirect_within_origin(request: &Request, response: &Response) -> Option<Url> {
+/// Whether a request that got this status may have been carried out all the same.
+fn leaves_doubt(status: u16) -> bool {
+    status < 200 || reply::is_lost_behind_gateway(status)
+}
+
+fn is_passing(status: u16) -> bool {
+    matches!(status, 429 | 502..=504)
+}
+
+fn redirect_within_origin(from: &Url, response: &Response) -> Option<Url> {
     let location =
         response.header("location").filter(|_| matches!(response.status, 301..=303 | 307 | 308))?;
-    let from = Url::parse(&request.address).ok()?;
     from.join(location).ok().filter(|to| {
         to.origin() == from.origin() && to.username().is_empty() && to.password().is_none()
     })
-}
-
-pub(crate) fn retry_after(response: &Response) -> Option<Duration> {
-    let value = response.header("retry-after")?.trim();
-    let until = || {
-        Some(
-            httpdate::parse_http_date(value)
-                .ok()?
-                .duration_since(SystemTime::now())
-                .unwrap_or_default(),
-        )
-    };
-    value.parse().map(Duration::from_secs).ok().or_else(until)
 }

@@ -6,7 +6,7 @@ use std::time::Duration;
 
 use http::{HeaderMap, HeaderName, HeaderValue, Method};
 
-use toolkiln_base::cause;
+use toolkiln_base::{cause, reply};
 use url::Url;
 
 use crate::Tls;
@@ -24,6 +24,21 @@ impl Response {
     pub(crate) fn header(&self, name: &str) -> Option<&str> {
         self.headers.get(name)?.to_str().ok()
     }
+
+    pub(crate) fn retry_after(&self) -> Option<Duration> {
+        reply::retry_after(self.header("retry-after")?)
+    }
+
+    /// The client undoes one coding that it asked for. What is still packed cannot be redacted.
+    fn is_packed(&self) -> bool {
+        let is_compression = |coding: &str| {
+            let coding = coding.trim().to_ascii_lowercase();
+            ["gzip", "deflate", "br", "zstd", "compress"].contains(&coding.trim_start_matches("x-"))
+        };
+        let values = self.headers.get_all(http::header::CONTENT_ENCODING).iter();
+        let mut codings = values.filter_map(|it| it.to_str().ok()).flat_map(|it| it.split(','));
+        !self.body.is_empty() && codings.any(is_compression)
+    }
 }
 
 pub(crate) enum Failure {
@@ -35,8 +50,17 @@ pub(crate) enum Failure {
     /// The status arrived and the body did not.
     BodyLost {
         status: u16,
+        loss: Loss,
         cause: String,
     },
+}
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(crate) enum Loss {
+    TooLarge,
+    /// It ended early or was garbled, which may not happen again.
+    Damaged,
+    StillPacked,
 }
 
 pub(crate) struct Transport {
@@ -101,26 +125,23 @@ impl Transport {
             }
         })?;
         let status = response.status().as_u16();
-        let too_large = || Failure::BodyLost {
-            status,
-            cause: format!("it is larger than the limit of {max_bytes} bytes (max_response_bytes)"),
+        let headers = std::mem::take(response.headers_mut());
+        let lost = |loss, cause| Failure::BodyLost { status, loss, cause };
+        let too_large = || {
+            let cause =
+                format!("it is larger than the limit of {max_bytes} bytes (max_response_bytes)");
+            lost(Loss::TooLarge, cause)
         };
-        let announced = response.content_length().unwrap_or(0);
-        if announced > max_bytes {
-            return Err(too_large());
-        }
-        let mut body = Vec::with_capacity(announced.min(1 << 24) as usize);
-        while let Some(chunk) = response
-            .chunk()
+        let body = reply::read_capped(reqwest::Body::from(response), max_bytes)
             .await
-            .map_err(|error| Failure::BodyLost { status, cause: cause::of_request(&error) })?
-        {
-            if (body.len() + chunk.len()) as u64 > max_bytes {
-                return Err(too_large());
-            }
-            body.extend_from_slice(&chunk);
+            .map_err(|error| lost(Loss::Damaged, cause::of_request(&error)))?
+            .ok_or_else(too_large)?;
+        let response = Response { status, headers, body };
+        if response.is_packed() {
+            let cause = "it is compressed twice, or in a way that was not asked for";
+            return Err(lost(Loss::StillPacked, cause.to_owned()));
         }
-        Ok(Response { status, headers: std::mem::take(response.headers_mut()), body })
+        Ok(response)
     }
 }
 

@@ -5,9 +5,10 @@ use std::time::Duration;
 
 use reqwest::{Client, RequestBuilder, StatusCode};
 use serde_json::Value;
+use toolkiln_base::reply;
 
 /// A queue of a thousand large calls still fits.
-const MAX_BYTES: usize = 64 << 20;
+const MAX_BYTES: u64 = 64 << 20;
 
 static CLIENT: LazyLock<Result<Client, String>> = LazyLock::new(|| {
     let builder = Client::builder().user_agent(concat!("toolkiln/", env!("CARGO_PKG_VERSION")));
@@ -19,15 +20,13 @@ static CLIENT: LazyLock<Result<Client, String>> = LazyLock::new(|| {
 pub(crate) async fn send(
     build: impl FnOnce(&Client) -> RequestBuilder,
 ) -> Result<(StatusCode, Value), String> {
-    let mut response = build(CLIENT.as_ref()?).send().await.map_err(cause)?;
-    let mut body = Vec::new();
-    while let Some(chunk) = response.chunk().await.map_err(cause)? {
-        body.extend_from_slice(&chunk);
-        if body.len() > MAX_BYTES {
-            return Err("the answer is too large".to_owned());
-        }
-    }
-    Ok((response.status(), serde_json::from_slice(&body).unwrap_or_default()))
+    let response = build(CLIENT.as_ref()?).send().await.map_err(cause)?;
+    let status = response.status();
+    let body = reply::read_capped(reqwest::Body::from(response), MAX_BYTES).await.map_err(cause)?;
+    Ok((
+        status,
+        serde_json::from_slice(&body.ok_or("the answer is too large")?).unwrap_or_default(),
+    ))
 }
 
 fn cause(error: reqwest::Error) -> String {

@@ -23,6 +23,12 @@ pub type Outcome = Result<Exit, Diagnostic>;
 
 /// Runs a whole command, and reports how it ended.
 pub fn run(command: impl Fn() -> Outcome + Sync) -> ExitCode {
+    // Past a limit on file size, a write then fails as on a full disk, and does not end the process.
+    #[cfg(unix)]
+    let _ = signal_hook::flag::register(
+        signal_hook::consts::SIGXFSZ,
+        std::sync::Arc::new(std::sync::atomic::AtomicBool::new(false)),
+    );
     match on_large_stack(command).unwrap_or(Ok(Exit::Failed)) {
         Ok(Exit::Done) => ExitCode::SUCCESS,
         Ok(Exit::Failed) => ExitCode::FAILURE,

@@ -1,20 +1,22 @@
 //! The self-contained contract that a server runs from. It knows nothing of the compiler.
 
+mod closed;
 mod compound;
 mod policy;
 mod reading;
 mod reshape;
 
+pub use closed::{Closed, path_pattern};
 pub use compound::{Composite, Compound, Input, Merge, Offer, Steps};
 pub use policy::{Access, Credential, OauthNeed, Policy, Redaction, Retry, Source};
 pub use reading::{Paging, Poll, PollValue, Projection, Reading};
 pub use reshape::Prefix;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
-use serde_json::Value;
+use serde_json::{Map, Value};
 use toolkiln_base::wire::{Binding, Placement, Server};
 use toolkiln_base::{
-    ArgumentName, Digest, OperationKey, Risk, Status, ToolName, Version, is_default,
+    ArgumentName, Digest, OperationKey, Risk, Status, ToolName, Version, is_default, pin,
 };
 use toolkiln_schema::{Graph, SchemaId, Slot};
 
@@ -28,6 +30,8 @@ pub struct Surface {
     pub compounds: Vec<Compound>,
     /// These have no binding, so no setting can run them.
     pub withheld: Vec<Withheld>,
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub closed: Vec<Closed>,
     /// The schemas of the tools' arguments.
     pub schemas: Graph,
     /// The ways to the values that reply schemas mark as secret.
@@ -58,6 +62,7 @@ impl Surface {
         for tool in &mut self.tools {
             (tool.server, tool.policy.access.trusted_channel) = (Some(server.clone()), true);
         }
+        self.closed.iter_mut().for_each(|it| it.base = closed::base_path(server));
     }
 
     /// What a model is offered: each tool that is not merged into another, then the compounds.
@@ -132,6 +137,11 @@ impl Tool {
             .iter()
             .filter(|guard| guard.path == [name])
             .find_map(|guard| guard.pinned.as_ref())
+    }
+
+    /// The same with its secrets masked, as a call's arguments hold it until they are encoded.
+    pub fn shown_pin(&self, name: &str) -> Option<Value> {
+        self.guards.iter().filter(|guard| guard.path == [name]).find_map(Guard::shown)
     }
 
     /// Whether the value at `path` is pinned, is inside one that is, or holds one.
@@ -228,6 +238,35 @@ pub struct Guard {
     /// Always sent. Without it the value is limited, by the argument's schema.
     #[serde(default, deserialize_with = "present", skip_serializing_if = "Option::is_none")]
     pub pinned: Option<Value>,
+    /// The environment variable whose value is sent. `pinned` is then only its mask.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub variable: Option<String>,
+}
+
+impl Guard {
+    /// The pinned value with its secrets masked.
+    pub fn shown(&self) -> Option<Value> {
+        Some(pin::shown(&self.path, self.pinned.as_ref()?))
+    }
+
+    /// The secrets that are written in the pinned value.
+    pub fn written_secrets(&self) -> Vec<&Value> {
+        let written = self.pinned.as_ref().filter(|_| self.variable.is_none());
+        written.map(|value| pin::secrets(&self.path, value)).unwrap_or_default()
+    }
+
+    /// Takes the guarded value out of a call's arguments.
+    pub fn remove_from(&self, arguments: &mut Map<String, Value>) {
+        let Some((name, parents)) = self.path.split_last() else { return };
+        let parent = parents
+            .iter()
+            .try_fold(arguments, |members, step| members.get_mut(step)?.as_object_mut());
+        parent.map(|members| members.shift_remove(name));
+    }
+
+    pub fn is_secret(&self) -> bool {
+        self.variable.is_some() || !self.written_secrets().is_empty()
+    }
 }
 
 #[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]

@@ -6,7 +6,7 @@ use schemars::JsonSchema;
 use serde::Deserialize;
 use toolkiln_base::{Digest, ToolName, own_tool};
 
-use crate::{Compound, Steps, Surface, Tool};
+use crate::{Closed, Compound, Steps, Surface, Tool};
 
 /// What sets one API's tools apart from another's. It has no `_`, so no name has two prefixes.
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Deserialize, JsonSchema)]
@@ -94,7 +94,13 @@ impl Surface {
             tool.merged_into.take_if(|merged| compounds.iter().all(|it| it.name != *merged));
             tool.reading.poll.take_if(|poll| !kept.contains(&poll.tool));
         }
+        let dropped = self.tools.iter().filter(|tool| !kept.contains(&tool.name));
+        let dropped = dropped.filter_map(|tool| {
+            let inputs = tool.arguments.iter().map(|it| &it.placement);
+            Closed::of(tool.binding.route()?, tool.server.as_ref(), inputs)
+        });
         Self {
+            closed: self.closed.iter().cloned().chain(dropped).collect(),
             version: self.version,
             service: self.service.clone(),
             tools,

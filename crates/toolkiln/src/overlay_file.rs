@@ -1,10 +1,10 @@
-use std::fs::{self, File};
+use std::fs;
 use std::io;
 use std::path::{Path, PathBuf};
 
 use toolkiln_base::Diagnostic;
 use toolkiln_compile::Compilation;
-use toolkiln_disk::{folder_of, stage, unwritable};
+use toolkiln_disk::{Turn, folder_of, unwritable};
 use toolkiln_document::{Document, Source};
 use toolkiln_overlay::{Overlay, one_entry_a_line};
 use toolkiln_review::Snapshot;
@@ -13,7 +13,9 @@ use toolkiln_review::Snapshot;
 pub struct OverlayFile {
     /// With links resolved, so that replacing the file keeps a link to it.
     path: PathBuf,
-    _turn: Option<File>,
+    turn: Turn,
+    /// What it held when it was opened. An editor takes no turn, and not every system gives one.
+    opened: Option<Vec<u8>>,
 }
 
 pub(crate) fn read(path: &Path) -> Result<Overlay, Diagnostic> {
@@ -24,21 +26,24 @@ pub(crate) fn read(path: &Path) -> Result<Overlay, Diagnostic> {
         );
         return Err(error.help("`toolkiln approve` creates it; without --overlay, only reads run"));
     }
-    Document::parse(Source::read(path)?)?.deserialize("overlay::invalid")
+    let read =
+        Document::parse(Source::read(path)?).and_then(|it| it.deserialize("overlay::invalid"));
+    // A line of it may hold a pinned secret.
+    read.map_err(Diagnostic::without_secrets)
 }
 
 impl OverlayFile {
     /// The overlay at `path`, or a new one if there is none yet.
     pub fn open(path: &Path) -> Result<(Self, Overlay), Diagnostic> {
         let real = path.canonicalize().unwrap_or_else(|_| path.to_owned());
-        // The file itself is replaced on saving, so its folder holds the lock, where the system allows that.
-        let turn = File::open(folder_of(&real)).ok().filter(|folder| folder.lock().is_ok());
+        // The file itself is replaced on saving, so its folder holds the lock.
+        let (turn, opened) = (Turn::take(folder_of(&real)), fs::read(&real).ok());
         let is_new = fs::metadata(&real).map_or_else(
             |error| error.kind() == io::ErrorKind::NotFound,
             |file| file.is_file() && file.len() == 0,
         );
         let overlay = if is_new { Overlay::default() } else { read(path)? };
-        Ok((Self { path: real, _turn: turn }, overlay))
+        Ok((Self { path: real, turn, opened }, overlay))
     }
 
     pub fn contracts(&self) -> Result<Snapshot, Diagnostic> {
@@ -50,10 +55,16 @@ impl OverlayFile {
         let contracts_path = contracts_path(&self.path);
         let contracts = Snapshot::to_keep(compilation, &self.contracts()?);
         let staged = |path, text: serde_json::Result<String>| {
-            stage(path, &text.map_err(|error| unwritable(path, &error.into()))?)
+            self.turn.stage(path, &text.map_err(|error| unwritable(path, &error.into()))?)
         };
         let overlay = staged(&self.path, one_entry_a_line(compilation.overlay))?;
-        staged(&contracts_path, one_entry_a_line(&contracts))?.commit()?;
+        let contracts = staged(&contracts_path, one_entry_a_line(&contracts))?;
+        if fs::read(&self.path).ok() != self.opened {
+            let message = format!("`{}` was changed while this command ran", self.path.display());
+            return Err(Diagnostic::error("overlay::changed", message)
+                .help("nothing was saved; run the command again"));
+        }
+        contracts.commit()?;
         // The overlay goes last: it alone decides anything.
         overlay.commit()
     }
@@ -77,5 +88,5 @@ pub fn reviewed_contracts(overlay: &Path) -> Result<Snapshot, Diagnostic> {
     let read = Source::read(&path)
         .and_then(Document::parse)
         .and_then(|document| document.deserialize("contracts::invalid"));
-    read.map_err(|error| error.help("toolkiln writes this file for `diff`; restore it, or delete it and lose only that history"))
+    read.map_err(|error| error.without_secrets().help("toolkiln writes this file for `diff`; restore it, or delete it and lose only that history"))
 }

@@ -48,7 +48,7 @@ impl Fitter<'_, '_> {
 impl Accepted<'_> {
     fn closes(&self, at: usize, tool: &PlannedTool, edit: Option<&Edit>, name: &str) -> bool {
         let is_argument = tool.arguments.iter().any(|it| it.as_str() == name);
-        let mut pins = edit.into_iter().flat_map(|edit| edit.pin.keys());
+        let mut pins = edit.into_iter().flat_map(|edit| edit.pinned_paths());
         pins.any(|path| path == name || (!is_argument && path.rsplit('.').next() == Some(name)))
             || self.of(at).is_some_and(|it| it.hidden.iter().any(|(it, _)| it.as_str() == name))
     }

@@ -196,14 +196,17 @@ impl<'a, 'c> Fitter<'a, 'c> {
         require(!bind.is_empty(), || "it binds no argument".to_owned())?;
         for name in bind.keys() {
             self.argument(action, name)?;
-            let is_pinned =
-                self.edit(&change.action).is_some_and(|edit| edit.pin.contains_key(name));
+            let is_pinned = self.edit(&change.action).is_some_and(|edit| edit.pins(name));
             require(!is_pinned, || format!("`{name}` is pinned"))?;
         }
         let paging = self.api.operations[lookup].paging.as_ref();
         let position = paging.map(|it| it.value.position.path(&self.plan.tools[lookup].arguments));
         for (name, source) in lookup_arguments {
             self.argument(lookup, name)?;
+            let is_secret = |step, name| self.edit(step).is_some_and(|it| it.pins_secret(name));
+            require(is_secret(&change.lookup, name) == is_secret(&change.action, source), || {
+                format!("`{name}` is pinned to a secret in only one of its steps")
+            })?;
             require(position.as_ref().is_none_or(|path| *path != [name.as_str()]), || {
                 format!("it fills `{name}`, and a lookup must start at its first page")
             })?;
@@ -216,7 +219,7 @@ impl<'a, 'c> Fitter<'a, 'c> {
         }
         let edit = self.edit(&change.lookup);
         let is_needed = |name: &str, input: &Input| match edit {
-            Some(edit) if edit.pin.contains_key(name) => false,
+            Some(edit) if edit.pins(name) => false,
             _ => input.required || edit.is_some_and(|edit| edit.limit.contains_key(name)),
         };
         let mut missing = self
@@ -257,8 +260,10 @@ impl<'a, 'c> Fitter<'a, 'c> {
     }
 
     fn is_guarded(&self, operation: &OperationKey, name: &str) -> bool {
-        let mut paths =
-            self.edit(operation).into_iter().flat_map(|it| it.pin.keys().chain(it.limit.keys()));
+        let mut paths = self
+            .edit(operation)
+            .into_iter()
+            .flat_map(|it| it.pinned_paths().chain(it.limit.keys()));
         paths.any(|path| path.split('.').next() == Some(name))
     }
 

@@ -5,6 +5,7 @@ use std::collections::{BTreeSet, VecDeque};
 use foldhash::HashSet;
 use serde_json::{Map, Value, json};
 use toolkiln_base::Risk;
+use toolkiln_overlay::Edit;
 use toolkiln_schema::{Keyword, Shape, Types};
 
 use super::Change;
@@ -103,7 +104,11 @@ impl<'a> Differ<'a> {
 
     fn edit(&mut self, part: &str, was: &Value, is: &Value) {
         match part {
-            "pin" | "limit" | "budget" => differences(was, is).for_each(|(name, was, is)| {
+            "pin" => differences(was, is).for_each(|(path, was, is)| {
+                let shown = |value| Edit::shown_pin(path, value);
+                self.add(format!("edit.pin.{path}"), &shown(was), &shown(is), !was.is_null())
+            }),
+            "pin_env" | "limit" | "budget" => differences(was, is).for_each(|(name, was, is)| {
                 self.add(format!("edit.{part}.{name}"), was, is, !was.is_null())
             }),
             _ => self.add(

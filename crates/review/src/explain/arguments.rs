@@ -1,6 +1,6 @@
 //! A tool's arguments and their members, with the reviewer's pins and limits.
 
-use toolkiln_base::text;
+use toolkiln_base::{secret, text};
 use toolkiln_ir::{Api, Input};
 use toolkiln_overlay::Edit;
 use toolkiln_schema::{Graph, Keyword, Operand, SchemaId, Types};
@@ -57,12 +57,16 @@ fn guards(edit: Option<&Edit>, path: &str) -> Vec<Ground> {
 }
 
 pub(crate) fn guard_texts(edit: Option<&Edit>) -> impl Iterator<Item = (&str, String)> {
-    let pins = edit
-        .into_iter()
-        .flat_map(|edit| &edit.pin)
-        .map(|(path, value)| (path.as_str(), format!("pinned to {value}")));
+    let pins = edit.into_iter().flat_map(|edit| &edit.pin).map(|(path, value)| {
+        (path.as_str(), format!("pinned to {}", Edit::shown_pin(path, value)))
+    });
+    let variables = edit.into_iter().flat_map(|edit| &edit.pin_env);
+    let variables = variables.map(|(path, name)| {
+        let name = if secret::is_variable_name(name) { name } else { secret::MASK };
+        (path.as_str(), format!("pinned to the variable {name}"))
+    });
     let limits = edit.into_iter().flat_map(|edit| &edit.limit);
-    pins.chain(limits.map(|(path, limit)| {
+    pins.chain(variables).chain(limits.map(|(path, limit)| {
         (path.as_str(), format!("limited to {}", serde_json::to_string(limit).unwrap_or_default()))
     }))
 }

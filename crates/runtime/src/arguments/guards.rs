@@ -3,9 +3,9 @@ use toolkiln_surface::Guard;
 
 use super::names::{folded, overlap};
 
-/// Fills in a pinned value, and refuses anything that could stand in for a guarded one.
+/// Fills in a pinned value with its secrets masked, and refuses anything that could stand in for a guarded one.
 pub(super) fn enforce(guard: &Guard, arguments: &mut Value) -> Result<(), String> {
-    walk(arguments, &guard.path, guard.pinned.as_ref(), true).map_err(|()| {
+    walk(arguments, &guard.path, guard.shown().as_ref(), true).map_err(|()| {
         let path = guard.path.join(".");
         match guard.pinned {
             Some(_) => {

@@ -5,6 +5,7 @@ mod explain;
 mod guards;
 mod names;
 
+use std::borrow::Cow;
 use std::sync::OnceLock;
 
 use jsonschema::{Draft, PatternOptions, Validator};
@@ -44,11 +45,21 @@ pub(crate) fn accept(
                 "correct the description",
             )
         })?;
-        if !validator.is_valid(&arguments) {
-            problems = explain::problems(tool, graph, validator, &arguments);
+        let checked = without_masks(tool, &arguments);
+        if !validator.is_valid(&checked) {
+            problems = explain::problems(tool, graph, validator, &checked);
         }
     }
     if problems.is_empty() { Ok(arguments) } else { Err(CallError::invalid_arguments(problems)) }
+}
+
+/// Only the API judges a pinned secret, since a mask stands for it here. No schema requires one.
+fn without_masks<'a>(tool: &Tool, arguments: &'a Value) -> Cow<'a, Value> {
+    let mut checked = Cow::Borrowed(arguments);
+    for guard in tool.guards.iter().filter(|guard| guard.is_secret()) {
+        checked.to_mut().as_object_mut().into_iter().for_each(|it| guard.remove_from(it));
+    }
+    checked
 }
 
 /// Dropping a misspelt filter would widen the call, so it is refused.
@@ -86,9 +97,10 @@ fn build(tool: &Tool, graph: &Graph) -> Result<Validator, String> {
         let options = jsonschema::options().with_draft(Draft::Draft202012).offline();
         options.should_validate_formats(false).with_pattern_options(PatternOptions::regex())
     };
-    let with_patterns = |usable: &dyn Fn(&str) -> bool| {
-        options().build(&graph.validation_schema(&tool.slots(), usable))
-    };
+    let mut slots = tool.slots();
+    slots.retain(|slot| !tool.guards.iter().any(|it| it.path == [slot.name] && it.is_secret()));
+    let with_patterns =
+        |usable: &dyn Fn(&str) -> bool| options().build(&graph.validation_schema(&slots, usable));
     // One pattern that is too large to compile would fail the whole validator.
     let compiles =
         |pattern: &str| options().build(&serde_json::json!({"pattern": pattern})).is_ok();

@@ -43,7 +43,7 @@ impl Runtime {
         match (self.state().shared(), cause) {
             (Some(_), StateError::Io(_)) => CallError::not_configured(
                 format!("the call cannot be recorded: {cause}"),
-                "make the audit file writable",
+                "make the audit file writable, with room on its disk",
             ),
             (Some(_), _) => CallError::new(
                 Code::StoreUnavailable,
@@ -53,7 +53,7 @@ impl Runtime {
             .with("retry_after_seconds", 5),
             (None, _) => CallError::not_configured(
                 format!("the call cannot be recorded (state folder `{}`): {cause}", self.state()),
-                "make TOOLKILN_STATE_DIR and the audit file writable",
+                "make TOOLKILN_STATE_DIR and the audit file writable, with room on their disk",
             ),
         }
     }
@@ -109,17 +109,22 @@ impl Runtime {
             Ok(Trail { record, open: Some(open) })
         };
         let turn = self.commons.admitting.acquire().await;
-        let admit = move || commons.state.admit(&claim, |by| begin(&commons.audit, by));
-        let admission = tokio::task::spawn_blocking(admit)
+        let admit = move || {
+            let mut begun = None;
+            let record = |by| begin(&commons.audit, by).map(|trail| begun = Some(trail));
+            (commons.state.admit(&claim, record), begun)
+        };
+        let (admission, begun) = tokio::task::spawn_blocking(admit)
             .await
-            .unwrap_or_else(|error| Err(std::io::Error::other(error).into()))
-            .map_err(|error| self.unrecorded(&error))?;
+            .unwrap_or_else(|error| (Err(std::io::Error::other(error).into()), None));
         drop(turn);
-        Err(match admission {
-            Admission::Granted(granted) => {
-                *trail = granted;
-                return Ok(());
-            }
+        match (&admission, begun) {
+            (Ok(_), Some(begun)) => *trail = begun,
+            // The store failed after the line was written, which must not go on saying `sent`.
+            (_, begun) => trail.open = begun.and_then(|begun| begun.open),
+        }
+        Err(match admission.map_err(|error| self.unrecorded(&error))? {
+            Admission::Granted(()) => return Ok(()),
             Admission::Ask { ticket } => {
                 let message = format!(
                     "Run {} ({}) on {}?\n\n{}",

@@ -80,8 +80,8 @@ impl Runtime {
         key(steps, given)?;
         let (action, _) = self.runnable(&steps.action)?;
         let values = steps.lookup_arguments.iter().filter_map(|(name, source)| {
-            let value = action.pinned(source.as_str()).or_else(|| given.get(source.as_str()))?;
-            Some((name.to_string(), value.clone()))
+            let value = action.shown_pin(source.as_str());
+            Some((name.to_string(), value.or_else(|| given.get(source.as_str()).cloned())?))
         });
         Ok(values.collect())
     }
@@ -143,6 +143,7 @@ impl Runtime {
                 _ if turn > 1 && follow::total(&answer.reply) == Some(seen as u64) && is_all() => {
                     break;
                 }
+                NextPage::WithOrAgain(arguments) => arguments,
                 // The first page comes twice from an API that takes page 0 for page 1.
                 NextPage::With(arguments) if !is_repeat || turn == 2 => arguments,
                 // An API that ignores the position gives its one page again and again.
@@ -173,7 +174,7 @@ impl Runtime {
         // The id means this record only where it was found, which a pin on the lookup may decide.
         let (list, _) = self.runnable(&steps.lookup)?;
         for (name, source) in &steps.lookup_arguments {
-            given.extend(list.pinned(name.as_str()).map(|pin| (source.to_string(), pin.clone())));
+            given.extend(list.shown_pin(name.as_str()).map(|pin| (source.to_string(), pin)));
         }
         given.shift_remove(steps.key.as_str());
         given.extend(bound);

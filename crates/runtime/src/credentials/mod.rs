@@ -1,6 +1,7 @@
 //! Reads credentials at call time, and is the only place that puts them into a request.
 
 mod choice;
+mod pins;
 mod soap_parts;
 mod tokens;
 
@@ -9,14 +10,13 @@ use base64::engine::general_purpose::STANDARD;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use toolkiln_base::secret;
+pub(crate) use toolkiln_base::secret::MASK;
 use toolkiln_base::wire::{Carrier, Location};
 use toolkiln_surface::{Credential, Source, Tool};
 
 use crate::http::{Request, escape_component};
 use crate::soap::{SuppliedArguments, UsernameToken};
 use crate::{CallError, Caller, Code, Runtime};
-
-pub(crate) const MASK: &str = "[credential]";
 
 /// A header that the deployment adds to every request.
 #[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
@@ -49,6 +49,8 @@ pub(crate) struct Additions {
     /// The SOAP headers from the config, as they are sent and as a person is shown them.
     soap_headers: (String, String),
     pub(crate) soap_arguments: SuppliedArguments,
+    /// The pinned values that hold a secret, each with its path.
+    pins: Vec<(Vec<String>, serde_json::Value)>,
     /// Every form in which a credential could come back.
     pub(crate) secrets: Vec<String>,
     /// The credentials that the caller brought, which say whose account the call acts on.
@@ -82,13 +84,7 @@ impl Additions {
         let (access, headers, graph) = (&tool.policy.access, &settings.headers, &surface.schemas);
         let mut additions = Self::default();
         let unfilled = additions.add_soap_parts(tool, settings, graph)?;
-        let secret_pins = tool
-            .guards
-            .iter()
-            .filter(|guard| guard.path.last().is_some_and(|name| secret::is_secret_name(name)));
-        secret_pins
-            .filter_map(|guard| guard.pinned.as_ref()?.as_str())
-            .for_each(|pinned| additions.hide(pinned));
+        additions.add_pins(tool, graph)?;
         let wanted = || access.sources().take(3).collect::<Vec<_>>().join(", or ");
         let chosen = choice::choose(&access.alternatives, caller)?;
         let has_secret = chosen.is_some()

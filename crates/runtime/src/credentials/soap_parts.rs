@@ -1,6 +1,6 @@
 //! The SOAP headers and arguments that the config fills.
 
-use serde_json::Value;
+use serde_json::{Map, Value};
 use toolkiln_base::template::{Secret, Template};
 use toolkiln_base::wire::Placement;
 use toolkiln_base::wire::soap::SoapPart;
@@ -15,14 +15,19 @@ fn masked(template: &Template) -> Value {
     template.fill(&mut |_| MASK.into())
 }
 
+impl SuppliedArguments {
+    /// For a request that no real API gets.
+    pub(crate) fn of_masks(shown: Map<String, Value>) -> Self {
+        Self { sent: shown.clone(), shown, sends_masks: true }
+    }
+}
+
 impl Additions {
     /// A fake API gets no credential, and only stand-ins where a message needs a value.
     pub(crate) fn for_fake(settings: &Settings) -> Self {
         let templates = settings.soap_arguments.iter();
-        let shown: serde_json::Map<_, _> =
-            templates.map(|(key, template)| (key.to_owned(), masked(template))).collect();
-        let soap_arguments = SuppliedArguments { sent: shown.clone(), shown, sends_masks: true };
-        Self { soap_arguments, ..Self::default() }
+        let shown = templates.map(|(key, template)| (key.to_owned(), masked(template))).collect();
+        Self { soap_arguments: SuppliedArguments::of_masks(shown), ..Self::default() }
     }
 
     /// Gives the names of the headers that only the config can fill, and that it does not.

@@ -2,6 +2,7 @@
 //!
 //! These are only suggestions, made from what the model may see. Each goes through the gate.
 
+mod counting;
 mod link;
 pub(crate) mod page;
 mod poll;
@@ -45,11 +46,7 @@ impl Runtime {
         let picked = view.map(|(_, selector, view)| (selector.to_string(), view.into()));
         let mut arguments: Map<_, _> = picked.into_iter().chain(arguments).collect();
         for guard in tool.guards.iter().filter(|guard| guard.pinned.is_some()) {
-            let Some((name, parents)) = guard.path.split_last() else { continue };
-            let parent = parents
-                .iter()
-                .try_fold(&mut arguments, |members, step| members.get_mut(step)?.as_object_mut());
-            parent.map(|members| members.shift_remove(name));
+            guard.remove_from(&mut arguments);
         }
         Suggestion { tool: view.map_or(&tool.name, |(merged, ..)| merged).clone(), arguments }
     }

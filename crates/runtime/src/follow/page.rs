@@ -3,7 +3,7 @@
 use serde_json::{Map, Value};
 use toolkiln_base::wire::{Location, PagingKind};
 use toolkiln_base::{Risk, secret, words};
-use toolkiln_schema::{Graph, Keyword, SchemaId, Types};
+use toolkiln_schema::{Graph, SchemaId, Types};
 use toolkiln_surface::Paging;
 use url::Url;
 
@@ -69,12 +69,14 @@ pub(crate) enum NextPage {
     /// There is more, and the tool has no way to ask for it.
     OutOfReach,
     With(Map<String, Value>),
+    /// The next page if pages count from 0, and else this one again.
+    WithOrAgain(Map<String, Value>),
 }
 
 /// What to do where a reply leaves it open whether, or where, the list goes on.
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub(crate) enum Doubt {
-    /// Assume the usual: a short page is the last, and pages count from 1.
+    /// Assume the usual: a short page is the last.
     Usual,
     /// Spend a request rather than miss a record.
     Thorough,
@@ -112,11 +114,14 @@ pub(crate) fn next_page(answer: &Answer<'_>, graph: &Graph, doubt: Doubt) -> Nex
         signs.position(NEXT_CURSORS).flatten().and(answer.tool.argument("after"))?;
         Some(Paging { kind: PagingKind::Cursor, position: vec!["after".to_owned()], size: None })
     };
-    let by_position =
-        || pager.by_position(&answer.tool.reading.paging.clone().or_else(by_after)?, has_more);
+    let by_position = || {
+        let paging = answer.tool.reading.paging.clone().or_else(by_after)?;
+        Some((pager.by_position(&paging, has_more)?, pager.may_repeat(&paging, &own_name(&paging))))
+    };
     let has_cursor = || signs.position(NEXT_CURSORS).flatten().is_some();
-    match url.and_then(|url| pager.by_url(url)).or_else(by_position) {
-        Some(next) if Some(&next) != answer.arguments.as_object() => NextPage::With(next),
+    match url.and_then(|url| Some((pager.by_url(url)?, false))).or_else(by_position) {
+        Some((next, true)) => NextPage::WithOrAgain(next),
+        Some((next, _)) if Some(&next) != answer.arguments.as_object() => NextPage::With(next),
         _ if has_more && signs.records.is_some() => NextPage::OutOfReach,
         None if has_cursor() && signs.count() > Some(0) => NextPage::OutOfReach,
         _ => NextPage::None,
@@ -145,7 +150,7 @@ fn flagged(signs: &Signs<'_>) -> Option<bool> {
     signs.flag(HAS_MORE).or_else(as_digit).or_else(|| signs.flag(IS_LAST).map(|last| !last))
 }
 
-fn is_url(text: &str) -> bool {
+pub(super) fn is_url(text: &str) -> bool {
     text.contains("://") || text.contains('?') || text.starts_with('/')
 }
 
@@ -155,11 +160,16 @@ fn names_a_position(name: &str) -> bool {
         && !secret::is_secret_name(name)
 }
 
-struct Pager<'a> {
-    answer: &'a Answer<'a>,
-    graph: &'a Graph,
-    signs: &'a Signs<'a>,
-    doubt: Doubt,
+/// The name of the position itself, without the argument around it.
+fn own_name(paging: &Paging) -> String {
+    paging.position.last().map(|name| words::folded(name)).unwrap_or_default()
+}
+
+pub(super) struct Pager<'a> {
+    pub(super) answer: &'a Answer<'a>,
+    pub(super) graph: &'a Graph,
+    pub(super) signs: &'a Signs<'a>,
+    pub(super) doubt: Doubt,
 }
 
 impl Pager<'_> {
@@ -220,7 +230,7 @@ impl Pager<'_> {
         if tool.touches_pin(&paging.position) || tool.argument(name)?.hidden {
             return None;
         }
-        let own = words::folded(member.unwrap_or(name));
+        let own = own_name(paging);
         let text = match paging.kind {
             PagingKind::Cursor => self.cursor(&own, has_more),
             _ => self.number(paging, &own, has_more),
@@ -255,87 +265,14 @@ impl Pager<'_> {
         }
     }
 
-    /// A page number or an offset, or the token that some APIs have under those names.
-    fn number(&self, paging: &Paging, own: &str, has_more: bool) -> Option<String> {
-        let is_token = |text: &&str| text.parse::<f64>().is_err() && !is_url(text);
-        let counted = |has_more| Some(self.counted(paging, own, has_more)?.to_string());
-        match self.signs.position(&[&format!("next{own}"), "nextpage"]) {
-            Some(Some(told)) if told == "true" || is_url(told) => counted(true),
-            Some(told) => told.map(str::to_owned),
-            None if !has_more && self.signs.find(NEXT_URLS) == Some(None) => None,
-            None => {
-                let token = self.signs.position(&[own]).flatten().filter(is_token);
-                token.map(str::to_owned).or_else(|| counted(has_more))
-            }
-        }
-    }
-
-    /// The next page number or offset, unless the counts show that this page is the last.
-    fn counted(&self, paging: &Paging, own: &str, has_more: bool) -> Option<u64> {
-        let count = self.signs.count().filter(|count| *count > 0)?;
-        let size = paging
-            .size
-            .as_ref()
-            .and_then(|path| self.given(path).or(self.stated(path, Keyword::Default)));
-        // A server that gives fewer than were asked for may have a round limit of its own.
-        let is_short =
-            size.is_some_and(|size| count < size) && (count < 10 || !count.is_multiple_of(5));
-        let stated = |keyword| self.stated(&paging.position, keyword).filter(|first| *first <= 1);
-        let first = stated(Keyword::Default).or(stated(Keyword::Minimum));
-        // There is no counting on from a token.
-        let given = match self.answer.argument(&paging.position).filter(|it| !it.is_null()) {
-            Some(given) => Some(whole_number(given)?),
-            None => None,
-        };
-        // A smaller total is about something else, and one that equals a full page may count only that page.
-        let total = self
-            .signs
-            .number(TOTALS)
-            .filter(|total| *total > count || (*total == count && size != Some(count)));
-        let (next, is_last) = if paging.kind == PagingKind::Offset {
-            let echoed = self.signs.number(&[own]).filter(|start| *start <= 1 && count > 1);
-            let next = given.or(first).or(echoed).unwrap_or(0).checked_add(count)?;
-            // An index may count from 1, and an empty page costs less than a lost record.
-            let first = first.unwrap_or(u64::from(own == "startindex"));
-            (next, total.map(|total| next.saturating_sub(first) >= total))
-        } else {
-            let echoed =
-                || self.signs.number(&[own, "currentpage", "pagenumber", "page", "number"]);
-            let page =
-                given.or_else(echoed).or(first).unwrap_or(u64::from(self.doubt == Doubt::Usual));
-            let before = page.saturating_sub(first.unwrap_or(1));
-            let each = size.filter(|_| is_short).unwrap_or(count);
-            let by_total = total.map(|total| {
-                let through = |each: u64| before.saturating_mul(each).saturating_add(count);
-                through(each) == total || through(count) >= total
-            });
-            let pages = self.signs.number(PAGE_COUNTS).filter(|pages| *pages > 0);
-            (page.checked_add(1)?, pages.map(|all| before.saturating_add(1) >= all).or(by_total))
-        };
-        let seems_last = is_short && self.doubt == Doubt::Usual;
-        (has_more || !is_last.unwrap_or(seems_last || !self.may_guess())).then_some(next)
-    }
-
     /// A change is offered again only if its reply shows that there is more.
-    fn may_guess(&self) -> bool {
+    pub(super) fn may_guess(&self) -> bool {
         self.answer.tool.risk == Risk::Read
     }
 
-    fn given(&self, path: &[String]) -> Option<u64> {
-        whole_number(self.answer.argument(path)?)
-    }
-
-    fn stated(&self, path: &[String], keyword: Keyword) -> Option<u64> {
-        whole_number(self.graph.certain(&self.schemas(path)).value(keyword)?)
-    }
-
-    fn schemas(&self, path: &[String]) -> Vec<SchemaId> {
+    pub(super) fn schemas(&self, path: &[String]) -> Vec<SchemaId> {
         let members: Vec<_> = path.iter().skip(1).map(String::as_str).collect();
         let argument = path.first().and_then(|name| self.answer.tool.argument(name));
         argument.map(|it| self.graph.declared_at(it.schema, &members, false)).unwrap_or_default()
     }
-}
-
-fn whole_number(value: &Value) -> Option<u64> {
-    value.as_u64().or_else(|| value.as_str()?.parse().ok())
 }

@@ -11,12 +11,12 @@ use toolkiln_base::wire::{
     BodyFormat, Location, Parameter, Piece, Placement, Route, Server, Style, Template,
 };
 use toolkiln_schema::Graph;
-use toolkiln_surface::{Argument, Shadow, Tool};
-use wildmatch::WildMatch;
+use toolkiln_surface::{Argument, Tool};
 
 pub(crate) use self::body::{File, decode_file};
 use self::style::Escape;
 pub(crate) use self::style::{escape_component, scalar};
+use crate::routes;
 use crate::soap::Envelope;
 
 /// A request before its credentials are added. Its texts are encoded as they will be sent.
@@ -138,21 +138,7 @@ impl Encoder<'_> {
             }
             start = end;
         }
-        let decoded = |segment| {
-            percent_encoding::percent_decode_str(segment).decode_utf8_lossy().to_lowercase()
-        };
-        let spells = |shadow: &&Shadow| {
-            let segments = || path.split('/').filter(|segment| !segment.is_empty());
-            // Frameworks ignore a format at the end, as in `/purge.json`.
-            let fits = |(pattern, segment): (&String, String)| {
-                [&segment[..], segment.split(['.', ';']).next().unwrap_or_default()]
-                    .iter()
-                    .any(|text| WildMatch::new(pattern).matches(text.trim()))
-            };
-            segments().count() == shadow.segments.len()
-                && shadow.segments.iter().zip(segments().map(decoded)).all(fits)
-        };
-        match self.tool.shadows.iter().find(spells) {
+        match self.tool.shadows.iter().find(|shadow| routes::spells(&shadow.segments, &path)) {
             // It is not named, since this caller's roles may hide it.
             Some(_) => Err("these arguments spell the path of another operation".to_owned()),
             None => Ok(path),

@@ -1,6 +1,7 @@
 //! Turns what the API answered into a whole, redacted reply, or into an error that says what to do.
 
 mod soap;
+mod text_or_bytes;
 
 use serde_json::value::RawValue;
 use serde_json::{Map, Value};
@@ -9,10 +10,11 @@ use toolkiln_base::{Risk, secret, text};
 use toolkiln_schema::Graph;
 use toolkiln_surface::{SoapReply, Tool};
 
+use self::text_or_bytes::as_text;
 use crate::json_text::Json;
 use crate::redact::Redactor;
-use crate::send::{Exchange, retry_after};
-use crate::transport::Failure;
+use crate::send::Exchange;
+use crate::transport::{Failure, Loss};
 use crate::{CallError, Code, Response, Settings};
 
 const SHOWN_HEADERS: &[&str] = &[
@@ -88,19 +90,9 @@ impl Shaper<'_> {
                 return Ok(self.success(response, None));
             }
             (Ok(response), _) => self.refusal(response),
-            (Err(Failure::BodyLost { status: status @ 200..=299, cause }), _) => {
-                let next = if is_read {
-                    "Ask for less, with a filter or a smaller page."
-                } else {
-                    "The call itself succeeded. Do not repeat it."
-                };
-                let message = format!(
-                    "the API answered {status}, but its reply was not read: {}",
-                    self.redactor.text(&cause)
-                );
-                return Err(
-                    CallError::new(Code::UpstreamError, message, next).with("status", status)
-                );
+            // An earlier attempt's doubt is settled by this one's success.
+            (Err(failure @ Failure::BodyLost { status: 200..=299, .. }), None) => {
+                return Err(self.failure(failure));
             }
             (Err(failure), _) => self.failure(failure),
         };
@@ -126,11 +118,20 @@ impl Shaper<'_> {
             Failure::Broken(cause) => {
                 upstream(format!("the connection to {origin} failed: {cause}"), "Try again later.")
             }
-            Failure::BodyLost { status, cause } => upstream(
-                format!("the API answered {status}, and its reply was not read: {cause}"),
-                "Try again later.",
-            )
-            .with("status", status),
+            Failure::BodyLost { status, loss, cause } => {
+                let next = match (status, loss) {
+                    (200..=299, _) if self.tool.risk != Risk::Read => {
+                        "The call itself succeeded. Do not repeat it."
+                    }
+                    (200..=299, Loss::TooLarge) => "Ask for less, with a filter or a smaller page.",
+                    (200..=299, Loss::Damaged) => "Try again later.",
+                    (200..=299, Loss::StillPacked) => "Tell the user: the API is faulty.",
+                    _ => self.advice_after(status),
+                };
+                let message =
+                    format!("the API answered {status}, but its reply was not read: {cause}");
+                upstream(message, next).with("status", status)
+            }
             Failure::TimedOut => {
                 let message = format!(
                     "no complete answer came within {} s",
@@ -148,11 +149,16 @@ impl Shaper<'_> {
         Reply { soap_headers, note: accepted.or(reply.note), ..reply }
     }
 
-    fn refusal(&self, response: Response) -> CallError {
-        let (status, wait) = (response.status, retry_after(&response));
-        let next = match status {
+    /// What to do about a status that is no success.
+    fn advice_after(&self, status: u16) -> &str {
+        let is_change = self.tool.risk != Risk::Read;
+        match status {
+            // A form's handler redirects once it has done its work.
+            301..=303 if is_change => {
+                "A change follows no redirect, and may have been made before it. Check with a read before you try again."
+            }
             300..=399 => {
-                "The redirect was not followed: only a read follows one, a few times and within the API's own origin."
+                "The redirect was not followed: only a read follows one, a few times, within the API's own origin, and not to an operation that is withheld or restricted."
             }
             401 | 403 => self.advice,
             404 if self.tool.arguments.iter().all(|argument| !argument.required) => {
@@ -163,11 +169,16 @@ impl Shaper<'_> {
             }
             429 => "The API is limiting calls. Wait before you try again.",
             400..=499 => "Read the body, correct the call and try again.",
-            500 if self.tool.risk != Risk::Read => {
+            500 | 506.. if is_change => {
                 "The API failed, perhaps part of the way. Check with a read before you try again."
             }
             _ => "The API failed. Try again later.",
-        };
+        }
+    }
+
+    fn refusal(&self, response: Response) -> CallError {
+        let (status, wait) = (response.status, response.retry_after());
+        let next = self.advice_after(status);
         let code =
             if status == 429 && wait.is_some() { Code::RateLimited } else { Code::UpstreamError };
         let reason = http::StatusCode::from_u16(status)
@@ -205,19 +216,11 @@ impl Shaper<'_> {
         if response.body.is_empty() {
             return reply;
         }
-        let charset = MediaType::parameter(content_type, "charset");
-        let encoding = charset
-            .and_then(|label| encoding_rs::Encoding::for_label(label.as_bytes()))
-            .unwrap_or(encoding_rs::UTF_8);
-        let (decoded, _, malformed) = encoding.decode(&response.body);
-        // Whatever can be read as text is, so that a wrong content type cannot slip past redaction.
-        let is_media = ["image", "audio", "video"].iter().any(|kind| media.is_kind(kind))
-            || media.as_str() == "application/pdf";
-        if !media.is_text()
-            && (malformed
-                || decoded.contains('\0')
-                || (is_media && !decoded.starts_with(['{', '['])))
-        {
+        let Some(decoded) = as_text(content_type, &response.body) else {
+            if media.is_text() {
+                let note = "The API calls the body text, and it is not. It cannot be redacted, and is withheld.";
+                return Reply { note: Some(note), ..reply };
+            }
             let media_type = if media.as_str().contains('/') {
                 media.as_str()
             } else {
@@ -230,7 +233,7 @@ impl Shaper<'_> {
                 return Reply { note, ..reply };
             }
             return Reply { body: Body::Bytes { media_type, bytes: response.body }, ..reply };
-        }
+        };
 
         if let Some(json) = self.redactor.json(&decoded) {
             return Reply { body: Body::Json(json), ..reply };
@@ -243,7 +246,9 @@ impl Shaper<'_> {
             "text/tab-separated-values" => self.redactor.table(&decoded, b'\t'),
             _ => self.redactor.text(&decoded),
         };
-        Reply { body: Body::Text(text), ..reply }
+        let note =
+            "The API calls the body JSON, and it is not: it may be cut short, or be an error page.";
+        Reply { body: Body::Text(text), note: media.is_json().then_some(note), ..reply }
     }
 
     fn headers(&self, response: &Response) -> Map<String, Value> {

@@ -94,22 +94,30 @@ impl Runtime {
             true => follow::next_page(&answer, graph, Doubt::Usual),
             false => NextPage::None,
         };
-        let out_of_reach = matches!(following, NextPage::OutOfReach)
-            .then_some("There are more pages, and this tool has no argument that gets them.");
-        let next_page = if let NextPage::With(arguments) = following {
-            let mut call = self.suggestion(tool, arguments);
-            let repeated = selection.iter().map(|it| (select.to_owned(), it.as_str().into()));
-            call.arguments.extend(repeated);
-            Some(self.listed_form(tool, call))
-        } else {
-            None
+        let about_pages = match following {
+            NextPage::OutOfReach => {
+                Some("There are more pages, and this tool has no argument that gets them.")
+            }
+            NextPage::WithOrAgain(_) => Some(
+                "Pages may count from 0. If `next_page` gives these records again, they count from 1: go on to page 2.",
+            ),
+            NextPage::With(_) | NextPage::None => None,
         };
+        let next_page =
+            if let NextPage::With(arguments) | NextPage::WithOrAgain(arguments) = following {
+                let mut call = self.suggestion(tool, arguments);
+                let repeated = selection.iter().map(|it| (select.to_owned(), it.as_str().into()));
+                call.arguments.extend(repeated);
+                Some(self.listed_form(tool, call))
+            } else {
+                None
+            };
         let poll = follow::poll(&answer, self)
             .map(|(read, arguments)| self.listed_form(read, self.suggestion(read, arguments)));
         let Reply { status, note, headers, soap_headers, body } = answer.reply;
         let mut envelope = Envelope {
             status: Some(status),
-            note: note.or(out_of_reach).map(str::to_owned),
+            note: note.or(about_pages).map(str::to_owned),
             poll,
             headers,
             soap_headers,

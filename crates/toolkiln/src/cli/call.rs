@@ -64,7 +64,13 @@ pub(super) fn run(args: &Call) -> Outcome {
         runtime.settle().await;
         outcome
     };
-    block_on(call)?.map_or_else(|error| failed(&error), print)
+    let made = "the call itself was made, so do not repeat a change";
+    match block_on(call)? {
+        Ok(output) => print(output).map_err(|error| error.help(made)),
+        Err(error) => failed(&error).map_err(|unprinted| {
+            unprinted.help(format!("the call ended with {}. {}", error.code.as_str(), error.next))
+        }),
+    }
 }
 
 async fn converse(

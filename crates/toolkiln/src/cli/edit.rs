@@ -3,9 +3,9 @@ use toolkiln::base::{Budget, Diagnostic, ToolName};
 use toolkiln::compile::decide;
 use toolkiln::overlay::Edit;
 
-use super::Outcome;
 use super::args::Source;
 use super::decide::{Signing, record};
+use super::{Outcome, terminal};
 
 #[derive(Args)]
 #[command(
@@ -35,6 +35,9 @@ struct Changes {
     /// Always send this value, and hide the argument: owner=acme
     #[arg(long, value_name = "PATH=VALUE", value_parser = assignment::<String>, help_heading = "Edits")]
     pin: Vec<(String, String)>,
+    /// Always send this variable's value, for a secret: body.password=SHOP_PASSWORD
+    #[arg(long, value_name = "PATH=VARIABLE", value_parser = assignment::<String>, help_heading = "Edits")]
+    pin_env: Vec<(String, String)>,
     /// The highest number allowed: body.amount=5000
     #[arg(long, value_name = "PATH=NUMBER", value_parser = assignment::<serde_json::Number>, help_heading = "Edits")]
     max: Vec<(String, serde_json::Number)>,
@@ -95,7 +98,20 @@ impl Changes {
         }
         edit.name = self.rename.clone().or(edit.name.take());
         edit.description = self.description.clone().or(edit.description.take());
-        edit.pin.extend(self.pin.iter().map(|(path, text)| (path.clone(), typed(path, text))));
+        for (path, text) in &self.pin {
+            edit.pin_env.remove(path);
+            edit.pin.insert(path.clone(), typed(path, text));
+            if edit.pins_secret(path) {
+                let message =
+                    format!("`{path}` looks like a secret, and the overlay holds it in the clear");
+                let help = format!("read it from a variable, with --pin-env {path}=VARIABLE");
+                terminal::report(&Diagnostic::warning("edit::secret", message).help(help));
+            }
+        }
+        for (path, variable) in &self.pin_env {
+            edit.pin.remove(path);
+            edit.pin_env.insert(path.clone(), variable.clone());
+        }
         edit.budget = Budget {
             per_minute: self.per_minute,
             per_day: self.per_day,

@@ -26,12 +26,7 @@ impl TryFrom<String> for Variable {
     type Error = &'static str;
 
     fn try_from(name: String) -> Result<Self, Self::Error> {
-        let is_name = name.starts_with(|c: char| !c.is_ascii_digit())
-            && name.chars().all(|c| c.is_ascii_alphanumeric() || c == '_');
-        // Many tokens are valid names, but no name is this long and mixes cases with digits.
-        let has = |test: fn(&u8) -> bool| name.as_bytes().iter().any(test);
-        let is_token = name.len() >= 24 && has(u8::is_ascii_lowercase) && has(u8::is_ascii_digit);
-        if is_name && !is_token {
+        if toolkiln_base::secret::is_variable_name(&name) {
             Ok(Self(name))
         } else {
             Err("give the name of an environment variable, such as API_TOKEN, and not its value")

@@ -10,7 +10,8 @@ const OUT_OF_REACH: &str = "a note that there is more";
 fn listing(parameters: &str) -> Value {
     let parameter = |name: &str| {
         let kind = if name.ends_with('#') { "integer" } else { "string" };
-        json!({"name": name.trim_end_matches('#'), "in": "query", "schema": {"type": kind}})
+        let words = if name == "page#" { "Starts at 1." } else { "" };
+        json!({"name": name.trim_end_matches('#'), "in": "query", "description": words, "schema": {"type": kind}})
     };
     single(
         "GET /things",
@@ -179,6 +180,29 @@ fn counting_skips_no_record() {
             (json!({}), from_one(), json!({"startIndex": 11})),
         ],
     );
+}
+
+#[test]
+fn no_page_is_skipped_where_pages_may_count_from_zero() {
+    let next = |words: &str, arguments: Value, reply: Reply| {
+        let page = json!({"name": "page", "in": "query", "description": words, "schema": {"type": "integer"}});
+        let document = single("GET /things", json!({"parameters": [page]}));
+        let result = Served::replying(&document, vec![reply]).client.call("it", arguments);
+        (result["next_page"]["arguments"]["page"].as_u64().unwrap(), result["note"].is_string())
+    };
+    for (words, wanted) in [
+        ("The page, of 10 records", (1, true)),
+        ("Defaults to 10 pages", (1, true)),
+        ("Zero-based page index", (1, false)),
+        ("The first page is 0.", (1, false)),
+        ("Page number (1-based)", (2, false)),
+        ("Default: 1", (2, false)),
+    ] {
+        assert_eq!(next(words, json!({}), ok(records(2))), wanted, "{words}");
+    }
+    assert_eq!(next("", json!({"page": 1}), ok(records(2))), (2, false));
+    assert_eq!(next("", json!({}), ok(json!({"data": records(2), "page": 1}))), (2, false));
+    assert_eq!(next("", json!({}), ok(records(2)).with("x-next-page: 1")), (1, false));
 }
 
 #[test]

@@ -183,7 +183,7 @@ fn a_projection_applies_unless_the_caller_selects_or_the_reply_is_another() {
     );
     assert!(
         usual["note"].as_str().unwrap().contains("_select")
-            && usual["next_page"]["arguments"] == json!({"team": "a", "page": 2})
+            && usual["next_page"]["arguments"] == json!({"team": "a", "page": 1})
     );
     assert_eq!(client.call("list_contacts", json!({"team": "a", "_select": "@"}))["body"], whole);
     assert_eq!(client.call("list_contacts", json!({"team": "a"}))["body"], other);

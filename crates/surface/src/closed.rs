@@ -1,0 +1,56 @@
+//! Routes that a call must not reach by another way than its own tool.
+
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
+use toolkiln_base::wire::{Method, Placement, Route, Server, Template};
+use toolkiln_base::{OperationKey, is_default};
+
+/// The route of an operation that does not run freely, to which no redirect is followed.
+#[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
+pub struct Closed {
+    pub method: Method,
+    /// The path of its server's URL.
+    #[serde(default, skip_serializing_if = "String::is_empty")]
+    pub base: String,
+    /// In lower case, with `*` for any text.
+    pub segments: Vec<String>,
+    /// Whether a `*` may stand for several segments.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub spans_segments: bool,
+    /// The pairs of its fixed query, in the same form.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub query: Vec<String>,
+}
+
+impl Closed {
+    /// None for a method that no redirect is followed with.
+    pub fn of<'p>(
+        route: &Route,
+        server: Option<&Server>,
+        inputs: impl Iterator<Item = &'p Placement>,
+    ) -> Option<Self> {
+        route.method.is_safe().then(|| Self {
+            method: route.method.clone(),
+            base: server.map(base_path).unwrap_or_default(),
+            segments: path_pattern(&route.path),
+            spans_segments: inputs
+                .filter_map(Placement::parameter)
+                .any(|it| it.encoding.multi_segment),
+            query: route.query.iter().flat_map(|query| pattern(query, '&')).collect(),
+        })
+    }
+}
+
+pub(crate) fn base_path(server: &Server) -> String {
+    server.stem().strip_prefix(server.origin()).unwrap_or_default().to_owned()
+}
+
+/// A path's segments in lower case, with `*` for each placeholder.
+pub fn path_pattern(path: &Template) -> Vec<String> {
+    pattern(path, '/')
+}
+
+fn pattern(template: &Template, separator: char) -> Vec<String> {
+    let shape = OperationKey::new(template.to_string().to_lowercase()).shape().replace("{}", "*");
+    shape.split(separator).filter(|part| !part.is_empty()).map(str::to_owned).collect()
+}

@@ -1,0 +1,84 @@
+//! A redirect is no way around the gate.
+
+use serde_json::{Value, json};
+use toolkiln::surface::Surface;
+
+use crate::support::{Client, Era, Person, Project, Reply, Upstream, document};
+
+fn project() -> Project {
+    let get = |id: &str| json!({"get": {"operationId": id}});
+    let many = json!([{"name": "path", "in": "path", "x-multi-segment": true}]);
+    let paths = json!({
+        "/notes": get("listNotes"),
+        "/notes/recent": get("listRecent"),
+        "/notes/{id}": get("getNote"),
+        "/notes?action=purge": get("purgeNotes"),
+        "/export": get("exportAll"),
+        "/files/{path}": {"get": {"operationId": "deleteFile", "parameters": many}},
+        "/owners/{owner}": get("getOwner"),
+        "/tags": {"get": {"operationId": "listTags"}, "delete": {"operationId": "deleteTags"}},
+    });
+    let project = Project::new(&document(paths, json!({})));
+    project.ok("reject --name get_note --reason private");
+    project.ok("edit --name get_owner --pin owner=acme");
+    project
+}
+
+/// The places among `targets` to which `tool` follows a redirect.
+fn followed<'t>(project: &Project, tool: &str, targets: &[&'t str]) -> Vec<&'t str> {
+    let follows = |target: &&str| {
+        let moved = Reply::json(302, "").with(&format!("location: /base{target}"));
+        let api = Upstream::new(vec![moved, Reply::json(200, "7")]);
+        let result = project.run(&format!("call {tool} --base-url {}", api.url)).json();
+        assert_eq!(api.take().len(), if result["body"] == 7 { 2 } else { 1 }, "{result}");
+        result["body"] == 7
+    };
+    targets.iter().copied().filter(follows).collect()
+}
+
+#[test]
+fn no_spelling_of_a_withheld_rejected_or_pinned_route_is_followed() {
+    let targets = [
+        "/export",
+        "/EXPORT/?a=1",
+        "//%65xport.json",
+        "/export;v=1",
+        "/x/..%2Fexport",
+        "/notes/7",
+        "/notes?a=1&action=purge",
+        "/files/a/b",
+        "/owners/other",
+    ];
+    assert_eq!(followed(&project(), "list_notes", &targets), [""; 0]);
+}
+
+#[test]
+fn other_routes_and_a_respelling_of_its_own_are_followed() {
+    let project = project();
+    let targets = ["/tags", "/notes/?action=list", "/exports", "/v2/things/7"];
+    assert_eq!(followed(&project, "list_notes", &targets), targets);
+    assert_eq!(followed(&project, "list_recent", &["/notes/recent/"]), ["/notes/recent/"]);
+    assert_eq!(followed(&project, "get_owner", &["/owners/acme/", "/owners/b"]), ["/owners/acme/"]);
+}
+
+#[test]
+fn an_emitted_project_at_another_base_url_knows_them_too() {
+    let project = project();
+    project.ok("serve --out out");
+    let api = Upstream::new(vec![Reply::json(307, "").with("location: /base/export")]);
+    let serve = project.bare(&format!("serve out --base-url {}", api.url));
+    let mut client = Client::start(serve, Era::Legacy, Person::Absent);
+    assert_eq!(
+        (client.call("list_notes", json!({}))["status"].take(), api.take().len()),
+        (json!(307), 1)
+    );
+}
+
+#[test]
+fn a_read_that_a_role_lacks_is_closed_to_it() {
+    let whole = Surface::from_json(&project().ok("generate").out).unwrap();
+    let narrowed = whole.narrowed(|tool| tool.name.as_str() != "list_tags");
+    let added: Vec<Value> =
+        narrowed.closed[whole.closed.len()..].iter().map(|it| json!(it)).collect();
+    assert_eq!(added, [json!({"method": "GET", "segments": ["tags"]})]);
+}
