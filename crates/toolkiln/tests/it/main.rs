@@ -50,6 +50,7 @@ mod requests;
 mod results;
 mod review;
 mod risk;
+mod samples;
 mod schemas;
 mod search;
 mod soap;
