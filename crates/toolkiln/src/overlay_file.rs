@@ -1,6 +1,7 @@
 use std::fs;
 use std::io;
 use std::path::{Path, PathBuf};
+use std::sync::OnceLock;
 
 use toolkiln_base::Diagnostic;
 use toolkiln_compile::Compilation;
@@ -16,6 +17,7 @@ pub struct OverlayFile {
     turn: Turn,
     /// What it held when it was opened. An editor takes no turn, and not every system gives one.
     opened: Option<Vec<u8>>,
+    contracts: OnceLock<Result<Snapshot, Diagnostic>>,
 }
 
 pub(crate) fn read(path: &Path) -> Result<Overlay, Diagnostic> {
@@ -43,17 +45,17 @@ impl OverlayFile {
             |file| file.is_file() && file.len() == 0,
         );
         let overlay = if is_new { Overlay::default() } else { read(path)? };
-        Ok((Self { path: real, turn, opened }, overlay))
+        Ok((Self { path: real, turn, opened, contracts: OnceLock::new() }, overlay))
     }
 
-    pub fn contracts(&self) -> Result<Snapshot, Diagnostic> {
-        reviewed_contracts(&self.path)
+    pub fn contracts(&self) -> Result<&Snapshot, Diagnostic> {
+        self.contracts.get_or_init(|| reviewed_contracts(&self.path)).as_ref().map_err(Clone::clone)
     }
 
     /// Replaces the overlay whole, and the reviewed contracts beside it, or leaves both as they were.
     pub fn save(&self, compilation: &Compilation<'_>) -> Result<(), Diagnostic> {
         let contracts_path = contracts_path(&self.path);
-        let contracts = Snapshot::to_keep(compilation, &self.contracts()?);
+        let contracts = Snapshot::to_keep(compilation, self.contracts()?);
         let staged = |path, text: serde_json::Result<String>| {
             self.turn.stage(path, &text.map_err(|error| unwritable(path, &error.into()))?)
         };

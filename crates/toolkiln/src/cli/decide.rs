@@ -182,7 +182,7 @@ fn record_on(
     let decided = !outcome.covered.is_empty()
         || !outcome.accepted.is_empty()
         || outcome.left.iter().any(|(_, why)| *why == Left::PlainRead);
-    let changes = Changes::since_review(&file.contracts()?, &before);
+    let changes = Changes::since_review(file.contracts()?, &before);
     let is_read = |tool: &&ToolChange| {
         decided && tool.risk == Risk::Read && tool.status == Some(Status::Enabled)
     };
