@@ -8,9 +8,10 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use toolkiln_base::{Diagnostic, Digest, Version};
 use toolkiln_disk::{Kind, write_own};
-use toolkiln_server::Bundle;
+use toolkiln_server::{Bundle, Compiled, Watched};
+use toolkiln_surface::Prefix;
 
-use crate::{CUSTOM, CUSTOM_SEED, Inputs, LOCK, MOCK, Restrictions, SETTINGS, SURFACE, json};
+use crate::{CUSTOM, CUSTOM_SEED, Inputs, LOCK, Restrictions, json};
 
 const MANIFEST: &str = "toolkiln.project.json";
 const MAX_NAMED: usize = 5;
@@ -21,6 +22,9 @@ pub struct Manifest {
     pub version: Version<1>,
     /// The name of the Cargo package and its binary, which stays when the API's title changes.
     pub package: String,
+    /// The prefixes of its APIs. Without any, it has one API with none.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub mounts: Vec<Prefix>,
     /// The variables that credentials are read from, each with what it must hold.
     pub variables: BTreeMap<String, String>,
     /// The digest of the owner's Rust file as it was first written.
@@ -52,7 +56,8 @@ pub struct Emitted {
     pub manifest: Manifest,
     /// Whether the owner has added code, which only a build can run.
     pub has_custom_code: bool,
-    compiled: [String; 3],
+    /// For each API.
+    compiled: Vec<[String; 3]>,
 }
 
 /// Git may have changed a file's line ends, and an editor its first bytes, with no edit made.
@@ -84,6 +89,15 @@ fn refuse_link(folder: &Path, path: &str) -> Result<(), Diagnostic> {
 }
 
 impl Manifest {
+    /// One for each API.
+    pub(crate) fn prefixes(&self) -> Vec<Option<&Prefix>> {
+        if self.mounts.is_empty() { vec![None] } else { self.mounts.iter().map(Some).collect() }
+    }
+
+    fn compiled_paths(&self) -> Vec<[String; 3]> {
+        self.prefixes().into_iter().map(|it| Compiled::paths(it.map(Prefix::as_str))).collect()
+    }
+
     fn of(folder: &Path) -> Result<Option<Self>, Diagnostic> {
         let Some(text) = read(folder, MANIFEST)? else { return Ok(None) };
         let unusable = |cause: String| {
@@ -114,10 +128,11 @@ impl Inputs {
     pub fn write_to(self, folder: &Path) -> Result<Written, Diagnostic> {
         let earlier = Manifest::of(folder)?;
         match &earlier {
-            Some(earlier) => refuse_dropped(&earlier.emitted_with, &self.restrictions)?,
+            Some(earlier) => self.refuse_dropped(earlier)?,
             None => refuse_foreign(folder)?,
         }
-        let emitted_with = self.restrictions.clone();
+        let emitted_with = self.restrictions();
+        let mounts = self.apis.iter().filter_map(|api| api.prefix.clone()).collect();
         let files = self.files(earlier.as_ref().map(|it| it.package.clone()))?;
         let known = earlier.as_ref().map(|it| it.generated.clone()).unwrap_or_default();
         let (mut changed, mut stale, mut edited) = (Vec::new(), Vec::new(), Vec::new());
@@ -166,6 +181,7 @@ impl Inputs {
         let mut manifest = Manifest {
             version: Version,
             package: files.package.clone(),
+            mounts,
             variables: files.variables.clone(),
             custom: earlier
                 .as_ref()
@@ -197,22 +213,6 @@ impl Inputs {
     }
 }
 
-fn refuse_dropped(before: &Restrictions, now: &Restrictions) -> Result<(), Diagnostic> {
-    for (kind, before, now) in
-        [("overlay", &before.overlay, &now.overlay), ("config", &before.config, &now.config)]
-    {
-        if let (Some(name), None) = (before, now) {
-            let message = format!(
-                "the project was emitted with the {kind} `{name}`, and without it what that kept out would be offered"
-            );
-            return Err(Diagnostic::error("emit::dropped", message).help(format!(
-                "nothing was changed; add --{kind} as the project's README shows, or, to do without, delete `{kind}` under `emitted_with` in {MANIFEST}"
-            )));
-        }
-    }
-    Ok(())
-}
-
 /// A folder that is new, empty, or a fresh repository is free to use.
 fn refuse_foreign(folder: &Path) -> Result<(), Diagnostic> {
     let mut entries = match fs::read_dir(folder) {
@@ -236,16 +236,21 @@ fn refuse_foreign(folder: &Path) -> Result<(), Diagnostic> {
 impl Emitted {
     /// The file that vouches for the others, and is written last.
     pub const MANIFEST: &str = MANIFEST;
-    /// The files that decide what a built server does.
-    pub const BUILT_IN: [&str; 4] = [CUSTOM, SURFACE, SETTINGS, MOCK];
 
     /// A compiled file that was edited is refused, since no review covers it.
     pub fn open(folder: &Path) -> Result<Self, Diagnostic> {
+        Self::open_watching(folder, &mut Watched::default())
+    }
+
+    /// The same, and `watched` gets each file that is read.
+    pub fn open_watching(folder: &Path, watched: &mut Watched) -> Result<Self, Diagnostic> {
+        [MANIFEST, CUSTOM].iter().for_each(|path| watched.add(&folder.join(path)));
         let manifest = Manifest::of(folder)?.ok_or_else(|| {
             Diagnostic::error("usage::spec", format!("`{}` is a folder, and no emitted project", folder.display()))
                 .help("name the description in it, or a folder that `toolkiln serve SPEC --out DIR` wrote")
         })?;
-        let compiled = |path: &str| {
+        let mut text = |path: &str| {
+            watched.add(&folder.join(path));
             let text = read(folder, path)?
                 .filter(|text| manifest.generated.get(path) == Some(&Digest::of(text)));
             text.ok_or_else(|| {
@@ -256,14 +261,27 @@ impl Emitted {
                 .help("change the overlay or the config instead, delete this file, and emit again")
             })
         };
-        let compiled = [compiled(SURFACE)?, compiled(SETTINGS)?, compiled(MOCK)?];
+        let mut compiled = Vec::new();
+        for [surface, settings, mock] in manifest.compiled_paths() {
+            compiled.push([text(&surface)?, text(&settings)?, text(&mock)?]);
+        }
         let has_custom_code =
             read(folder, CUSTOM)?.is_none_or(|text| Digest::of(text) != manifest.custom);
         Ok(Self { manifest, has_custom_code, compiled })
     }
 
+    /// The files that decide what a built server does.
+    pub fn built_in(&self) -> impl Iterator<Item = String> {
+        self.manifest.compiled_paths().into_iter().flatten().chain([CUSTOM.to_owned()])
+    }
+
     pub fn bundle(&self) -> Bundle<'_> {
-        let [surface, settings, mock] = &self.compiled;
-        Bundle { surface, settings, mock }
+        let apis = self.manifest.prefixes().into_iter().zip(&self.compiled);
+        Bundle::of(apis.map(|(prefix, [surface, settings, mock])| Compiled {
+            prefix: prefix.map(Prefix::as_str),
+            surface,
+            settings,
+            mock,
+        }))
     }
 }

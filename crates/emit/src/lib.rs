@@ -1,8 +1,9 @@
-//! Writes a surface as a Rust project that serves it, and reads such a project back.
+//! Writes surfaces as a Rust project that serves them, and reads such a project back.
 
 mod folder;
 mod modules;
 mod pages;
+mod restrictions;
 mod runtime_copy;
 mod secrets;
 
@@ -10,46 +11,44 @@ use std::collections::BTreeMap;
 use std::path::Path;
 
 pub use folder::{Emitted, Manifest, Written, is_project};
-use schemars::JsonSchema;
-use serde::{Deserialize, Serialize};
+pub use pages::server_name;
+pub use restrictions::Restrictions;
+use serde::Serialize;
 use toolkiln_base::{Diagnostic, OperationKey, Version};
 use toolkiln_runtime::fake::StoredMock;
-use toolkiln_runtime::{Sample, Settings};
-use toolkiln_server::{Deployed, LayoutChoice, Team, open_runtime};
-use toolkiln_surface::Surface;
+use toolkiln_runtime::{Runtime, Sample, Settings};
+use toolkiln_server::{Compiled, Deployed, LayoutChoice, Team, open_runtime};
+use toolkiln_surface::{Prefix, Surface};
 
-const SURFACE: &str = "compiled/surface.json";
-const SETTINGS: &str = "compiled/settings.json";
-const MOCK: &str = "compiled/mock.json";
 const LOCK: &str = "Cargo.lock";
 const CUSTOM: &str = "src/custom.rs";
 const CUSTOM_SEED: &str = include_str!("../templates/custom.rs.in");
 
 /// What a project is made from.
 pub struct Inputs {
-    pub surface: Surface,
-    pub settings: Settings,
+    /// One with no prefix, or else the mounts.
+    pub apis: Vec<Api>,
     pub layout: LayoutChoice,
     pub team: Team,
+    /// The name of the config's file.
+    pub config: Option<String>,
+    /// The command that emits it, less `--out`, with no secret and no absolute path.
+    pub command: Option<String>,
+}
+
+/// One API of a project.
+pub struct Api {
+    pub prefix: Option<Prefix>,
+    pub surface: Surface,
+    pub settings: Settings,
     /// The variables that credentials are read from, each with what it must hold.
     pub variables: BTreeMap<String, String>,
     /// The headers that the API takes credentials in, whatever they are called.
     pub credential_headers: Vec<String>,
     /// What `--mock` answers.
     pub samples: BTreeMap<OperationKey, Sample>,
-    pub restrictions: Restrictions,
-    /// The command that emits it, less `--out`, with no secret and no absolute path.
-    pub command: Option<String>,
-}
-
-/// The names of the files that may keep tools out. Emitting again without one would let those back in.
-#[derive(Clone, Debug, Default, Serialize, Deserialize, JsonSchema)]
-#[serde(deny_unknown_fields)]
-pub struct Restrictions {
-    #[serde(default, skip_serializing_if = "Option::is_none")]
+    /// The name of the overlay's file.
     pub overlay: Option<String>,
-    #[serde(default, skip_serializing_if = "Option::is_none")]
-    pub config: Option<String>,
 }
 
 /// All that a project says of where a file was.
@@ -70,28 +69,26 @@ pub struct Files {
 impl Inputs {
     /// The same inputs give the same bytes. `package` is the name that an earlier emit gave the project.
     pub fn files(mut self, package: Option<String>) -> Result<Files, Diagnostic> {
-        secrets::refuse(&self)?;
-        self.samples.values_mut().for_each(secrets::blank_sample);
-        let package = package.unwrap_or_else(|| pages::package_name(&self.surface));
-        let deployed = Deployed::of(&self.settings, self.layout, self.team.clone());
-        let mock = StoredMock { version: Version, operations: std::mem::take(&mut self.samples) };
-        let mut generated: BTreeMap<_, _> = [
-            (SURFACE, json(&self.surface)),
-            (SETTINGS, json(&deployed)),
-            (MOCK, json_to_depth(&mock, 3)),
-            ("README.md", pages::readme(&self, &package)),
-            (".env.example", pages::env_example(&self.variables)),
-            ("src/lib.rs", include_str!("../templates/lib.rs.in").to_owned()),
+        self.apis.iter().try_for_each(secrets::refuse)?;
+        let variables = self.apis.iter().flat_map(|api| api.variables.clone()).collect();
+        let mut generated = BTreeMap::new();
+        for api in &mut self.apis {
+            // The first API's settings speak for the server.
+            generated.extend(api.compiled(self.layout, std::mem::take(&mut self.team)));
+            // From here on, tools have the names that a model sees.
+            api.prefix.iter().for_each(|prefix| api.surface.add_prefix(prefix));
+        }
+        let package = package.unwrap_or_else(|| pages::package_name(&self));
+        let texts = [
+            ("README.md", pages::readme(&self, &variables, &package)),
+            (".env.example", pages::env_example(&variables)),
+            ("src/lib.rs", modules::library(&self.apis)),
             ("src/main.rs", include_str!("../templates/main.rs.in").to_owned()),
             ("tests/tools/main.rs", include_str!("../templates/tests.rs.in").to_owned()),
-        ]
-        .map(|(path, text)| (path.to_owned(), text))
-        .into();
-        // Examples are tried against a fake, which needs no credential and keeps no state.
-        let fake = BTreeMap::<OperationKey, Sample>::new();
-        let settings =
-            Settings { fake: Some(Box::new(fake)), audit: None, store: None, ..self.settings };
-        generated.extend(modules::files(&open_runtime(self.surface, settings)?));
+        ];
+        generated.extend(texts.map(|(path, text)| (path.to_owned(), text)));
+        let runtimes: Result<Vec<_>, _> = self.apis.into_iter().map(Api::against_a_fake).collect();
+        generated.extend(modules::files(&runtimes?));
         generated.extend(runtime_copy::files());
         let seeded = [
             ("Cargo.toml", format!(include_str!("../templates/Cargo.toml.in"), package = package)),
@@ -102,7 +99,30 @@ impl Inputs {
             (CUSTOM, CUSTOM_SEED.to_owned()),
         ];
         let seeded = seeded.map(|(path, text)| (path.to_owned(), text)).into();
-        Ok(Files { generated, seeded, package, variables: self.variables })
+        Ok(Files { generated, seeded, package, variables })
+    }
+}
+
+impl Api {
+    fn paths(&self) -> [String; 3] {
+        Compiled::paths(self.prefix.as_ref().map(Prefix::as_str))
+    }
+
+    /// Its files in `compiled/`, which take its samples.
+    fn compiled(&mut self, layout: LayoutChoice, team: Team) -> Vec<(String, String)> {
+        self.samples.values_mut().for_each(secrets::blank_sample);
+        let mock = StoredMock { version: Version, operations: std::mem::take(&mut self.samples) };
+        let deployed = Deployed::of(&self.settings, layout, team);
+        let texts = [json(&self.surface), json(&deployed), json_to_depth(&mock, 3)];
+        self.paths().into_iter().zip(texts).collect()
+    }
+
+    /// Examples are tried on this, which needs no credential and keeps no state.
+    fn against_a_fake(self) -> Result<Runtime, Diagnostic> {
+        let fake = BTreeMap::<OperationKey, Sample>::new();
+        let settings =
+            Settings { fake: Some(Box::new(fake)), audit: None, store: None, ..self.settings };
+        open_runtime(self.surface, settings)
     }
 }
 

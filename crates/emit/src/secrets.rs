@@ -5,14 +5,16 @@ use toolkiln_base::template::Secret;
 use toolkiln_base::{Diagnostic, secret};
 use toolkiln_runtime::{HeaderValue, Pem, Sample, Store};
 
-use crate::Inputs;
+use crate::Api;
 
-pub(crate) fn refuse(inputs: &Inputs) -> Result<(), Diagnostic> {
-    let Inputs { surface, settings, credential_headers, .. } = inputs;
+pub(crate) fn refuse(api: &Api) -> Result<(), Diagnostic> {
+    let Api { prefix, surface, settings, credential_headers, .. } = api;
+    let place = prefix.as_ref().map(|it| format!(" of the mount `{}`", it.as_str()));
+    let place = place.unwrap_or_default();
     let error = |what: String, remedy: &str| {
         Err(Diagnostic::error(
             "emit::secret",
-            format!("{what} looks like a secret, and would be written into the project"),
+            format!("{what}{place} looks like a secret, and would be written into the project"),
         )
         .help(remedy))
     };

@@ -8,6 +8,7 @@ use toolkiln_base::{Risk, ToolName, own_tool};
 use toolkiln_runtime::{CallError, Consent, Runtime, Step};
 
 use crate::content;
+use crate::menu::Visit;
 
 type Work = Pin<Box<dyn Future<Output = Result<Value, String>> + Send>>;
 
@@ -18,9 +19,9 @@ pub struct CustomTool {
     run: Box<dyn Fn(Api, JsonObject) -> Work + Send + Sync>,
 }
 
-/// The API's tools, as a custom tool reaches them.
+/// The tools of every API on the server, as a custom tool reaches them: by the names that a model sees.
 #[derive(Clone)]
-pub struct Api(Runtime);
+pub struct Api(Visit);
 
 impl Api {
     /// The result as a model would get it, or else the error as one JSON object. A call that needs
@@ -29,7 +30,8 @@ impl Api {
         let Value::Object(arguments) = arguments else {
             return Err("the arguments must be an object".to_owned());
         };
-        match self.0.call(tool, arguments, Consent::Unavailable, std::future::pending()).await {
+        let runtime = self.0.runtime(tool);
+        match runtime.call(tool, arguments, Consent::Unavailable, std::future::pending()).await {
             Step::Done(Ok(output)) => {
                 serde_json::from_str(&output.envelope).map_err(|error| error.to_string())
             }
@@ -113,11 +115,11 @@ impl CustomTool {
         Some(format!("at `{}`: {}", error.instance_path(), error.masked()))
     }
 
-    pub(crate) async fn call(&self, runtime: Runtime, arguments: JsonObject) -> CallToolResult {
+    pub(crate) async fn call(&self, visit: Visit, arguments: JsonObject) -> CallToolResult {
         if let Some(problem) = self.problem(&arguments) {
             return content::failure(&CallError::invalid_arguments(vec![problem]));
         }
-        match (self.run)(Api(runtime), arguments).await {
+        match (self.run)(Api(visit), arguments).await {
             Ok(result) => CallToolResult::success(vec![ContentBlock::text(result.to_string())]),
             Err(message) => CallToolResult::error(vec![ContentBlock::text(message)]),
         }

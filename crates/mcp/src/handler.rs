@@ -145,7 +145,7 @@ impl ServerHandler for Handler {
             }
             if let Some(custom) = visit.menu.custom.iter().find(|tool| tool.name() == request.name)
             {
-                return Ok(custom.call(visit.runtime(""), given).await.into());
+                return Ok(custom.call(visit.clone(), given).await.into());
             }
             let (name, arguments) = match visit.route(&request.name, given.clone())? {
                 Routed::Answer(result) => return Ok(result.into()),

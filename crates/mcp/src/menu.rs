@@ -82,6 +82,12 @@ impl Menu {
         &self.first.runtime
     }
 
+    /// That of the API whose prefix `name` has, or else the first's.
+    pub fn runtime_of(&self, name: &str) -> &Runtime {
+        let claims = |it: &&Mounted| it.prefix.as_ref().is_some_and(|prefix| prefix.starts(name));
+        &self.others.iter().find(claims).unwrap_or(&self.first).runtime
+    }
+
     pub fn custom_tools(&self) -> &[Arc<CustomTool>] {
         &self.custom
     }
@@ -142,6 +148,7 @@ pub struct Guest {
 }
 
 /// A guest's menu at one moment.
+#[derive(Clone)]
 pub(crate) struct Visit {
     pub(crate) menu: Arc<Menu>,
     pub(crate) caller: Arc<Caller>,
@@ -151,8 +158,6 @@ pub(crate) struct Visit {
 impl Visit {
     /// The caller's runtime for the tool of this name.
     pub(crate) fn runtime(&self, name: &str) -> Runtime {
-        let claims = |it: &&Mounted| it.prefix.as_ref().is_some_and(|prefix| prefix.starts(name));
-        let mounted = self.menu.others.iter().find(claims).unwrap_or(&self.menu.first);
-        mounted.runtime.for_caller(self.caller.clone())
+        self.menu.runtime_of(name).for_caller(self.caller.clone())
     }
 }

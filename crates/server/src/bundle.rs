@@ -9,23 +9,38 @@ use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value};
 use toolkiln_base::wire::Server;
 use toolkiln_base::{Diagnostic, OperationKey, Version, is_default, json};
+use toolkiln_mcp::Mounted;
 use toolkiln_runtime::fake::StoredMock;
-use toolkiln_runtime::{Header, OauthClient, Runtime, Sample, Settings, Store, Tls};
-use toolkiln_surface::Surface;
+use toolkiln_runtime::{Header, OauthClient, Sample, Settings, Store, Tls};
+use toolkiln_surface::{Prefix, Surface};
 
 use crate::{
     Address, LayoutChoice, Loaded, Mount, Team, Watched, open_runtime, os_user, state_dir,
 };
 
-/// The texts of a project's `compiled` folder.
+/// The texts that a project's `compiled` folder has for one API.
 #[derive(Clone, Copy)]
-pub struct Bundle<'a> {
+pub struct Compiled<'a> {
+    /// The name of its mount, if the project has mounts.
+    pub prefix: Option<&'a str>,
     pub surface: &'a str,
     pub settings: &'a str,
     pub mock: &'a str,
 }
 
-/// The settings that a project was emitted with. Secrets are only named here, by their variables.
+/// All of a project's APIs.
+#[derive(Clone)]
+pub struct Bundle<'a>(Vec<Compiled<'a>>);
+
+/// One API of a project. Its surface has no prefix yet.
+pub struct Bundled {
+    pub prefix: Option<Prefix>,
+    pub surface: Surface,
+    pub deployed: Deployed,
+}
+
+/// The settings that an API was emitted with. Secrets are only named here, by their variables.
+/// Of several APIs, the first one's `surface`, `audits_reads`, `store` and `team` are the server's.
 #[derive(Debug, Serialize, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
 pub struct Deployed {
@@ -136,54 +151,84 @@ impl Deployed {
     }
 }
 
-fn unreadable<E: std::fmt::Display>(file: &'static str) -> impl Fn(E) -> Diagnostic {
-    move |cause| {
-        Diagnostic::error(
-            "project::unreadable",
-            format!("`compiled/{file}` cannot be read: {cause}"),
-        )
-        .help("emit the project again with `toolkiln serve SPEC --out DIR`")
+impl Compiled<'_> {
+    /// Where a project has the surface, the settings and the mock of the API with this prefix.
+    pub fn paths(prefix: Option<&str>) -> [String; 3] {
+        let start = prefix.map(|prefix| format!("{prefix}_")).unwrap_or_default();
+        ["surface", "settings", "mock"].map(|part| format!("compiled/{start}{part}.json"))
+    }
+
+    fn read(self) -> Result<Bundled, Diagnostic> {
+        let [surface, settings, _] = Self::paths(self.prefix);
+        let prefix = self.prefix.map(|it| Prefix::try_from(it.to_owned())).transpose();
+        Ok(Bundled {
+            prefix: prefix.map_err(unreadable(&surface))?,
+            surface: Surface::from_json(self.surface).map_err(unreadable(&surface))?,
+            deployed: json::from_str(self.settings).map_err(unreadable(&settings))?,
+        })
+    }
+
+    fn samples(self) -> Result<BTreeMap<OperationKey, Sample>, Diagnostic> {
+        let [.., path] = Self::paths(self.prefix);
+        let stored: StoredMock = json::from_str(self.mock).map_err(unreadable(&path))?;
+        Ok(stored.operations)
     }
 }
 
-impl Bundle<'_> {
-    pub fn read(self) -> Result<(Surface, Deployed), Diagnostic> {
-        let surface = Surface::from_json(self.surface).map_err(unreadable("surface.json"))?;
-        Ok((surface, json::from_str(self.settings).map_err(unreadable("settings.json"))?))
+fn unreadable<E: std::fmt::Display>(path: &str) -> impl Fn(E) -> Diagnostic {
+    move |cause| {
+        Diagnostic::error("project::unreadable", format!("`{path}` cannot be read: {cause}"))
+            .help("emit the project again with `toolkiln serve SPEC --out DIR`")
+    }
+}
+
+impl<'a> Bundle<'a> {
+    pub fn of(apis: impl IntoIterator<Item = Compiled<'a>>) -> Self {
+        Self(apis.into_iter().collect())
     }
 
-    /// The runtime as it was emitted, to log in with.
-    pub fn runtime(self) -> Result<Runtime, Diagnostic> {
-        let (surface, deployed) = self.read()?;
-        open_runtime(surface, Settings { store: None, ..deployed.settings(state_dir())? })
+    pub fn read(&self) -> Result<Vec<Bundled>, Diagnostic> {
+        self.0.iter().map(|api| api.read()).collect()
     }
 
-    pub(crate) fn samples(self) -> Result<BTreeMap<OperationKey, Sample>, Diagnostic> {
-        let stored: StoredMock = json::from_str(self.mock).map_err(unreadable("mock.json"))?;
-        Ok(stored.operations)
+    /// Each API's runtime as it was emitted, to log in with.
+    pub fn runtimes(&self) -> Result<Vec<Mounted>, Diagnostic> {
+        let open = |Bundled { prefix, surface, deployed }| {
+            let settings = Settings { store: None, ..deployed.settings(state_dir())? };
+            Ok(Mounted { prefix, runtime: open_runtime(surface, settings)? })
+        };
+        self.read()?.into_iter().map(open).collect()
     }
 
     /// `watched` has the files that this bundle was read from, if any.
-    pub fn load(self, overrides: &Overrides, mut watched: Watched) -> Result<Loaded, Diagnostic> {
-        let (mut surface, mut deployed) = self.read()?;
-        if let Some(url) = &overrides.base_url {
-            let invalid = |why| Diagnostic::error("usage::flag", format!("--base-url: {why}"));
-            surface.point_at(&Server::parse(url).map_err(invalid)?);
+    pub fn load(&self, overrides: &Overrides, mut watched: Watched) -> Result<Loaded, Diagnostic> {
+        let (mut mounts, mut of_server) = (Vec::new(), None);
+        for compiled in &self.0 {
+            let Bundled { prefix, mut surface, mut deployed } = compiled.read()?;
+            if let Some(url) = &overrides.base_url {
+                surface.point_at(&base_url(url, prefix.as_ref())?);
+            }
+            of_server.get_or_insert((deployed.surface, std::mem::take(&mut deployed.team)));
+            deployed.timeout_seconds = overrides.timeout.unwrap_or(deployed.timeout_seconds);
+            let mut settings = deployed.settings(state_dir())?;
+            settings.audit.clone_from(&overrides.audit);
+            if overrides.mock {
+                settings.fake = Some(Box::new(compiled.samples()?));
+            }
+            mounts.push(Mount { prefix, surface, settings });
         }
-        deployed.timeout_seconds = overrides.timeout.unwrap_or(deployed.timeout_seconds);
-        let layout = overrides.surface.unwrap_or(deployed.surface);
-        let team = overrides.listening.team_or(std::mem::take(&mut deployed.team), &mut watched)?;
-        let mut settings = deployed.settings(state_dir())?;
-        settings.audit.clone_from(&overrides.audit);
-
-        if overrides.mock {
-            settings.fake = Some(Box::new(self.samples()?));
-        }
-        Ok(Loaded {
-            mounts: vec![Mount { prefix: None, surface, settings }],
-            layout,
-            team,
-            watched,
-        })
+        let (layout, team) = of_server.unwrap_or_default();
+        let team = overrides.listening.team_or(team, &mut watched)?;
+        Ok(Loaded { mounts, layout: overrides.surface.unwrap_or(layout), team, watched })
     }
+}
+
+/// One URL for several APIs would send one's credential to another.
+fn base_url(url: &str, prefix: Option<&Prefix>) -> Result<Server, Diagnostic> {
+    if prefix.is_some() {
+        let message = "--base-url is about one API, and this project has mounts";
+        return Err(Diagnostic::error("usage::mounts", message)
+            .help("set `base_url` in that API's own config, and emit again"));
+    }
+    Server::parse(url).map_err(|why| Diagnostic::error("usage::flag", format!("--base-url: {why}")))
 }

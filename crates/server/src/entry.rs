@@ -10,7 +10,7 @@ use toolkiln_mcp::CustomTool;
 use toolkiln_runtime::Hooks;
 
 use crate::team::NewKey;
-use crate::{Bundle, Mount, Outcome, Overrides, Server, Watched, login, queue};
+use crate::{Bundle, Compiled, Mount, Outcome, Overrides, Server, Watched, login, queue};
 
 /// One tool, as a project's generated modules show it. The server runs from the compiled surface.
 #[derive(Clone, Copy, Debug)]
@@ -24,7 +24,7 @@ pub struct Entry {
     pub summary: &'static str,
 }
 
-/// What a project's owner adds.
+/// What a project's owner adds. With mounts, hooks and tools know each tool by its prefixed name.
 #[derive(Default)]
 pub struct Custom {
     pub hooks: Option<Box<dyn Hooks>>,
@@ -53,14 +53,16 @@ enum Command {
     Logout(login::Out),
 }
 
-pub fn main(bundle: Bundle<'static>, custom: fn() -> Custom) -> ExitCode {
-    let cli = Cli::parse();
+pub fn main(apis: &[Compiled<'static>], custom: fn() -> Custom) -> ExitCode {
+    let (cli, bundle) = (Cli::parse(), Bundle::of(apis.iter().copied()));
     crate::run(|| match &cli.command {
-        Some(Command::Queue(command)) => command.run_on(bundle.read()?.1.store),
+        Some(Command::Queue(command)) => {
+            command.run_on(bundle.read()?.into_iter().find_map(|api| api.deployed.store))
+        }
         Some(Command::Key(key)) => key.run(),
-        Some(Command::Login(command)) => command.run(&bundle.runtime()?),
-        Some(Command::Logout(command)) => command.run(&bundle.runtime()?),
-        None => serve(bundle, cli.overrides.clone(), custom()),
+        Some(Command::Login(command)) => command.run(&bundle.runtimes()?),
+        Some(Command::Logout(command)) => command.run(&bundle.runtimes()?),
+        None => serve(bundle.clone(), cli.overrides.clone(), custom()),
     })
 }
 

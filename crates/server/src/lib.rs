@@ -19,7 +19,7 @@ pub mod team;
 pub mod terminal;
 pub mod testing;
 
-pub use bundle::{Bundle, Deployed, Listening, Overrides};
+pub use bundle::{Bundle, Bundled, Compiled, Deployed, Listening, Overrides};
 pub use entry::{Custom, Entry, main};
 pub use http::Address;
 pub use loaded::{Loaded, Mount, Reload, Watched};

@@ -13,7 +13,8 @@ use hyper_util::service::TowerToHyperService;
 use tokio::net::TcpListener;
 use tokio::sync::{mpsc, oneshot};
 use toolkiln_base::{Diagnostic, text};
-use toolkiln_runtime::{Login, Logout, OauthError, Runtime};
+use toolkiln_mcp::Mounted;
+use toolkiln_runtime::{Login, Logout, OauthError};
 
 use crate::{Exit, Outcome, block_on, interrupted, terminal};
 
@@ -36,14 +37,17 @@ pub struct Out {
     /// Only this security scheme, where the config has several logins
     #[arg(long, value_name = "NAME")]
     scheme: Option<String>,
+    /// Only the API with this prefix, where several are mounted
+    #[arg(long, value_name = "PREFIX")]
+    mount: Option<String>,
 }
 
 impl In {
-    pub fn run(&self, runtime: &Runtime) -> Outcome {
-        self.which.each(runtime, Login::needs_person, async |login| {
+    pub fn run(&self, apis: &[Mounted]) -> Outcome {
+        self.which.each(apis, Login::needs_person, async |api, login| {
             let scopes = login.scopes().await?.join(" ");
             let scopes = if scopes.is_empty() { "none by name" } else { &scopes };
-            let title = &runtime.surface().service.title;
+            let title = &api.runtime.surface().service.title;
             terminal::say(&text::one_line(&format!("Logging in to {title}. Scopes: {scopes}")));
             let renews = match self.device {
                 true => on_device(login).await?,
@@ -61,18 +65,20 @@ impl In {
 }
 
 impl Out {
-    pub fn run(&self, runtime: &Runtime) -> Outcome {
+    pub fn run(&self, apis: &[Mounted]) -> Outcome {
         self.each(
-            runtime,
+            apis,
             |_| true,
-            async |login| {
-                terminal::say(&match login.logout().await? {
+            async |api, login| {
+                let said = match login.logout().await? {
                     Logout::NotLoggedIn => "Nobody was logged in.".to_owned(),
                     Logout::Revoked => "Logged out, and the provider revoked the login.".to_owned(),
                     Logout::Forgotten(why) => {
                         format!("Logged out here.\nwarning: the login was not revoked: {why}")
                     }
-                });
+                };
+                let mount = api.prefix.as_ref().map(|prefix| format!("{}: ", prefix.as_str()));
+                terminal::say(&(mount.unwrap_or_default() + &said));
                 Ok(())
             },
         )
@@ -80,24 +86,32 @@ impl Out {
 
     fn each(
         &self,
-        runtime: &Runtime,
+        apis: &[Mounted],
         applies: fn(&Login) -> bool,
-        act: impl AsyncFn(&Login) -> Result<(), OauthError>,
+        act: impl AsyncFn(&Mounted, &Login) -> Result<(), OauthError>,
     ) -> Outcome {
-        let mut logins = runtime.logins();
-        logins.retain(|it| {
-            applies(it) && (self.scheme.is_none() || it.scheme() == self.scheme.as_deref())
-        });
+        let is_meant = |wanted: &Option<String>, name: Option<&str>| {
+            wanted.is_none() || wanted.as_deref() == name
+        };
+        let mut logins = Vec::new();
+        for api in apis {
+            let prefix = api.prefix.as_ref().map(|prefix| prefix.as_str());
+            let own = api.runtime.logins().into_iter().filter(|it| {
+                applies(it) && is_meant(&self.mount, prefix) && is_meant(&self.scheme, it.scheme())
+            });
+            logins.extend(own.map(|login| (api, login)));
+        }
         if logins.is_empty() {
-            let scheme = self.scheme.as_ref().map(|name| format!(" for the scheme `{name}`"));
-            let message = format!("no login is configured{}", scheme.unwrap_or_default());
+            let mut message = "no login is configured".to_owned();
+            message.extend(self.scheme.as_ref().map(|name| format!(" for the scheme `{name}`")));
+            message.extend(self.mount.as_ref().map(|name| format!(" in the mount `{name}`")));
             return Err(Diagnostic::error("usage::login", message).help(
                 "give --config a file with `auth: {type: oauth2, grant: login, issuer: URL, client_id: ID}`",
             ));
         }
         let all = async {
-            for login in &logins {
-                act(login).await?;
+            for (api, login) in &logins {
+                act(api, login).await?;
             }
             Ok::<_, OauthError>(())
         };

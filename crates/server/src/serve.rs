@@ -6,7 +6,7 @@ use clap::ValueEnum;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use toolkiln_base::{Diagnostic, text};
-use toolkiln_mcp::{CustomTool, Handler, Layout, MAX_LISTED_TOOLS, Menu};
+use toolkiln_mcp::{CustomTool, Handler, Layout, MAX_LISTED_TOOLS, Menu, Mounted};
 use toolkiln_runtime::{Runtime, Settings};
 use toolkiln_surface::Surface;
 
@@ -84,12 +84,16 @@ impl Server {
 pub(crate) fn announce(menu: &Menu) {
     let through = if menu.layout() == Layout::Search { " through search" } else { "" };
     let mut total = 0;
-    for runtime in menu.mounts().map(|it| &it.runtime) {
+    for Mounted { prefix, runtime } in menu.mounts() {
         let surface = runtime.surface();
         if !runtime.is_fake() && surface.tools.iter().any(|tool| tool.server.is_none()) {
-            terminal::say(
-                "warning: the description names no absolute server URL, so calls need --base-url",
-            );
+            terminal::say(&match prefix {
+                None => "warning: the description names no absolute server URL, so calls need --base-url".to_owned(),
+                Some(prefix) => format!(
+                    "warning: the description of `{}` names no absolute server URL, so its config needs `base_url`",
+                    prefix.as_str()
+                ),
+            });
         }
         let count = surface.offers().count();
         total += count;

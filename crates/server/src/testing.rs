@@ -10,9 +10,10 @@ use toolkiln_mcp::Layout;
 use toolkiln_runtime::{
     Channel, Code, Consent, Fake, FakeRequest, Response, Runtime, Sample, Step,
 };
+use toolkiln_surface::Prefix;
 use wildmatch::WildMatch;
 
-use crate::{Bundle, Entry, block_on, open_runtime};
+use crate::{Bundle, Bundled, Entry, block_on, open_runtime};
 
 /// What does not hold, in words.
 pub type Check = Result<(), String>;
@@ -32,7 +33,10 @@ impl Fake for Recorder {
 }
 
 /// One server, which tests may share as long as no two are about one tool.
-pub struct Harness {
+pub struct Harness(Vec<Api>);
+
+struct Api {
+    prefix: Option<Prefix>,
     runtime: Runtime,
     listed: Vec<String>,
     seen: Seen,
@@ -48,26 +52,51 @@ fn words(error: Diagnostic) -> String {
 
 impl Harness {
     /// `state_dir` is emptied first, so that earlier runs have spent no budget.
-    pub fn new(bundle: Bundle<'_>, state_dir: &Path) -> Result<Self, String> {
+    pub fn new(bundle: &Bundle<'_>, state_dir: &Path) -> Result<Self, String> {
         let _ = std::fs::remove_dir_all(state_dir);
-        let (surface, deployed) = bundle.read().map_err(words)?;
-        let (mut settings, seen) =
-            (deployed.settings(state_dir.to_owned()).map_err(words)?, Seen::default());
-        // The test is the person who is asked.
-        settings.operator_confirms = false;
-        settings.store = None;
-        settings.fake = Some(Box::new(Recorder(seen.clone())));
-        let listed =
-            toolkiln_mcp::tools(&surface, Layout::Flat).into_iter().map(|it| it.name.into_owned());
-        Ok(Self {
-            listed: listed.collect(),
-            runtime: open_runtime(surface, settings).map_err(words)?,
-            seen,
-        })
+        let mut apis: Vec<Api> = Vec::new();
+        for Bundled { prefix, mut surface, deployed } in bundle.read().map_err(words)? {
+            prefix.iter().for_each(|prefix| surface.add_prefix(prefix));
+            let (mut settings, seen) =
+                (deployed.settings(state_dir.to_owned()).map_err(words)?, Seen::default());
+            // The test is the person who is asked.
+            settings.operator_confirms = false;
+            settings.store = None;
+            settings.fake = Some(Box::new(Recorder(seen.clone())));
+            let listed = toolkiln_mcp::tools(&surface, Layout::Flat);
+            let listed = listed.into_iter().map(|it| it.name.into_owned()).collect();
+            let runtime = match apis.first() {
+                Some(first) => first.runtime.sibling(surface, settings),
+                None => open_runtime(surface, settings).map_err(words)?,
+            };
+            apis.push(Api { prefix, runtime, listed, seen });
+        }
+        Ok(Self(apis))
     }
 
     /// The tool is offered, with the risk that its entry shows.
     pub fn is_listed(&self, entry: &Entry) -> Check {
+        self.api_of(entry.name)?.is_listed(entry)
+    }
+
+    /// It is listed, sends nothing unconfirmed if it needs a confirmation, and calls its route once.
+    pub fn works(&self, entry: &Entry, arguments: &str) -> Check {
+        self.api_of(entry.name)?.works(entry, arguments)
+    }
+
+    /// No operation that was withheld, blocked or excluded is listed or can be called.
+    pub fn withholds(&self, names: &[&str]) -> Check {
+        names.iter().try_for_each(|name| self.api_of(name)?.withholds(name))
+    }
+
+    fn api_of(&self, name: &str) -> Result<&Api, String> {
+        let claims = |api: &&Api| api.prefix.as_ref().is_none_or(|prefix| prefix.starts(name));
+        self.0.iter().find(claims).ok_or_else(|| format!("`{name}` has no mount's prefix"))
+    }
+}
+
+impl Api {
+    fn is_listed(&self, entry: &Entry) -> Check {
         let tool = self.runtime.tool(entry.name);
         let name =
             tool.and_then(|tool| tool.merged_into.as_ref()).map_or(entry.name, |it| it.as_str());
@@ -78,8 +107,7 @@ impl Harness {
         require(risk == entry.risk, || format!("its risk is {risk}"))
     }
 
-    /// It is listed, sends nothing unconfirmed if it needs a confirmation, and calls its route once.
-    pub fn works(&self, entry: &Entry, arguments: &str) -> Check {
+    fn works(&self, entry: &Entry, arguments: &str) -> Check {
         self.is_listed(entry)?;
         let tool = self.runtime.tool(entry.name).ok_or("it is made of other tools")?;
         let call = self.runtime.suggestion(
@@ -113,15 +141,11 @@ impl Harness {
         })
     }
 
-    /// No operation that was withheld, blocked or excluded is listed or can be called.
-    pub fn withholds(&self, names: &[&str]) -> Check {
-        names.iter().try_for_each(|name| {
-            let step = self.call(name, Map::new(), Consent::CanAsk)?;
-            let is_refused =
-                matches!(&step, Step::Done(Err(error)) if error.code == Code::NotOffered);
-            require(is_refused && !self.listed.iter().any(|it| it == name), || {
-                format!("`{name}` is offered")
-            })
+    fn withholds(&self, name: &str) -> Check {
+        let step = self.call(name, Map::new(), Consent::CanAsk)?;
+        let is_refused = matches!(&step, Step::Done(Err(error)) if error.code == Code::NotOffered);
+        require(is_refused && !self.listed.iter().any(|it| it == name), || {
+            format!("`{name}` is offered")
         })
     }
 

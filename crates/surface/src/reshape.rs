@@ -3,13 +3,13 @@
 use std::collections::BTreeSet;
 
 use schemars::JsonSchema;
-use serde::Deserialize;
+use serde::{Deserialize, Serialize};
 use toolkiln_base::{Digest, ToolName, own_tool};
 
 use crate::{Compound, Steps, Surface, Tool};
 
 /// What sets one API's tools apart from another's. It has no `_`, so no name has two prefixes.
-#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Deserialize, JsonSchema)]
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize, JsonSchema)]
 #[serde(try_from = "String")]
 pub struct Prefix(String);
 

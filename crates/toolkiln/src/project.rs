@@ -5,7 +5,7 @@ use toolkiln_eval::mock::{Deferred, Fixtures, Mock};
 use toolkiln_ir::Api;
 use toolkiln_overlay::{Overlay, SourceChange};
 use toolkiln_runtime::{Runtime, Settings};
-use toolkiln_server::{LayoutChoice, Mount, open_runtime, os_user, state_dir};
+use toolkiln_server::{Mount, open_runtime, os_user, state_dir};
 use toolkiln_surface::Surface;
 
 use crate::config::{Config, tls};
@@ -111,29 +111,21 @@ impl Project {
         open_runtime(surface, settings)
     }
 
-    /// What a server project is made from.
-    pub fn into_emit_inputs(
-        self,
-        surface: Surface,
-        layout: LayoutChoice,
-    ) -> Result<toolkiln_emit::Inputs, Diagnostic> {
+    /// This API's part in a server project.
+    pub fn into_emitted_api(self, surface: Surface) -> Result<toolkiln_emit::Api, Diagnostic> {
         let mut variables = self.compile()?.variables();
         variables.extend(self.config.store_variable());
-        let credential_headers = self.api.credential_headers();
         let samples = self.mock()?.into_samples(&surface);
         let mut settings = self.config.settings(state_dir(), os_user());
         variables.extend(tls::without_paths(&mut settings.tls, &surface.service.name));
-        let overlay = self.config.overlay.as_deref().map(toolkiln_emit::file_name);
-        Ok(toolkiln_emit::Inputs {
+        Ok(toolkiln_emit::Api {
+            prefix: None,
             surface,
             settings,
-            layout,
-            team: self.config.team,
             variables,
-            credential_headers,
+            credential_headers: self.api.credential_headers(),
             samples,
-            restrictions: toolkiln_emit::Restrictions { overlay, config: None },
-            command: None,
+            overlay: self.config.overlay.as_deref().map(toolkiln_emit::file_name),
         })
     }
 }

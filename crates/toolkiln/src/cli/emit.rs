@@ -14,12 +14,10 @@ use super::serve::Serve;
 use super::{Exit, Outcome, terminal};
 
 pub(super) fn write(mut inputs: Inputs, folder: &Path) -> Outcome {
-    if let Some(typed) = typed() {
-        inputs.restrictions.config = typed.parsed.source.config.as_deref().map(file_name);
-        inputs.command = Some(command(typed)?);
-    }
-    let offered = text::counted(inputs.surface.offers().count(), "tool");
-    let (withheld, audits) = (inputs.surface.withheld.len(), inputs.settings.audit.is_some());
+    inputs.command = typed().map(command).transpose()?;
+    let offered = text::counted(inputs.offers().count(), "tool");
+    let withheld: usize = inputs.apis.iter().map(|api| api.surface.withheld.len()).sum();
+    let audits = inputs.apis.iter().any(|api| api.settings.audit.is_some());
     let Written { package, changed, removed, is_lock_behind } = inputs.write_to(folder)?;
     let shown = folder.display().to_string();
     let shown = shlex::try_quote(&shown).unwrap_or_default();
@@ -68,8 +66,8 @@ fn command(typed: Typed<Serve>) -> Result<String, Diagnostic> {
     Ok(shlex::try_join(words).unwrap_or_default())
 }
 
-fn open(folder: &Path, without_custom: bool) -> Result<Emitted, Diagnostic> {
-    let project = Emitted::open(folder)?;
+fn open(folder: &Path, without_custom: bool, watched: &mut Watched) -> Result<Emitted, Diagnostic> {
+    let project = Emitted::open_watching(folder, watched)?;
     // The owner's hooks may be what keeps a call from being made.
     if project.has_custom_code && !without_custom {
         let message =
@@ -88,9 +86,7 @@ pub(super) fn serve(folder: &Path, args: &Serve) -> Outcome {
     let (folder, without_custom) = (folder.to_owned(), args.without_custom);
     let load = move || {
         let mut watched = Watched::default();
-        let names = Emitted::BUILT_IN.into_iter().chain([Emitted::MANIFEST]);
-        names.for_each(|name| watched.add(&folder.join(name)));
-        open(&folder, without_custom)?.bundle().load(&overrides, watched)
+        open(&folder, without_custom, &mut watched)?.bundle().load(&overrides, watched)
     };
     let loaded = load()?;
     Server { listen: args.listening.listen, reload: Some(Box::new(load)), ..Server::of(loaded) }

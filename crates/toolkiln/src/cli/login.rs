@@ -3,8 +3,10 @@
 use clap::Args;
 use toolkiln::base::Diagnostic;
 use toolkiln::emit::Emitted;
-use toolkiln::runtime::Runtime;
+use toolkiln::mcp::Mounted;
+use toolkiln::server::Watched;
 
+use super::apis::Api;
 use super::args::Source;
 
 #[derive(Args)]
@@ -16,12 +18,16 @@ pub(super) struct WithSource<T: Args> {
     pub(super) source: Source,
 }
 
-/// The runtime that `serve` would have, whose tools decide the scopes.
-pub(super) fn runtime(source: &Source) -> Result<Runtime, Diagnostic> {
+/// The runtimes that `serve` would have, whose tools decide the scopes.
+pub(super) fn runtimes(source: &Source) -> Result<Vec<Mounted>, Diagnostic> {
     if let Some(folder) = source.spec.as_deref().filter(|spec| spec.is_dir()) {
-        return Emitted::open(folder)?.bundle().runtime();
+        return Emitted::open(folder)?.bundle().runtimes();
     }
-    let project = source.open()?;
-    let surface = project.compile()?.surface();
-    project.into_runtime(surface, false, |it| (it.audit, it.store) = (None, None))
+    let keep = |Api { prefix, project, surface }| {
+        let runtime =
+            project.into_runtime(surface, false, |it| (it.audit, it.store) = (None, None));
+        Ok(Mounted { prefix, runtime: runtime? })
+    };
+    let config = source.config()?;
+    source.each_api(config, &mut Watched::default(), |it| Ok(it.compile()?.surface()), keep)
 }

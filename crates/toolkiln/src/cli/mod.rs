@@ -1,5 +1,6 @@
 //! The command line. It has no rules of its own: each command reads, calls a stage, and prints.
 
+mod apis;
 mod args;
 mod call;
 mod client;
@@ -73,8 +74,8 @@ fn dispatch(command: Command) -> Outcome {
         Command::Edit(args) => edit::run(&args),
         Command::Serve(args) => serve::run(&args),
         Command::Client(args) => client::run(&args),
-        Command::Login(args) => args.command.run(&login::runtime(&args.source)?),
-        Command::Logout(args) => args.command.run(&login::runtime(&args.source)?),
+        Command::Login(args) => args.command.run(&login::runtimes(&args.source)?),
+        Command::Logout(args) => args.command.run(&login::runtimes(&args.source)?),
         Command::Call(args) => call::run(&args),
         Command::Mock(args) => mock::run(&args),
         Command::Evaluate(args) => evaluate::run(&args),

@@ -3,10 +3,11 @@ use std::path::PathBuf;
 use clap::Args;
 use toolkiln::Project;
 use toolkiln::base::Diagnostic;
-use toolkiln::config::Config;
-use toolkiln::server::{LayoutChoice, Listening, Loaded, Mount, Server, Watched};
+use toolkiln::emit::{Inputs, file_name};
+use toolkiln::server::{LayoutChoice, Listening, Loaded, Mount, Server, Team, Watched};
 use toolkiln::surface::Surface;
 
+use super::apis::Api;
 use super::args::{Running, Source};
 use super::{Exit, Outcome, emit, inspect, terminal, validate};
 
@@ -58,11 +59,14 @@ const UNREVIEWED: &str = "overlay::locked";
 
 impl Serve {
     fn emit(&self, folder: &std::path::Path) -> Outcome {
-        let mut config = self.running.config(&self.source)?;
-        config.team = self.listening.team_or(config.team, &mut Watched::default())?;
-        config.team.check()?;
-        let (project, surface) = self.compile(config)?;
-        emit::write(project.into_emit_inputs(surface, self.surface.unwrap_or_default())?, folder)
+        let keep = |Api { prefix, project, surface }| {
+            Ok(toolkiln::emit::Api { prefix, ..project.into_emitted_api(surface)? })
+        };
+        let (apis, team) = self.read(&mut Watched::default(), keep)?;
+        team.check()?;
+        let (layout, config) = (self.surface.unwrap_or_default(), self.source.config.as_deref());
+        let inputs = Inputs { apis, layout, team, config: config.map(file_name), command: None };
+        emit::write(inputs, folder)
     }
 
     fn serve(&self) -> Outcome {
@@ -73,59 +77,34 @@ impl Serve {
     }
 
     fn load(&self) -> Result<Loaded, Diagnostic> {
-        let mut watched = Watched::default();
-        self.source.config.iter().for_each(|path| watched.add(path));
-        let mut config = self.running.config(&self.source)?;
-        let team = self.listening.team_or(std::mem::take(&mut config.team), &mut watched)?;
-        let mounts = match config.mounts.is_empty() {
-            true => vec![self.mount(config, &mut watched)?],
-            false => self.mounts(&config, &mut watched)?,
+        let keep = |Api { prefix, project, surface }| {
+            Ok(Mount { prefix, ..project.into_mount(surface, self.running.mock)? })
         };
+        let mut watched = Watched::default();
+        let (mounts, team) = self.read(&mut watched, keep)?;
         Ok(Loaded { mounts, layout: self.surface.unwrap_or_default(), team, watched })
     }
 
-    fn mounts(&self, config: &Config, watched: &mut Watched) -> Result<Vec<Mount>, Diagnostic> {
-        self.source.refuse_beside_mounts()?;
-        if config.fixtures.is_some() {
-            return Err(Diagnostic::error("config::mounts", "--fixtures is about one API")
-                .help("set `fixtures` in that API's own config"));
-        }
-        let mut mounts: Vec<Mount> = Vec::new();
-        for (prefix, path) in &config.mounts {
-            watched.add(path);
-            let mount = self.mount(config.read_mount(path)?, watched)?;
-            let name = &mount.surface.service.name;
-            // They would share their credentials' variables.
-            if mounts.iter().any(|other| other.surface.service.name == *name) {
-                return Err(Diagnostic::error(
-                    "config::mounts",
-                    format!("two mounted APIs are both called `{name}`"),
-                )
-                .help(format!("set `service` in `{}`", path.display())));
-            }
-            mounts.push(Mount { prefix: Some(prefix.clone()), ..mount });
-        }
-        Ok(mounts)
+    fn read<T>(
+        &self,
+        watched: &mut Watched,
+        keep: impl Fn(Api) -> Result<T, Diagnostic>,
+    ) -> Result<(Vec<T>, Team), Diagnostic> {
+        self.source.config.iter().for_each(|path| watched.add(path));
+        let mut config = self.running.config(&self.source)?;
+        let team = self.listening.team_or(std::mem::take(&mut config.team), watched)?;
+        Ok((self.source.each_api(config, watched, |project| self.compile(project), keep)?, team))
     }
 
-    fn mount(&self, config: Config, watched: &mut Watched) -> Result<Mount, Diagnostic> {
-        config.overlay.iter().for_each(|path| watched.add(path));
-        let (project, surface) = self.compile(config)?;
-        project.into_mount(surface, self.running.mock)
-    }
-
-    fn compile(&self, config: Config) -> Result<(Project, Surface), Diagnostic> {
-        let project = Project::open(config)?;
+    fn compile(&self, project: &Project) -> Result<Surface, Diagnostic> {
         let mut failures =
-            if self.locked { validate::lock_failures(&self.source, &project)? } else { Vec::new() };
+            if self.locked { validate::lock_failures(&self.source, project)? } else { Vec::new() };
         if let Some(last) = failures.pop() {
             failures.iter().for_each(terminal::report);
             return Err(last);
         }
         let compilation = project.compile()?;
         inspect::warn_of_gaps(&compilation);
-        let surface = compilation.surface();
-        drop(compilation);
-        Ok((project, surface))
+        Ok(compilation.surface())
     }
 }

@@ -38,8 +38,11 @@ impl Config {
         if self.mounts.is_empty() {
             return Ok(());
         }
-        Err(Diagnostic::error("usage::mounts", "a config with `mounts` can only be served")
-            .help("give this command the config of one of its APIs"))
+        Err(Diagnostic::error(
+            "usage::mounts",
+            "this command is about one API, and the config has `mounts`",
+        )
+        .help("give it the config of one of them"))
     }
 
     /// The config at `path`, as one of this one's mounts. Where both speak, the stricter holds.

@@ -1,6 +1,7 @@
 //! Emitted projects: what is written, what is left alone, and that one serves as `serve` does.
 
 use std::process::Command;
+use std::sync::Mutex;
 
 use serde_json::{Value, json};
 use toolkiln::emit::Emitted;
@@ -356,17 +357,21 @@ fn hostile_text_stays_text() {
 }
 
 /// Runs the checks that a project's generated tests make, with no build. Gives those that fail.
-fn failures_of_generated_tests(project: &Project) -> Vec<String> {
+pub(crate) fn failures_of_generated_tests(project: &Project) -> Vec<String> {
     let emitted = Emitted::open(&project.path("out")).unwrap();
-    let harness = Harness::new(emitted.bundle(), &project.path("harness")).unwrap();
-    let (surface, _) = emitted.bundle().read().unwrap();
+    let harness = Harness::new(&emitted.bundle(), &project.path("harness")).unwrap();
+    let mut tools = Vec::new();
+    for mut api in emitted.bundle().read().unwrap() {
+        api.prefix.iter().for_each(|prefix| api.surface.add_prefix(prefix));
+        tools.append(&mut api.surface.tools);
+    }
     let tests = project.read("out/tests/tools/each.rs");
     let calls: Vec<_> =
         tests.lines().filter_map(|line| line.split_once(".works(&")?.1.split_once(", ")).collect();
     assert!(!calls.is_empty());
     let check = |(path, literal): (&str, &str)| {
         let name = path.rsplit(':').next().unwrap().to_lowercase();
-        let tool = surface.tools.iter().find(|tool| tool.name.as_str() == name).unwrap();
+        let tool = tools.iter().find(|tool| tool.name.as_str() == name).unwrap();
         let (route, confirm) = (tool.operation.to_string().leak(), tool.policy.confirm);
         let entry = Entry { name: name.leak(), risk: tool.risk, route, confirm, summary: "" };
         let literal = literal.strip_suffix(')').unwrap();
@@ -433,25 +438,29 @@ pub fn custom() -> Custom {
 }
 "#;
 
+/// Held while a test builds projects, since all their libraries have one name in one build folder.
+pub(crate) static BUILDING: Mutex<()> = Mutex::new(());
+
 /// Runs Cargo in an emitted project. Sharing our build folder spares compiling most libraries again.
-fn cargo(project: &Project, line: &str) -> Command {
+pub(crate) fn cargo(project: &Project, line: &str) -> Command {
     let mut command = Command::new(env!("CARGO"));
     command.args(line.split(' ')).current_dir(project.path("out"));
     command.env("CARGO_TARGET_DIR", repository().join("target"));
     command
 }
 
+/// It is formatted, has no warning, builds from its lock, and passes its own tests.
+pub(crate) fn check(project: &Project) {
+    for line in ["fmt --check", "clippy --locked --all-targets -- -D warnings", "build --locked"] {
+        Ran::of(&mut cargo(project, line)).exits(0);
+    }
+    Ran::of(&mut cargo(project, "test")).exits(0).says("test each::tool_");
+}
+
 #[test]
 #[ignore = "builds four projects, which takes minutes"]
 fn projects_build_cleanly_pass_their_tests_and_serve_the_same() {
-    let check = |project: &Project| {
-        for line in
-            ["fmt --check", "clippy --locked --all-targets -- -D warnings", "build --locked"]
-        {
-            Ran::of(&mut cargo(project, line)).exits(0);
-        }
-        Ran::of(&mut cargo(project, "test")).exits(0).says("test each::tool_");
-    };
+    let _turn = BUILDING.lock();
     check(&hostile());
     a_built_project_logs_in();
     for (project, calls, reply) in [soap(), http()] {

@@ -4,7 +4,7 @@ use serde_json::{Value, json};
 use toolkiln::base::{OperationKey, Risk};
 use toolkiln::eval::mock::Samples;
 use toolkiln::runtime::{Fake, FakeRequest};
-use toolkiln::server::{Bundle, Overrides, Watched};
+use toolkiln::server::{Bundle, Compiled, Overrides, Watched};
 
 use crate::support::{Client, Era, Person, Project, Ran, document};
 
@@ -333,7 +333,8 @@ fn an_emitted_project_has_the_same_mock_and_none_of_its_secrets() {
     let (surface, settings) = (&files["compiled/surface.json"], &files["compiled/settings.json"]);
     let mock = later.to_string();
     let overrides = Overrides { mock: true, ..Overrides::default() };
-    let loaded = Bundle { surface, settings, mock: &mock }.load(&overrides, Watched::default());
+    let compiled = Compiled { prefix: None, surface, settings, mock: &mock };
+    let loaded = Bundle::of([compiled]).load(&overrides, Watched::default());
     assert!(format!("{:?}", loaded.err()).contains("has version 2"));
 }
 

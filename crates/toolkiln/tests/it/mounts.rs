@@ -6,7 +6,7 @@ use crate::support::site::Site;
 use crate::support::{Project, Ran, Reply, TOKEN, Upstream, crm, notes, single};
 
 /// The notes API as `memo` and the CRM as `crm`, each with its own server, token and overlay.
-fn mounted(apis: [&Upstream; 2], more: Value) -> Project {
+pub(crate) fn mounted(apis: [&Upstream; 2], more: Value) -> Project {
     let mut project = Project::new(&Value::Null);
     project.env.push(("CRM_TOKEN", "another-made-up-token".into()));
     for ((name, document), api) in [("memo", notes()), ("crm", crm())].into_iter().zip(apis) {
@@ -102,7 +102,8 @@ fn nothing_that_is_meant_for_one_api_is_shared_or_dropped() {
         Ran::of(&mut project.bare(&format!("serve --config all.yaml {flags}"))).exits(2)
     };
     serve("--bearer-env CRM_TOKEN").says("flags about one API");
-    serve("--out server").says("can only be served");
+    serve("--out server --base-url http://127.0.0.1:9").says("flags about one API");
+    Ran::of(&mut project.bare("inspect --config all.yaml")).exits(2).says("is about one API");
     for (config, words) in [
         ("mounts: {memo: memo/config.yaml}\nexclude: ['DELETE *']", "`exclude` is about one API"),
         ("mounts: {a: memo/config.yaml, b: memo/config.yaml}", "both called `test`"),

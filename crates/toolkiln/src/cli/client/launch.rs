@@ -7,12 +7,13 @@ use std::path::Path;
 use clap::Args;
 use toolkiln::base::Diagnostic;
 use toolkiln::config::{Config, Confirmation, HeaderSource};
-use toolkiln::emit::Emitted;
-use toolkiln::server::LayoutChoice;
+use toolkiln::emit::{Emitted, server_name};
+use toolkiln::server::{LayoutChoice, Watched};
 use toolkiln::{Project, state_dir};
 
 use super::secrets;
 use super::typed::{Typed, absolute};
+use crate::cli::apis::Api;
 use crate::cli::args::{Running, Source};
 use crate::cli::terminal;
 
@@ -54,29 +55,37 @@ impl Launch {
         if let Some(folder) = source.spec.as_deref().filter(|spec| spec.is_dir()) {
             return Self::of_project(folder, typed);
         }
-        let project = Project::open(running.config(source)?)?;
-        secrets::refuse_in_flags(&typed.given, Some(&project.api))?;
-        if *locked && !project.source_changes()?.is_empty() {
-            terminal::say(
-                "warning: the sources changed after the review, so --locked will not start",
-            );
-        }
-        let compilation = project.compile()?;
-        if compilation.lacks_server() && !running.mock {
-            terminal::say(
-                "warning: the description names no absolute server URL, so calls need --base-url",
-            );
-        }
-        let mut variables = if running.mock { BTreeMap::new() } else { compilation.variables() };
-        variables.extend(fetch_variables(&project.config));
-        variables.extend(project.config.store_variable());
+        let mut variables = BTreeMap::new();
+        let compile = |project: &Project| {
+            secrets::refuse_in_flags(&typed.given, Some(&project.api))?;
+            if *locked && !project.source_changes()?.is_empty() {
+                terminal::say(
+                    "warning: the sources changed after the review, so --locked will not start",
+                );
+            }
+            let compilation = project.compile()?;
+            if compilation.lacks_server() && !running.mock {
+                terminal::say(
+                    "warning: the description names no absolute server URL, so calls need --base-url",
+                );
+            }
+            if !running.mock {
+                variables.extend(compilation.variables());
+            }
+            variables.extend(fetch_variables(&project.config));
+            variables.extend(project.config.store_variable());
+            Ok(compilation.surface())
+        };
+        let apis =
+            source.each_api(running.config(source)?, &mut Watched::default(), compile, Ok)?;
+        let queues = |api: &Api| api.project.config.confirmation == Confirmation::Operator;
         Ok(Self {
-            name: compilation.surface().service.name,
+            name: server_name(apis.iter().map(|api| (api.prefix.as_ref(), &api.surface))),
             command: this_program()?,
             args: [vec!["serve".to_owned()], typed.words()?].concat(),
             variables,
             settings: shared_state()?,
-            always_queues: project.config.confirmation == Confirmation::Operator,
+            always_queues: apis.iter().any(queues),
         })
     }
 
@@ -90,14 +99,14 @@ impl Launch {
             true => (built_program(folder, &project)?, words.into_iter().skip(1).collect()),
             false => (this_program()?, [vec!["serve".to_owned()], words].concat()),
         };
-        let (surface, deployed) = project.bundle().read()?;
+        let apis = project.bundle().read()?;
         Ok(Self {
-            name: surface.service.name,
+            name: server_name(apis.iter().map(|api| (api.prefix.as_ref(), &api.surface))),
             command,
             args,
             variables: if running.mock { BTreeMap::new() } else { project.manifest.variables },
             settings: shared_state()?,
-            always_queues: deployed.operator_confirms,
+            always_queues: apis.iter().any(|api| api.deployed.operator_confirms),
         })
     }
 }
@@ -110,7 +119,7 @@ fn built_program(folder: &Path, project: &Emitted) -> Result<String, Diagnostic>
         .join("release")
         .join(format!("{}{}", project.manifest.package, env::consts::EXE_SUFFIX));
     let changed = |path: &Path| path.metadata().and_then(|file| file.modified()).ok();
-    let last_edit = Emitted::BUILT_IN.iter().filter_map(|path| changed(&folder.join(path))).max();
+    let last_edit = project.built_in().filter_map(|path| changed(&folder.join(path))).max();
     let fault = match changed(&program) {
         None => Some("does not exist yet"),
         built => (built < last_edit).then_some("is older than the project"),
