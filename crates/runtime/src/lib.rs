@@ -45,8 +45,8 @@ pub use follow::Suggestion;
 pub use hooks::Hooks;
 pub use keyed::Keyed;
 pub use oauth::{
-    BrowserLogin, ClientAuth, DeviceLogin, Endpoint, Endpoints, Grant, Login, Logout, OauthClient,
-    OauthError, Redirect, StoredTokens,
+    BrowserLogin, ClientAuth, DeviceLogin, Endpoint, Endpoints, Grant, Login, Logout, Metadata,
+    OauthClient, OauthError, Redirect, StoredTokens,
 };
 pub use observer::Observer;
 pub use random::secret_id;

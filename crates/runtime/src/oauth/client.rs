@@ -84,16 +84,6 @@ pub struct Endpoints {
 pub struct Endpoint(#[schemars(with = "String")] pub(super) Url);
 
 impl Endpoint {
-    /// Where an issuer at this URL may publish its metadata: by OpenID Connect Discovery, or RFC 8414.
-    pub fn metadata_urls(&self) -> [String; 2] {
-        let (origin, path) =
-            (self.0.origin().ascii_serialization(), self.0.path().trim_end_matches('/'));
-        [
-            format!("{origin}{path}/.well-known/openid-configuration"),
-            format!("{origin}/.well-known/oauth-authorization-server{path}"),
-        ]
-    }
-
     /// Whether `issuer` is this URL. Providers differ on the closing slash.
     pub(super) fn is(&self, issuer: &str) -> bool {
         let stem = |url: &Url| url.as_str().trim_end_matches('/').to_owned();
@@ -172,6 +162,9 @@ impl TryFrom<String> for Redirect {
             let is_local = url.scheme() == "http" && host.is_loopback();
             is_local.then(|| SocketAddr::new(host, url.port().unwrap_or(0)))
         });
+        if text.contains('#') {
+            return Err("a redirect has no fragment");
+        }
         let wrong = "the redirect must be on loopback, such as http://127.0.0.1:8765/callback";
         Ok(Self { address: address.ok_or(wrong)?, text })
     }

@@ -97,9 +97,7 @@ impl Login {
         if self.0.client.scopes.is_some() {
             return Ok(scopes);
         }
-        let metadata = self.0.metadata().await?;
-        let offered = metadata.and_then(|it| it.get("scopes_supported")?.as_array());
-        if offered.is_some_and(|all| all.contains(&OFFLINE.into()))
+        if self.0.metadata().await?.is_some_and(|it| it.offers_scope(OFFLINE))
             && !scopes.iter().any(|scope| scope == OFFLINE)
         {
             scopes.push(OFFLINE.to_owned());
@@ -138,13 +136,13 @@ impl Login {
         query: &str,
     ) -> Result<bool, OauthError> {
         let provider = &self.0;
-        let issuers = provider.client.issuer.as_ref().zip(parameter(query, "iss"));
-        if !begun.is_answered_by(query) || issuers.is_some_and(|(ours, named)| !ours.is(&named)) {
+        if !begun.is_answered_by(query) || !provider.sent_back(parameter(query, "iss").as_deref()) {
             let foreign = "the browser came back from another issuer, or another login";
             return Err(OauthError::Setup(foreign.to_owned()));
         }
-        let Some(code) = parameter(query, "code") else {
-            let error = parameter(query, "error").unwrap_or_else(|| "no code".to_owned());
+        let error = parameter(query, "error");
+        let Some(code) = parameter(query, "code").filter(|_| error.is_none()) else {
+            let error = error.unwrap_or_else(|| "no code".to_owned());
             let description = parameter(query, "error_description");
             return Err(OauthError::refused(&error, description.as_deref()));
         };

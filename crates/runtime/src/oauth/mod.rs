@@ -2,6 +2,7 @@
 
 mod client;
 mod login;
+mod metadata;
 mod provider;
 mod stored;
 mod token;
@@ -12,6 +13,7 @@ use std::time::{Duration, Instant};
 
 pub use client::{ClientAuth, Endpoint, Endpoints, Grant, OauthClient, Redirect};
 pub use login::{BrowserLogin, DeviceLogin, Login, Logout};
+pub use metadata::Metadata;
 pub(crate) use provider::Provider;
 pub use stored::StoredTokens;
 use tokio::sync::Mutex;

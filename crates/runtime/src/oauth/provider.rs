@@ -6,7 +6,6 @@ use std::time::Duration;
 
 use oauth2::basic::{BasicClient, BasicTokenResponse};
 use oauth2::{AuthType, ClientId, ClientSecret, RefreshToken, Scope, TokenUrl};
-use serde_json::{Map, Value};
 use tokio::sync::OnceCell;
 use toolkiln_base::{Digest, Hasher};
 use toolkiln_surface::Surface;
@@ -14,7 +13,7 @@ use toolkiln_surface::Surface;
 use super::stored::TokenFile;
 use super::token::Token;
 use super::wire::{self, Wire};
-use super::{ClientAuth, Endpoint, Grant, OauthClient, OauthError};
+use super::{ClientAuth, Endpoint, Grant, Metadata, OauthClient, OauthError};
 use crate::credentials::sendable;
 use crate::http::Request;
 use crate::transport::Transport;
@@ -31,7 +30,7 @@ pub(crate) struct Provider {
     pub(super) scopes: Vec<String>,
     transport: Arc<Transport>,
     folder: PathBuf,
-    metadata: OnceCell<Map<String, Value>>,
+    metadata: OnceCell<Metadata>,
 }
 
 /// One of a provider's endpoints.
@@ -99,26 +98,35 @@ impl Provider {
     }
 
     /// What the issuer says of itself. There is none unless an issuer is configured.
-    pub(super) async fn metadata(&self) -> Result<Option<&Map<String, Value>>, OauthError> {
+    pub(super) async fn metadata(&self) -> Result<Option<&Metadata>, OauthError> {
         let Some(issuer) = &self.client.issuer else { return Ok(None) };
         self.metadata.get_or_try_init(|| self.discover(issuer)).await.map(Some)
     }
 
-    async fn discover(&self, issuer: &Endpoint) -> Result<Map<String, Value>, OauthError> {
-        let mut status = 0;
-        for address in issuer.metadata_urls() {
+    async fn discover(&self, issuer: &Endpoint) -> Result<Metadata, OauthError> {
+        let get = |address| async move {
             let request = Request { method: "GET".to_owned(), address, ..Request::default() };
             let response = wire::send(&self.transport, &request).await?;
-            status = response.status;
-            let found = serde_json::from_slice::<Map<_, _>>(&response.body);
-            let Some(metadata) = found.ok().filter(|_| status == 200) else { continue };
-            if !metadata.get("issuer").and_then(Value::as_str).is_some_and(|it| issuer.is(it)) {
-                let wrong = format!("the metadata at {} is of another issuer", issuer.0);
-                return Err(OauthError::Setup(wrong));
-            }
-            return Ok(metadata);
+            let json = serde_json::from_slice(&response.body).unwrap_or_default();
+            Ok::<_, OauthError>((response.status, json))
+        };
+        let metadata = Metadata::discover(issuer, get).await?.map_err(|status| {
+            OauthError::Unavailable(format!("{} has no metadata (status {status})", issuer.0))
+        })?;
+        if !issuer.is(metadata.issuer()) {
+            let wrong = format!("the metadata at {} is of another issuer", issuer.0);
+            return Err(OauthError::Setup(wrong));
         }
-        Err(OauthError::Unavailable(format!("{} has no metadata (status {status})", issuer.0)))
+        Ok(metadata)
+    }
+
+    /// Whether a browser that came back with this `iss` was sent by this client's issuer.
+    pub(super) fn sent_back(&self, iss: Option<&str>) -> bool {
+        match self.metadata.get() {
+            Some(metadata) => metadata.sent_back(iss),
+            // The config names every URL, so all that is known of the issuer is there.
+            None => self.client.issuer.as_ref().zip(iss).is_none_or(|(ours, named)| ours.is(named)),
+        }
     }
 
     /// The configured URL, or else the configured issuer's.
@@ -128,7 +136,7 @@ impl Provider {
             return Ok(configured.cloned());
         }
         let metadata = self.metadata().await?;
-        let named = metadata.and_then(|it| it.get(&format!("{name}_endpoint"))?.as_str());
+        let named = metadata.and_then(|it| it.text(&format!("{name}_endpoint")));
         let unusable = |why| OauthError::Setup(format!("the issuer's `{name}_endpoint`: {why}"));
         named.map(|url| url.to_owned().try_into().map_err(unusable)).transpose()
     }

@@ -105,9 +105,12 @@ impl Wire<'_> {
         let Response { status, body, .. } = send(self.transport, &request).await?;
         let members = serde_json::from_slice::<Map<_, _>>(&body).ok();
         let is_error = |it: &Map<_, _>| it.get("error").is_some_and(Value::is_string);
+        // Only the device flow has a word of its own for being asked too often.
+        let is_busy =
+            |it: &Map<String, Value>| status >= 500 || status == 429 && it["error"] != "slow_down";
         let (status, members) = match members {
             // Some providers refuse with 200.
-            Some(members) if is_error(&members) && status < 500 => {
+            Some(members) if is_error(&members) && !is_busy(&members) => {
                 (http::StatusCode::BAD_REQUEST, without_secrets(members, &secrets))
             }
             _ if (200..300).contains(&status) => {

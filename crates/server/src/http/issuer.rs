@@ -7,7 +7,7 @@ use jsonwebtoken::errors::ErrorKind;
 use jsonwebtoken::jwk::Jwk;
 use jsonwebtoken::{AlgorithmFamily, DecodingKey, Header, Validation};
 use serde_json::Value;
-use toolkiln_runtime::Endpoint;
+use toolkiln_runtime::{Endpoint, Metadata};
 
 use crate::outbound;
 use crate::team::{OAuth, SecureUrl};
@@ -66,7 +66,8 @@ impl Key {
     fn read(jwk: &Value) -> Option<Self> {
         let decoding =
             DecodingKey::from_jwk(&serde_json::from_value::<Jwk>(jwk.clone()).ok()?).ok()?;
-        let signs = jwk.get("use").is_none_or(|purpose| purpose == "sig");
+        let signs = jwk.get("use").is_none_or(|purpose| purpose == "sig")
+            && jwk["key_ops"].as_array().is_none_or(|all| all.iter().any(|it| it == "verify"));
         // A shared secret that is published proves nothing.
         (signs && decoding.family() != AlgorithmFamily::Hmac).then(|| Self {
             id: jwk["kid"].as_str().map(str::to_owned),
@@ -82,6 +83,13 @@ impl Key {
     }
 }
 
+/// An issuer signs other things with the same keys, such as notices of a logout (RFC 8725). RFC 9068
+/// has `at+jwt`, and many providers write `JWT`.
+fn may_be_access_token(typ: &str) -> bool {
+    let typ = typ.to_ascii_lowercase();
+    matches!(typ.trim_start_matches("application/"), "at+jwt" | "jwt" | "jose")
+}
+
 impl Issuer {
     /// The claims of a token that this provider signed for this server, and that is in force.
     pub(super) async fn verify(
@@ -93,6 +101,9 @@ impl Issuer {
         let header = header.map_err(|_| Rejection::Invalid("the token is not a signed JWT"))?;
         if header.crit.is_some() || header.alg.family() == AlgorithmFamily::Hmac {
             return Err(Rejection::Invalid("the token is signed in a way that is not taken"));
+        }
+        if !header.typ.as_deref().is_none_or(may_be_access_token) {
+            return Err(Rejection::Invalid("the token's `typ` is not that of an access token"));
         }
         let mut rules = Validation::new(header.alg);
         rules.set_required_spec_claims(&["exp", "iss", "aud"]);
@@ -171,25 +182,29 @@ impl Issuer {
         Ok(Keys { all: keys.iter().filter_map(Key::read).collect(), fetched: Instant::now() })
     }
 
+    pub(super) async fn metadata(&self) -> Result<Metadata, String> {
+        let get = |url: String| async move {
+            let (status, json) = outbound::send(|client| client.get(url)).await?;
+            Ok::<_, String>((status.as_u16(), json))
+        };
+        let issuer = Endpoint::try_from(self.url.as_str().to_owned())?;
+        let found = Metadata::discover(&issuer, get).await?;
+        let metadata = found.map_err(|status| format!("it has no metadata (status {status})"))?;
+        match metadata.issuer() {
+            own if own == self.url.as_str() => Ok(metadata),
+            own => Err(format!(
+                "its metadata names the issuer {own:?}, which `team.oauth.issuer` must equal"
+            )),
+        }
+    }
+
     /// A URL in the provider's metadata.
     pub(super) async fn endpoint(&self, name: &str) -> Result<SecureUrl, String> {
-        for url in Endpoint::try_from(self.url.as_str().to_owned())?.metadata_urls() {
-            let (_, metadata) = outbound::send(|client| client.get(url)).await?;
-            match metadata["issuer"].as_str() {
-                None => continue,
-                Some(own) if own != self.url.as_str() => {
-                    return Err(format!(
-                        "its metadata names the issuer {own:?}, which `team.oauth.issuer` must equal"
-                    ));
-                }
-                Some(_) => {
-                    let url = metadata[name].as_str().unwrap_or_default().to_owned();
-                    return url
-                        .try_into()
-                        .map_err(|_| format!("its metadata has no secure `{name}`"));
-                }
-            }
-        }
-        Err("it publishes no metadata".to_owned())
+        endpoint_in(&self.metadata().await?, name)
     }
+}
+
+pub(super) fn endpoint_in(metadata: &Metadata, name: &str) -> Result<SecureUrl, String> {
+    let url = metadata.text(name).unwrap_or_default().to_owned();
+    url.try_into().map_err(|_| format!("its metadata has no secure `{name}`"))
 }

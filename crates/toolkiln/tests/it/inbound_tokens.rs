@@ -7,6 +7,7 @@ use base64::Engine as _;
 use base64::engine::general_purpose::URL_SAFE_NO_PAD as BASE64;
 use serde_json::{Value, json};
 
+use crate::support::oauth::{each, fields, granted};
 use crate::support::site::{Site, shared_notes, status};
 use crate::support::{Project, Reply, Upstream};
 
@@ -19,7 +20,10 @@ fn pair(number: u8) -> Ed25519KeyPair {
 
 fn key_set(numbers: &[u8]) -> Reply {
     let key = |n: &u8| json!({"kty": "OKP", "crv": "Ed25519", "kid": n.to_string(), "x": BASE64.encode(pair(*n).public_key())});
-    let unusable = [json!({"kty": "future"}), json!({"kty": "oct", "kid": "1", "k": "c2VjcmV0"})];
+    let mut for_wrapping = key(&2);
+    (for_wrapping["kid"], for_wrapping["key_ops"]) = ("1".into(), json!(["wrapKey"]));
+    let shared = json!({"kty": "oct", "kid": "1", "k": "c2VjcmV0"});
+    let unusable = [json!({"kty": "future"}), shared, for_wrapping];
     Reply::json(
         200,
         json!({"keys": unusable.into_iter().chain(numbers.iter().map(key)).collect::<Value>()}),
@@ -62,6 +66,11 @@ fn only_a_signed_current_token_for_this_server_is_taken() {
     assert!(project.read("audit.jsonl").contains(r#""caller":"oauth:u1""#));
     assert!(!format!("{:?}", api.take()).contains(&good));
 
+    for typ in ["JWT", "at+jwt", "application/AT+JWT"] {
+        let typed = signed(json!({"alg": "EdDSA", "typ": typ}), 1, json!({}));
+        assert_eq!(status(site.bearing(&typed).listing()), 200, "{typ}");
+    }
+
     let unsigned = signed(json!({"alg": "none"}), 1, json!({}));
     for (token, cause) in [
         (token(1, json!({"aud": "https://other.example"})), "another audience"),
@@ -76,6 +85,7 @@ fn only_a_signed_current_token_for_this_server_is_taken() {
         (token(1, json!({"cnf": {"jkt": "x"}})), "bound"),
         (signed(json!({"alg": "EdDSA", "kid": "1"}), 2, json!({})), "not signed by"),
         (signed(json!({"alg": "HS256", "kid": "1"}), 1, json!({})), "not taken"),
+        (signed(json!({"alg": "EdDSA", "typ": "logout+jwt"}), 1, json!({})), "`typ`"),
         (unsigned[..=unsigned.rfind('.').unwrap()].to_owned(), "not a signed JWT"),
     ] {
         let refused = site.bearing(&token).listing().send().unwrap();
@@ -162,4 +172,39 @@ fn a_page_session_ends_when_the_settings_no_longer_give_its_role() {
         ("/mcp\"", "/other\""),
     ];
     assert_eq!(changes.map(is_in), [true, false, false, false]);
+}
+
+#[test]
+fn an_approver_signs_in_only_with_a_code_that_the_issuer_sent_back() {
+    let (keys, api) = (Upstream::new(vec![key_set(&[1])]), Upstream::ok());
+    let mut tokens = None;
+    let issuer = Upstream::knowing_its_url(|url| {
+        let token = token(1, json!({"iss": url, "scope": "mcp:approve"}));
+        let tokens = &tokens.insert(Upstream::new(vec![granted(&token, 600, None)])).url;
+        let metadata = json!({"issuer": url, "authorization_endpoint": url, "token_endpoint": tokens,
+            "authorization_response_iss_parameter_supported": true});
+        vec![Reply::json(200, metadata)]
+    });
+    let (mut project, tokens) = (guarded(&keys), tokens.unwrap());
+    let mut config: Value = project.read("config.yaml").parse().unwrap();
+    config["team"]["oauth"]["issuer"] = issuer.url.clone().into();
+    config["team"]["oauth"]["sign_in"] = json!({"client_id": "page", "client_secret_env": "WORD"});
+    project.write("config.yaml", config.to_string());
+    project.env.push(("WORD", "made-up".into()));
+    let site = Site::of(&project, &api, "");
+
+    let begun = site.get("/approvals/sign-in").send().unwrap();
+    let header = |name| begun.headers()[name].to_str().unwrap();
+    let asked = fields(header("location").split_once('?').unwrap().1);
+    let come_back = |more: String| {
+        let path = format!("/approvals/callback?code=c&state={}{more}", asked["state"]);
+        status(site.get(&path).header("cookie", header("set-cookie").split(';').next().unwrap()))
+    };
+    let own = format!("&iss={}", issuer.url);
+    let wrong = [String::new(), format!("{own}/"), format!("{own}&error=access_denied")];
+    assert_eq!((wrong.map(come_back), tokens.take().len()), ([403; 3], 0));
+    assert_eq!((come_back(own), asked["client_id"].as_str()), (303, "page"));
+    let sent = tokens.take();
+    assert_eq!(sent[0].header("authorization"), Some("Basic cGFnZTptYWRlLXVw"));
+    assert_eq!(each(&sent, "client_id"), [""]);
 }

@@ -126,6 +126,7 @@ fn providers_that_bend_the_standard_work_and_broken_ones_leak_nothing() {
         (Reply::json(200, json!({"access_token": "a\r\nX: y"})), "no bearer token"),
         (Reply::json(200, json!({"access_token": "a", "token_type": "DPoP"})), "no bearer token"),
         (Reply::json(307, "").with(&format!("location: {}", elsewhere.url)), "status 307"),
+        (Reply::json(429, json!({"error": "too_many_requests"})), "Call again later"),
         (Reply::Endless, "larger than the limit"),
     ] {
         let it = Secured::new(CLIENT, vec![answer], fine());
@@ -175,6 +176,7 @@ fn a_config_that_cannot_be_right_is_refused() {
         (format!("{whole}, parameters: {{client_secret: hunter2}}"), "is a secret"),
         (format!("{whole}, parameters: {{state: x}}"), "sets the parameter `state` itself"),
         (format!("{whole}, redirect_uri: 'http://0.0.0.0:80/'"), "must be on loopback"),
+        (format!("{whole}, redirect_uri: 'http://127.0.0.1/#a'"), "has no fragment"),
         (format!("{whole}, token_env: A"), "cannot go with"),
         (format!("{whole}, refresh_token_env: A"), "go together"),
         ("type: oauth2".to_owned(), "give `token_env`, or a `grant`"),
@@ -204,6 +206,27 @@ fn metadata_of_another_issuer_gets_no_secret() {
         ["/.well-known/openid-configuration", "/.well-known/oauth-authorization-server/base"];
     assert_eq!(targets, wanted);
     assert!(it.provider.take().is_empty());
+}
+
+#[test]
+fn metadata_is_found_in_each_place_that_a_standard_gives_it_and_in_no_error_page() {
+    for misses in 0..3 {
+        let it = Secured::new(CLIENT, two_tokens(), fine());
+        let issuer = Upstream::knowing_its_url(|url| {
+            let miss = Reply::json(404, json!({"issuer": url}));
+            let found = Reply::json(200, json!({"issuer": url, "token_endpoint": it.provider.url}));
+            [vec![miss; misses], vec![found]].concat()
+        });
+        let url = &issuer.url;
+        it.configure(&format!("auth: {{type: oauth2, client_id: a, issuer: '{url}', {CLIENT}}}"));
+        it.list().exits(0);
+        let places = [
+            "/.well-known/openid-configuration",
+            "/.well-known/oauth-authorization-server/base",
+            "/.well-known/openid-configuration/base",
+        ];
+        assert_eq!(issuer.take().pop().unwrap().target, places[misses]);
+    }
 }
 
 #[test]

@@ -10,7 +10,7 @@ use serde_json::json;
 use toolkiln::base::Digest;
 
 use crate::support::oauth::{Secured, each, fields, fine, granted};
-use crate::support::{Ran, Reply};
+use crate::support::{Ran, Reply, Upstream};
 
 pub(crate) const LOGIN: &str = "grant: login, authorization_url: 'PROVIDER/auth', \
     device_authorization_url: 'PROVIDER/device', revocation_url: 'PROVIDER/revoke'";
@@ -85,10 +85,30 @@ fn a_browser_login_proves_its_verifier_and_lasts_until_logout() {
 fn a_refusal_or_another_issuer_ends_a_login_with_no_token_request() {
     let it = Secured::new(LOGIN, fine(), fine());
     Waiting::start(&it).finish("error=access_denied").exits(1).says("`access_denied`");
+    Waiting::start(&it).finish("code=c&error=server_error").exits(1).says("`server_error`");
     let keys = format!("{LOGIN}, scopes: [a], issuer: 'PROVIDER'");
     let it = Secured::new(&keys, fine(), fine());
     Waiting::start(&it).finish("code=c&iss=https://id.example.com").exits(1).says("another issuer");
     assert!(it.provider.take().is_empty());
+}
+
+#[test]
+fn an_issuer_that_promises_to_name_itself_must_do_so_to_the_letter() {
+    for (promises, iss, code) in
+        [(true, "", 1), (true, "&iss=ISSUER/", 1), (true, "&iss=ISSUER", 0), (false, "", 0)]
+    {
+        let issuer = Upstream::knowing_its_url(|url| {
+            let metadata =
+                json!({"issuer": url, "authorization_response_iss_parameter_supported": promises});
+            vec![Reply::json(200, metadata)]
+        });
+        let keys = format!("{LOGIN}, issuer: '{}'", issuer.url);
+        let it = Secured::new(&keys, vec![granted("access-1", 3600, None)], fine());
+        Waiting::start(&it)
+            .finish(&format!("code=c{iss}").replace("ISSUER", &issuer.url))
+            .exits(code);
+        assert_eq!(it.provider.take().len(), usize::from(code == 0));
+    }
 }
 
 #[test]

@@ -17,10 +17,11 @@ use url::Url;
 use super::page::{Failed, FormToken};
 use super::session::{Cookie, Session, secret};
 use super::{MAX_FORM_BYTES, PAGE_PATH, parse_form};
+use crate::http::issuer::endpoint_in;
 use crate::http::refusal::Refusal;
 use crate::http::{Site, guard, site_url};
 use crate::live::Current;
-use crate::team::{OAuth, SecureUrl, SignIn};
+use crate::team::{OAuth, SignIn};
 use crate::{Team, outbound};
 
 pub(super) const CALLBACK_PATH: &str = "/approvals/callback";
@@ -63,27 +64,15 @@ fn failed(cause: impl std::fmt::Display) -> Refusal {
     Refusal::forbidden("sign_in_failed", format!("signing in failed: {cause}"))
 }
 
-impl Site {
-    async fn endpoint(&self, oauth: &OAuth, name: &str) -> Result<SecureUrl, Refusal> {
-        self.issuer.of(oauth).endpoint(name).await.map_err(|cause| {
-            Refusal::unavailable(
-                "issuer_unreachable",
-                format!("the identity provider cannot be used: {cause}"),
-            )
-        })
-    }
+fn unreachable(cause: String) -> Refusal {
+    let message = format!("the identity provider cannot be used: {cause}");
+    Refusal::unavailable("issuer_unreachable", message)
+}
 
+impl Site {
     /// What both halves of the flow say alike.
-    fn flow_parameters(
-        &self,
-        team: &Team,
-        oauth: &OAuth,
-        client: &SignIn,
-    ) -> Vec<(&'static str, String)> {
-        let mut all = vec![
-            ("client_id", client.client_id.clone()),
-            ("redirect_uri", site_url(team, self.bound) + CALLBACK_PATH),
-        ];
+    fn flow_parameters(&self, team: &Team, oauth: &OAuth) -> Vec<(&'static str, String)> {
+        let mut all = vec![("redirect_uri", site_url(team, self.bound) + CALLBACK_PATH)];
         all.extend(
             Url::parse(&oauth.audience).is_ok().then(|| ("resource", oauth.audience.clone())),
         );
@@ -104,15 +93,17 @@ pub(super) async fn to_provider(
     let ((oauth, client), verifier) = (provider(&current.team)?, secret()?);
     let own_scopes = client.scopes.iter().map(String::as_str);
     let scope = own_scopes.chain(oauth.approvers_scopes()).collect::<Vec<_>>().join(" ");
-    let mut asked = site.flow_parameters(&current.team, oauth, client);
+    let mut asked = site.flow_parameters(&current.team, oauth);
     asked.extend([
+        ("client_id", client.client_id.clone()),
         ("response_type", "code".to_owned()),
         ("state", state_of(&verifier)),
         ("code_challenge", URL_SAFE_NO_PAD.encode(Digest::of(&verifier).bytes())),
         ("code_challenge_method", "S256".to_owned()),
         ("scope", if scope.is_empty() { "openid".to_owned() } else { scope }),
     ]);
-    let endpoint = site.endpoint(oauth, "authorization_endpoint").await?;
+    let endpoint =
+        site.issuer.of(oauth).endpoint("authorization_endpoint").await.map_err(unreachable)?;
     let url = Url::parse_with_params(endpoint.as_str(), asked).map_err(failed)?;
     Ok((VERIFIER.set(&verifier, PATIENCE, &current.team), Redirect::to(url.as_str())))
 }
@@ -122,6 +113,7 @@ struct Callback {
     state: Option<String>,
     code: Option<String>,
     error: Option<String>,
+    iss: Option<String>,
 }
 
 pub(super) async fn from_provider(
@@ -132,14 +124,19 @@ pub(super) async fn from_provider(
 ) -> Result<impl IntoResponse, Failed> {
     site.require_sign_in()?;
     let (oauth, client) = provider(&current.team)?;
-    let Callback { state, code, error } = parse_form(query.unwrap_or_default().as_bytes())?;
+    let Callback { state, code, error, iss } = parse_form(query.unwrap_or_default().as_bytes())?;
     let verifier = VERIFIER.get(&headers).filter(|verifier| state == Some(state_of(verifier)));
     let verifier = verifier.ok_or_else(|| {
         failed("it was not started in this browser at `team.url`, or took too long")
     })?;
+    let metadata = site.issuer.of(oauth).metadata().await.map_err(unreachable)?;
+    if !metadata.sent_back(iss.as_deref()) {
+        return Err(failed("the browser came back from another issuer").into());
+    }
     let refused = |error: &str| failed(format!("the provider said `{}`", text::shorten(error, 80)));
+    let code = code.filter(|_| error.is_none());
     let code = code.ok_or_else(|| refused(&error.unwrap_or_default()))?;
-    let mut form = site.flow_parameters(&current.team, oauth, client);
+    let mut form = site.flow_parameters(&current.team, oauth);
     form.extend([
         ("grant_type", "authorization_code".to_owned()),
         ("code", code),
@@ -148,7 +145,9 @@ pub(super) async fn from_provider(
     let password = client.client_secret_env.as_ref().map(std::env::var).transpose();
     let password =
         password.map_err(|_| failed("the variable with the client's secret is not set"))?;
-    let endpoint = site.endpoint(oauth, "token_endpoint").await?;
+    // A client names itself in one place (RFC 6749, 2.3), and some providers refuse two.
+    form.extend(password.is_none().then(|| ("client_id", client.client_id.clone())));
+    let endpoint = endpoint_in(&metadata, "token_endpoint").map_err(unreachable)?;
     // RFC 6749 has both halves form-encoded before they are joined.
     let encoded =
         |text: &str| url::form_urlencoded::byte_serialize(text.as_bytes()).collect::<String>();

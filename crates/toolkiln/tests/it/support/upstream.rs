@@ -100,12 +100,16 @@ impl Upstream {
     }
 
     pub(crate) fn new(replies: Vec<Reply>) -> Self {
+        Self::knowing_its_url(|_| replies)
+    }
+
+    pub(crate) fn knowing_its_url(replies: impl FnOnce(&str) -> Vec<Reply>) -> Self {
         let listener = TcpListener::bind("127.0.0.1:0").unwrap();
         let upstream = Self {
             url: format!("http://{}/base", listener.local_addr().unwrap()),
             log: Arc::default(),
         };
-        let (log, replies) = (upstream.log.clone(), Arc::new(replies));
+        let (log, replies) = (upstream.log.clone(), Arc::new(replies(&upstream.url)));
         std::thread::spawn(move || {
             for stream in listener.incoming().flatten() {
                 let (log, replies) = (log.clone(), replies.clone());
