@@ -1,19 +1,24 @@
 use std::sync::Arc;
 
 use rmcp::model::{
-    CallToolRequestParams, CallToolResponse, Implementation, InitializeResult,
-    ListResourceTemplatesResult, ListResourcesResult, ListToolsResult, PaginatedRequestParams,
-    ReadResourceRequestParams, ReadResourceResponse, ReadResourceResult, ServerCapabilities,
-    SubscriptionFilter,
+    CallToolRequestParams, CallToolResponse, CustomRequest, CustomResult, ErrorCode,
+    Implementation, InitializeResult, ListResourceTemplatesResult, ListResourcesResult,
+    ListToolsResult, PaginatedRequestParams, ReadResourceRequestParams, ReadResourceResponse,
+    ReadResourceResult, ServerCapabilities, SubscriptionFilter,
 };
 use rmcp::service::{NotificationContext, RequestContext, SubscriptionContext};
 use rmcp::{ErrorData, RoleServer, ServerHandler};
 use tokio::sync::watch;
+use toolkiln_base::text;
 use toolkiln_runtime::{Caller, Consent, Runtime, Step};
 
 use crate::menu::Visit;
 use crate::own::{self, Routed};
 use crate::{Guest, Layout, Menu, Mounted, Standing, catalog, confirm, content, resources};
+
+/// Those that both eras have.
+const METHODS: [&str; 5] =
+    ["tools/list", "tools/call", "resources/list", "resources/templates/list", "resources/read"];
 
 /// An MCP server for one caller, on any of rmcp's transports.
 pub struct Handler {
@@ -156,7 +161,9 @@ impl ServerHandler for Handler {
                 Step::Done(Err(error)) if visit.menu.layout == Layout::Search => {
                     return Ok(own::failure(error).into());
                 }
-                Step::Done(outcome) => return content::result(outcome).map(Into::into),
+                Step::Done(outcome) => {
+                    return content::result(outcome, context.protocol_version()).map(Into::into);
+                }
                 Step::Ask(question) if confirm::is_modern(&context) => {
                     return Ok(confirm::input_required(question).into());
                 }
@@ -194,5 +201,21 @@ impl ServerHandler for Handler {
             resources::read(&self.visit(&context).await, &request.uri, context.ct.cancelled())
                 .await?;
         Ok(ReadResourceResult::new(contents).into())
+    }
+
+    /// A request for one of our methods also comes here, if its parameters do not fit.
+    async fn on_custom_request(
+        &self,
+        CustomRequest { method, .. }: CustomRequest,
+        _: RequestContext<RoleServer>,
+    ) -> Result<CustomResult, ErrorData> {
+        let method = text::shorten(&method, 80);
+        Err(match METHODS.contains(&&*method) {
+            true => ErrorData::invalid_params(format!("invalid parameters for {method}"), None),
+            false => {
+                let message = format!("this server has no method `{method}`");
+                ErrorData::new(ErrorCode::METHOD_NOT_FOUND, message, None)
+            }
+        })
     }
 }

@@ -6,7 +6,7 @@ use serde_json::Value;
 use toolkiln_base::Diagnostic;
 use toolkiln_runtime::{QueuedCall, Ruling, State, StateError, Store, Verdict};
 
-use crate::http::{API_PATH, Answer, Listing};
+use crate::http::{API_PATH, Answer, Listing, Wanted};
 use crate::store::open_state;
 use crate::team::{Origin, SecureUrl};
 use crate::{block_on, os_user, outbound};
@@ -60,9 +60,12 @@ impl Desk {
         })
     }
 
-    pub(crate) fn listing(&self) -> Result<Listing, Diagnostic> {
-        let Some(url) = &self.server else { return self.with_state(Listing::of) };
-        serde_json::from_value(ask_server(|client| client.get(url.as_str()))?).map_err(|_| {
+    pub(crate) fn listing(&self, wanted: Wanted) -> Result<Listing, Diagnostic> {
+        let Some(url) = &self.server else {
+            return self.with_state(|state| Listing::of(state, wanted));
+        };
+        let url = format!("{}?history={}", url.as_str(), wanted.history);
+        serde_json::from_value(ask_server(|client| client.get(url))?).map_err(|_| {
             Diagnostic::error("queue::server", "the answer is not a toolkiln server's")
         })
     }
@@ -70,7 +73,7 @@ impl Desk {
     /// The call of this id, if it can be confirmed from here.
     pub(crate) fn confirmable(&self, id: &str) -> Result<QueuedCall, Diagnostic> {
         if self.server.is_some() {
-            let mut waiting = self.listing()?.pending.into_iter();
+            let mut waiting = self.listing(Wanted::PENDING)?.pending.into_iter();
             return waiting.find(|call| call.id == id).ok_or_else(|| self.not_waiting(id));
         }
         match self.with_state(|state| state.find(id))? {

@@ -3,6 +3,7 @@
 
 use std::collections::HashMap;
 use std::pin::Pin;
+use std::sync::atomic::{AtomicBool, Ordering};
 use std::sync::{Arc, Mutex, OnceLock, PoisonError, RwLock, RwLockReadGuard};
 use std::time::{Duration, Instant};
 
@@ -125,14 +126,17 @@ impl Live {
         self.reading.read().unwrap_or_else(PoisonError::into_inner)
     }
 
-    /// A guest with the roles that `roles` gives them in the team of the moment.
+    /// A guest with the roles that `roles` gives them in the team of the moment. With `has_looked`, the
+    /// files were looked at after its one request had arrived whole, so its first step need not look.
     pub(crate) fn guest(
         self: &Arc<Self>,
         caller: Caller,
         roles: impl Fn(&Team) -> Roles + Send + Sync + 'static,
+        has_looked: bool,
     ) -> Guest {
         let changes = self.sender().as_ref().map(watch::Sender::subscribe);
-        Guest { caller: Arc::new(caller), access: Arc::new(Member(self.clone(), roles)), changes }
+        let access = Arc::new(Member { live: self.clone(), roles, has_looked: has_looked.into() });
+        Guest { caller: Arc::new(caller), access, changes }
     }
 
     /// Ends every client's wait for a change.
@@ -199,16 +203,24 @@ impl Live {
     }
 }
 
-struct Member<F>(Arc<Live>, F);
+struct Member<F> {
+    live: Arc<Live>,
+    roles: F,
+    has_looked: AtomicBool,
+}
 
 impl<F: Fn(&Team) -> Roles + Send + Sync> Access for Member<F> {
     fn refresh(&self) -> Pin<Box<dyn Future<Output = ()> + Send + '_>> {
-        Box::pin(async { _ = self.0.current().await })
+        Box::pin(async {
+            if !self.has_looked.swap(false, Ordering::Relaxed) {
+                self.live.current().await;
+            }
+        })
     }
 
     fn standing(&self) -> Standing {
-        let current = self.0.last();
-        let roles = self.1(&current.team);
+        let current = self.live.last();
+        let roles = (self.roles)(&current.team);
         Standing {
             menu: current.menu_for(&roles),
             is_unattended: current.team.is_unattended(&roles),

@@ -7,6 +7,7 @@ use toolkiln_base::{Diagnostic, text};
 use toolkiln_runtime::{Decided, QueuedCall, Store, Verdict};
 
 use crate::desk::Desk;
+use crate::http::Wanted;
 use crate::table::{self, Column};
 use crate::{Exit, Outcome, terminal};
 
@@ -61,10 +62,14 @@ impl Command {
     /// `store` is the one that the program was emitted with.
     pub(crate) fn run_on(&self, store: Option<Store>) -> Outcome {
         match self {
-            Self::Pending { format, desk } => pending(&desk.on(store).listing()?.pending, *format),
+            Self::Pending { format, desk } => {
+                pending(&desk.on(store).listing(Wanted::PENDING)?.pending, *format)
+            }
             Self::Confirm { id, reason, desk } => confirm(&desk.on(store), id, reason.clone()),
             Self::Deny { id, reason, desk } => deny(&desk.on(store), id, reason.clone()),
-            Self::History { format, desk } => history(&desk.on(store).listing()?.history, *format),
+            Self::History { format, desk } => {
+                history(&desk.on(store).listing(Wanted::default())?.history, *format)
+            }
         }
     }
 }

@@ -66,7 +66,7 @@ impl Server {
             );
         }
         let caller = live.last().menu.runtime().caller().clone();
-        let handler = Handler::of(live.guest(caller, team::sole_caller));
+        let handler = Handler::of(live.guest(caller, team::sole_caller, false));
         let serving = async {
             tokio::spawn(live.watch());
             toolkiln_mcp::serve_stdio(handler, interrupted()).await

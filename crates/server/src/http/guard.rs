@@ -4,7 +4,7 @@ use std::net::IpAddr;
 use std::sync::Arc;
 use std::time::Duration;
 
-use axum::body::{Body, Bytes};
+use axum::body::{Body, Bytes, HttpBody};
 use axum::extract::{Request, State};
 use axum::http::uri::Authority;
 use axum::http::{HeaderMap, HeaderValue, Method, StatusCode, header};
@@ -19,6 +19,12 @@ use super::refusal::Refusal;
 use crate::Team;
 
 const BODY_TIMEOUT: Duration = Duration::from_secs(30);
+/// A body of up to this size is read before its sender is known.
+const SMALL_BODY_BYTES: usize = 16 << 10;
+
+/// Marks a request that had all arrived when the server's files were looked at for it.
+#[derive(Clone, Copy)]
+pub(super) struct ArrivedWhole;
 
 pub(super) async fn own_origin_only(
     State(site): State<Arc<Site>>,
@@ -39,6 +45,11 @@ pub(super) async fn shared_with_pages(
     mut request: Request,
     next: Next,
 ) -> Result<Response, Refusal> {
+    if request.body().size_hint().exact().is_some_and(|it| it <= SMALL_BODY_BYTES as u64) {
+        let body = read_body(std::mem::take(request.body_mut()), SMALL_BODY_BYTES).await?;
+        *request.body_mut() = body.into();
+        request.extensions_mut().insert(ArrivedWhole);
+    }
     let current = site.live.current().await;
     let page = foreign_origin(&site, &current.team, request.headers())?;
     if page.as_ref().is_some_and(|page| current.team.origins.iter().all(|it| page != it.as_str())) {
@@ -106,16 +117,18 @@ fn is_ours(site: &Site, team: &Team, host: &str) -> bool {
 }
 
 pub(super) async fn read_body(body: Body, limit: usize) -> Result<Bytes, Refusal> {
+    let too_large = || {
+        let message = format!("the body is larger than the limit of {limit} bytes");
+        Refusal::new(StatusCode::PAYLOAD_TOO_LARGE, "body_too_large", message)
+    };
+    if body.size_hint().lower() > limit as u64 {
+        return Err(too_large());
+    }
+    let cut = |status| Refusal::new(status, "body_cut", "the body did not arrive whole");
     match tokio::time::timeout(BODY_TIMEOUT, Limited::new(body, limit).collect()).await {
         Ok(Ok(body)) => Ok(body.to_bytes()),
-        Ok(Err(error)) if error.is::<LengthLimitError>() => {
-            let message = format!("the body is larger than the limit of {limit} bytes");
-            Err(Refusal::new(StatusCode::PAYLOAD_TOO_LARGE, "body_too_large", message))
-        }
-        _ => Err(Refusal::new(
-            StatusCode::REQUEST_TIMEOUT,
-            "body_cut",
-            "the body did not arrive whole",
-        )),
+        Ok(Err(error)) if error.is::<LengthLimitError>() => Err(too_large()),
+        Ok(Err(_)) => Err(cut(StatusCode::BAD_REQUEST)),
+        Err(_) => Err(cut(StatusCode::REQUEST_TIMEOUT)),
     }
 }

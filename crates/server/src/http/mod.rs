@@ -8,6 +8,7 @@ mod issuer;
 mod mcp;
 mod probes;
 mod refusal;
+mod sessions;
 
 use std::net::{SocketAddr, TcpListener, ToSocketAddrs};
 use std::str::FromStr;
@@ -21,7 +22,7 @@ use tokio_util::sync::CancellationToken;
 use toolkiln_base::Diagnostic;
 use toolkiln_runtime::Settings;
 
-pub(crate) use self::approvals::{API_PATH, Answer, Listing};
+pub(crate) use self::approvals::{API_PATH, Answer, Listing, Wanted};
 use crate::live::Live;
 use crate::observe::{self, Telemetry};
 use crate::{Exit, Outcome, Server, Team, chosen_store, process, serve};
@@ -55,7 +56,7 @@ struct Site {
     is_open: bool,
     has_replicas: bool,
     issuer: issuer::Known,
-    sessions: mcp::Sessions,
+    sessions: sessions::Sessions,
     /// Ends when the server begins to stop.
     stopping: CancellationToken,
 }

@@ -246,3 +246,26 @@ fn a_server_that_shares_the_state_folder_neither_shows_nor_decides_anothers_call
     assert_eq!(rule(&other, "ana", &delete(&other, "bot", "1"), "confirm"), 204);
     assert_eq!(delete(&site, "bot", "1")["id"], waiting["id"]);
 }
+
+#[test]
+fn a_waiting_call_of_a_revoked_tool_can_only_be_denied() {
+    let (project, _api, site) = started();
+    let (waiting, ana) = (delete(&site, "bot", "1"), Browser::signed_in(&site, "ana"));
+    assert!(ana.page().contains(">Approve<"));
+    project.ok("reject --name delete_note --reason no");
+    assert!(!ana.page().contains(">Approve<") && ana.page().contains("no longer offered"));
+    assert_eq!(["confirm", "deny"].map(|it| rule(&site, "ana", &waiting, it)), [409, 204]);
+}
+
+#[test]
+fn the_history_is_left_out_where_it_is_not_wanted() {
+    let (_project, _api, site) = started();
+    assert_eq!(rule(&site, "ana", &delete(&site, "bot", "1"), "deny"), 204);
+    delete(&site, "bot", "2");
+    let counts = |query| {
+        let request = site.get(&format!("/api/approvals{query}")).bearer_auth(key("ana"));
+        let listing: Value = request.send().unwrap().json().unwrap();
+        ["pending", "history"].map(|list| listing[list].as_array().unwrap().len())
+    };
+    assert_eq!(["", "?history=false"].map(counts), [[1, 1], [1, 0]]);
+}

@@ -115,7 +115,7 @@ fn bodies_and_connections_are_limited() {
 }
 
 /// A request to the API that lets those go which wait for it.
-fn release(api: &Upstream) {
+pub(crate) fn release(api: &Upstream) {
     let mut stream =
         TcpStream::connect(api.url.trim_start_matches("http://").trim_end_matches("/base"))
             .unwrap();

@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use axum::body::Body;
-use axum::extract::State;
+use axum::extract::{RawQuery, State};
 use axum::http::{HeaderMap, StatusCode};
 use axum::{Extension, Json};
 
@@ -28,10 +28,14 @@ async fn approver(
 pub(super) async fn list(
     State(site): State<Arc<Site>>,
     Extension(current): Extension<Arc<Current>>,
+    RawQuery(query): RawQuery,
     headers: HeaderMap,
 ) -> Result<Json<Listing>, Refusal> {
     approver(&site, &current, &headers).await?;
-    site.listing(&current).await.map(Json)
+    let wanted = serde_urlencoded::from_str(&query.unwrap_or_default()).map_err(|_| {
+        Refusal::new(StatusCode::BAD_REQUEST, "bad_query", "`history` is `true` or `false`")
+    })?;
+    site.listing(&current, wanted).await.map(Json)
 }
 
 pub(super) async fn decide(

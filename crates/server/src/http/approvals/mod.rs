@@ -27,6 +27,7 @@ const PAGE_PATH: &str = "/approvals";
 const HISTORY_PATH: &str = "/approvals/history";
 const MAX_FORM_BYTES: usize = 16 << 10;
 const MAX_REASON_BYTES: usize = 1000;
+const REVOKED: &str = "This tool is no longer offered, so the call can only be denied.";
 const POLICY: &str = "default-src 'none'; style-src 'self'; form-action 'self'; frame-ancestors 'none'; base-uri 'none'";
 
 pub(super) fn routes() -> Router<Arc<Site>> {
@@ -66,9 +67,37 @@ pub(crate) struct Listing {
 }
 
 impl Listing {
-    pub(crate) fn of(state: &State) -> Result<Self, StateError> {
-        Ok(Self { pending: state.waiting()?, history: state.history()? })
+    pub(crate) fn of(state: &State, Wanted { history }: Wanted) -> Result<Self, StateError> {
+        let history = if history { state.history()? } else { Vec::new() };
+        Ok(Self { pending: state.waiting()?, history })
     }
+}
+
+/// What a listing has beside the waiting calls. It is also the API's query.
+#[derive(Clone, Copy, Deserialize)]
+#[serde(default)]
+pub(crate) struct Wanted {
+    pub(crate) history: bool,
+}
+
+impl Default for Wanted {
+    fn default() -> Self {
+        Self { history: true }
+    }
+}
+
+impl Wanted {
+    pub(crate) const PENDING: Self = Self { history: false };
+}
+
+/// Whether the call's tool was taken away while it waited. One that is not known here may be
+/// another server's, on the same store.
+fn is_revoked(current: &Current, call: &QueuedCall) -> bool {
+    let surface = current.menu.runtime_of(call.tool.as_str()).surface();
+    // While a file is broken, every change is withheld.
+    current.fault.is_none()
+        && surface.service.title == call.service
+        && surface.withheld.iter().any(|tool| tool.name == call.tool)
 }
 
 /// What an approver says of one call.
@@ -103,8 +132,8 @@ impl Site {
         call.approvers == Some(realm(&current.team, self.bound, self.has_replicas))
     }
 
-    async fn listing(&self, current: &Current) -> Result<Listing, Refusal> {
-        let mut listing = with_state(current, Listing::of).await?;
+    async fn listing(&self, current: &Current, wanted: Wanted) -> Result<Listing, Refusal> {
+        let mut listing = with_state(current, move |state| Listing::of(state, wanted)).await?;
         listing.pending.retain(|call| self.decides(current, call));
         listing.history.retain(|decided| self.decides(current, &decided.call));
         Ok(listing)
@@ -152,6 +181,9 @@ async fn rule(
             "own_call",
             "this call is your own, so another approver must approve it",
         ));
+    }
+    if verdict == Verdict::Confirm && is_revoked(current, &call) {
+        return Err(Refusal::new(StatusCode::CONFLICT, "revoked", REVOKED));
     }
     let by = format!("{} {through}", approver.name);
     let ruling = Ruling { verdict, by, reason: Some(reason).filter(|reason| !reason.is_empty()) };

@@ -10,8 +10,7 @@ use axum::response::{Html, IntoResponse, Redirect, Response};
 use serde::Deserialize;
 
 use super::session::Session;
-use super::{HISTORY_PATH, Listing, MAX_FORM_BYTES, parse_form, rule, view};
-use crate::Team;
+use super::{HISTORY_PATH, Listing, MAX_FORM_BYTES, Wanted, parse_form, rule, view};
 use crate::http::refusal::Refusal;
 use crate::http::{Site, guard};
 use crate::live::Current;
@@ -41,11 +40,12 @@ async fn show(
     site: &Site,
     current: &Current,
     headers: &HeaderMap,
-    page: fn(&Session, &Listing, &Team) -> Html<String>,
+    wanted: Wanted,
+    page: fn(&Session, &Listing, &Current) -> Html<String>,
 ) -> Result<Html<String>, Failed> {
     site.require_sign_in()?;
     Ok(match Session::find(current, headers).await? {
-        Some(session) => page(&session, &site.listing(current).await?, &current.team),
+        Some(session) => page(&session, &site.listing(current, wanted).await?, current),
         None => view::sign_in(&current.team),
     })
 }
@@ -55,7 +55,7 @@ pub(super) async fn waiting(
     Extension(current): Extension<Arc<Current>>,
     headers: HeaderMap,
 ) -> Result<Html<String>, Failed> {
-    show(&site, &current, &headers, view::waiting).await
+    show(&site, &current, &headers, Wanted::PENDING, view::waiting).await
 }
 
 pub(super) async fn history(
@@ -63,7 +63,10 @@ pub(super) async fn history(
     Extension(current): Extension<Arc<Current>>,
     headers: HeaderMap,
 ) -> Result<Html<String>, Failed> {
-    show(&site, &current, &headers, |session, listing, _| view::history(session, listing)).await
+    show(&site, &current, &headers, Wanted::default(), |session, listing, _| {
+        view::history(session, listing)
+    })
+    .await
 }
 
 pub(super) async fn decide(

@@ -6,8 +6,9 @@ use toolkiln_base::text;
 use toolkiln_runtime::{Decided, QueuedCall, Verdict};
 
 use super::session::Session;
-use super::{HISTORY_PATH, Listing, MAX_REASON_BYTES, PAGE_PATH};
+use super::{HISTORY_PATH, Listing, MAX_REASON_BYTES, PAGE_PATH, REVOKED, is_revoked};
 use crate::Team;
+use crate::live::Current;
 
 /// A request is never cut, so the page is bounded by showing fewer of them.
 const MAX_SHOWN: usize = 100;
@@ -119,21 +120,23 @@ fn outcome(decided: &Decided) -> &'static str {
     if decided.ruling.verdict == Verdict::Confirm { "approved" } else { "denied" }
 }
 
-pub(super) fn waiting(session: &Session, listing: &Listing, team: &Team) -> Html<String> {
+pub(super) fn waiting(session: &Session, listing: &Listing, current: &Current) -> Html<String> {
     let card = |call: &QueuedCall| {
-        let is_own = session.approver.answers_for(&call.caller, team);
+        let is_own = session.approver.answers_for(&call.caller, &current.team);
+        let own = "This call is your own, so another approver must approve it.";
+        let hindrance = is_revoked(current, call).then_some(REVOKED).or(is_own.then_some(own));
         html! {
             article id={ "call-" (call.id) } {
                 (summary(call, html! {}))
                 pre { (text::escaped(&call.request)) }
-                @if is_own { p.quiet { "This call is your own, so another approver must approve it." } }
+                @if let Some(words) = hindrance { p.quiet { (words) } }
                 form method="post" action="/approvals/decide" {
                     input type="hidden" name="token" value=(session.form_token());
                     input type="hidden" name="id" value=(call.id);
                     label { "Reason" input name="reason" required maxlength=(MAX_REASON_BYTES) placeholder="needed to deny; the agent is told"; }
                     // Enter presses the first button, which must be the harmless one.
                     button.no name="verdict" value="deny" { "Deny" }
-                    @if !is_own { button.yes name="verdict" value="confirm" formnovalidate { "Approve" } }
+                    @if hindrance.is_none() { button.yes name="verdict" value="confirm" formnovalidate { "Approve" } }
                 }
             }
         }

@@ -1,0 +1,145 @@
+//! The sessions of the legacy protocol, with bounds on what they hold.
+
+use std::collections::VecDeque;
+use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
+use std::time::Duration;
+
+use rmcp::model::{ClientJsonRpcMessage, JsonRpcMessage, ServerJsonRpcMessage};
+use rmcp::transport::streamable_http_server::session::ServerSseMessage;
+use rmcp::transport::streamable_http_server::session::local::{
+    LocalSessionManager, LocalSessionManagerError,
+};
+use rmcp::transport::streamable_http_server::{SessionId, SessionManager};
+use tokio_stream::wrappers::ReceiverStream;
+use tokio_stream::{Stream, StreamExt};
+use toolkiln_runtime::Keyed;
+
+const SESSION_IDLE: Duration = Duration::from_secs(3600);
+/// A reply is held this long for a client that lost its connection, and is back in 3 seconds.
+const RESUMABLE_FOR: Duration = Duration::from_secs(30);
+/// Of the replies that a connection took whole, a session holds only the latest. They may still
+/// have been lost on the way.
+const KEPT_WHEN_TAKEN: usize = 8;
+/// For one caller. Past it the oldest session ends, and its client opens another.
+const MAX_SESSIONS: usize = 256;
+
+/// Each caller's, kept apart so that an id means nothing to another caller.
+#[derive(Default)]
+pub(super) struct Sessions(Keyed<Owned>);
+
+impl Sessions {
+    pub(super) fn of(&self, caller: &str) -> Arc<Owned> {
+        self.0.get(caller, Owned::new, |owned| lock(&owned.open).is_empty())
+    }
+}
+
+/// The streams whose replies a connection took, oldest first.
+type Taken = Arc<Mutex<VecDeque<u64>>>;
+
+pub(super) struct Owned {
+    local: LocalSessionManager,
+    /// Oldest first.
+    open: Mutex<VecDeque<(SessionId, Taken)>>,
+}
+
+fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
+    mutex.lock().unwrap_or_else(PoisonError::into_inner)
+}
+
+/// Removes the oldest, if there are more than `most`.
+fn excess<T>(queue: &Mutex<VecDeque<T>>, most: usize) -> Option<T> {
+    let mut queue = lock(queue);
+    if queue.len() > most { queue.pop_front() } else { None }
+}
+
+impl Owned {
+    fn new() -> Self {
+        let mut local = LocalSessionManager::default();
+        local.session_config.keep_alive = Some(SESSION_IDLE);
+        local.session_config.completed_cache_ttl = RESUMABLE_FOR;
+        Self { local, open: Mutex::default() }
+    }
+}
+
+impl SessionManager for Owned {
+    type Error = LocalSessionManagerError;
+    type Transport = <LocalSessionManager as SessionManager>::Transport;
+
+    async fn create_session(&self) -> Result<(SessionId, Self::Transport), Self::Error> {
+        let (id, transport) = self.local.create_session().await?;
+        lock(&self.open).push_back((id.clone(), Taken::default()));
+        while let Some((oldest, _)) = excess(&self.open, MAX_SESSIONS) {
+            let _ = self.local.close_session(&oldest).await;
+        }
+        Ok((id, transport))
+    }
+
+    async fn close_session(&self, id: &SessionId) -> Result<(), Self::Error> {
+        lock(&self.open).retain(|(open, _)| open != id);
+        self.local.close_session(id).await
+    }
+
+    async fn create_stream(
+        &self,
+        id: &SessionId,
+        message: ClientJsonRpcMessage,
+    ) -> Result<impl Stream<Item = ServerSseMessage> + Send + Sync + 'static, Self::Error> {
+        let taken = lock(&self.open).iter().find(|(open, _)| open == id).map(|it| it.1.clone());
+        let session = self.local.sessions.read().await.get(id).cloned();
+        let gone = || LocalSessionManagerError::SessionNotFound(id.clone());
+        let (session, taken) = session.zip(taken).ok_or_else(gone)?;
+        while let Some(oldest) = excess(&taken, KEPT_WHEN_TAKEN) {
+            session.close_request_wise_channel(oldest).await?;
+        }
+        let events = session.establish_request_wise_channel().await?;
+        let stream = events.http_request_id;
+        session.push_message(message, stream).await?;
+        Ok(ReceiverStream::new(events.inner).map(move |event| {
+            if let Some(JsonRpcMessage::Response(_) | JsonRpcMessage::Error(_)) =
+                event.message.as_deref()
+            {
+                lock(&taken).extend(stream);
+            }
+            event
+        }))
+    }
+
+    async fn initialize_session(
+        &self,
+        id: &SessionId,
+        message: ClientJsonRpcMessage,
+    ) -> Result<ServerJsonRpcMessage, Self::Error> {
+        self.local.initialize_session(id, message).await
+    }
+
+    async fn has_session(&self, id: &SessionId) -> Result<bool, Self::Error> {
+        self.local.has_session(id).await
+    }
+
+    fn is_session_gone(&self, error: &Self::Error) -> bool {
+        self.local.is_session_gone(error)
+    }
+
+    async fn accept_message(
+        &self,
+        id: &SessionId,
+        message: ClientJsonRpcMessage,
+    ) -> Result<(), Self::Error> {
+        self.local.accept_message(id, message).await
+    }
+
+    async fn create_standalone_stream(
+        &self,
+        id: &SessionId,
+    ) -> Result<impl Stream<Item = ServerSseMessage> + Send + Sync + 'static, Self::Error> {
+        self.local.create_standalone_stream(id).await
+    }
+
+    async fn resume(
+        &self,
+        id: &SessionId,
+        last_event_id: String,
+    ) -> Result<impl Stream<Item = ServerSseMessage> + Send + Sync + 'static, Self::Error> {
+        self.local.resume(id, last_event_id).await
+    }
+}
