@@ -18,7 +18,7 @@ pub use custom::{Api, CustomTool};
 pub use handler::Handler;
 pub use layout::{Layout, MAX_LISTED_TOOLS};
 pub use menu::{Access, Guest, Menu, Mounted, Standing};
-pub use message::{Garbled, read_message};
+pub use message::{Garbled, read_message, reused_id};
 pub use own::{Finder, example_of};
 pub use stdio::{ServeError, serve_stdio};
 

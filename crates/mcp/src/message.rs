@@ -36,6 +36,12 @@ pub fn read_message(bytes: &[u8]) -> Result<ClientJsonRpcMessage, Box<Garbled>> 
     })
 }
 
+/// Such a request would run, and one of the two would never be answered.
+pub fn reused_id(id: &RequestId) -> ErrorData {
+    let why = "this request was not run: an earlier one with its `id` is not answered yet";
+    ErrorData::invalid_request(why, Some(serde_json::json!({"id": id})))
+}
+
 impl Garbled {
     /// `start` may be cut short.
     pub(crate) fn of(start: &[u8], error: ErrorData) -> Box<Self> {

@@ -19,7 +19,7 @@ use tokio::sync::Notify;
 use tokio::task::JoinHandle;
 
 use crate::Handler;
-use crate::message::{Garbled, Kind, read_message};
+use crate::message::{Garbled, Kind, read_message, reused_id};
 
 const MAX_LINE_BYTES: usize = 16 << 20;
 /// What is kept of the buffer after a long line.
@@ -120,13 +120,9 @@ impl Stdio {
 
     fn admits(&mut self, message: &ClientJsonRpcMessage) -> bool {
         match message {
-            // It would run, and one of the two would never be answered.
             JsonRpcMessage::Request(request) if !self.open.insert(request.id.clone()) => {
-                let why =
-                    "this request has the `id` of one that is not answered yet, and was not run";
-                let error =
-                    ErrorData::invalid_request(why, Some(request.id.clone().into_json_value()));
-                self.refuse(ServerJsonRpcMessage::error(error, None));
+                // With the id, this would pass for the first one's answer.
+                self.refuse(ServerJsonRpcMessage::error(reused_id(&request.id), None));
                 false
             }
             JsonRpcMessage::Request(_) => true,

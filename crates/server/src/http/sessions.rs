@@ -1,17 +1,19 @@
 //! The sessions of the legacy protocol, with bounds on what they hold.
 
-use std::collections::VecDeque;
+use std::collections::{HashSet, VecDeque};
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 use std::time::Duration;
 
-use rmcp::model::{ClientJsonRpcMessage, JsonRpcMessage, ServerJsonRpcMessage};
+use rmcp::model::{ClientJsonRpcMessage, JsonRpcMessage, RequestId, ServerJsonRpcMessage};
 use rmcp::transport::streamable_http_server::session::ServerSseMessage;
 use rmcp::transport::streamable_http_server::session::local::{
-    LocalSessionManager, LocalSessionManagerError,
+    LocalSessionManager, LocalSessionManagerError, StreamableHttpMessageReceiver,
 };
 use rmcp::transport::streamable_http_server::{SessionId, SessionManager};
+use tokio::sync::mpsc::{self, Sender};
+use tokio_stream::Stream;
 use tokio_stream::wrappers::ReceiverStream;
-use tokio_stream::{Stream, StreamExt};
+use toolkiln_mcp::reused_id;
 use toolkiln_runtime::Keyed;
 
 const SESSION_IDLE: Duration = Duration::from_secs(3600);
@@ -33,13 +35,48 @@ impl Sessions {
     }
 }
 
-/// The streams whose replies a connection took, oldest first.
-type Taken = Arc<Mutex<VecDeque<u64>>>;
-
 pub(super) struct Owned {
     local: LocalSessionManager,
     /// Oldest first.
-    open: Mutex<VecDeque<(SessionId, Taken)>>,
+    open: Mutex<VecDeque<(SessionId, Arc<Requests>)>>,
+}
+
+/// One session's.
+#[derive(Default)]
+struct Requests {
+    unanswered: Mutex<HashSet<RequestId>>,
+    /// The streams whose replies a connection took, oldest first.
+    taken: Mutex<VecDeque<u64>>,
+}
+
+/// A request's hold on its id.
+struct Claim(Arc<Requests>, RequestId);
+
+impl Claim {
+    fn of(requests: &Arc<Requests>, id: &RequestId) -> Option<Self> {
+        let is_free = lock(&requests.unanswered).insert(id.clone());
+        is_free.then(|| Self(requests.clone(), id.clone()))
+    }
+
+    /// Holds the id until the reply, also if the connection is lost before.
+    async fn relay(self, mut events: StreamableHttpMessageReceiver, to: Sender<ServerSseMessage>) {
+        while let Some(event) = events.inner.recv().await {
+            if let Some(JsonRpcMessage::Response(_) | JsonRpcMessage::Error(_)) =
+                event.message.as_deref()
+            {
+                lock(&self.0.taken).extend(events.http_request_id.filter(|_| !to.is_closed()));
+                drop(self);
+                return drop(to.send(event).await);
+            }
+            let _ = to.send(event).await;
+        }
+    }
+}
+
+impl Drop for Claim {
+    fn drop(&mut self) {
+        lock(&self.0.unanswered).remove(&self.1);
+    }
 }
 
 fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
@@ -67,7 +104,7 @@ impl SessionManager for Owned {
 
     async fn create_session(&self) -> Result<(SessionId, Self::Transport), Self::Error> {
         let (id, transport) = self.local.create_session().await?;
-        lock(&self.open).push_back((id.clone(), Taken::default()));
+        lock(&self.open).push_back((id.clone(), Arc::default()));
         while let Some((oldest, _)) = excess(&self.open, MAX_SESSIONS) {
             let _ = self.local.close_session(&oldest).await;
         }
@@ -84,24 +121,27 @@ impl SessionManager for Owned {
         id: &SessionId,
         message: ClientJsonRpcMessage,
     ) -> Result<impl Stream<Item = ServerSseMessage> + Send + Sync + 'static, Self::Error> {
-        let taken = lock(&self.open).iter().find(|(open, _)| open == id).map(|it| it.1.clone());
+        let requests = lock(&self.open).iter().find(|(open, _)| open == id).map(|it| it.1.clone());
         let session = self.local.sessions.read().await.get(id).cloned();
         let gone = || LocalSessionManagerError::SessionNotFound(id.clone());
-        let (session, taken) = session.zip(taken).ok_or_else(gone)?;
-        while let Some(oldest) = excess(&taken, KEPT_WHEN_TAKEN) {
+        let (session, requests) = session.zip(requests).ok_or_else(gone)?;
+        let (to, stream) = mpsc::channel(2);
+        // Only a request has a stream.
+        let JsonRpcMessage::Request(request) = &message else {
+            return Ok(ReceiverStream::new(stream));
+        };
+        let Some(claim) = Claim::of(&requests, &request.id) else {
+            let refusal = JsonRpcMessage::error(reused_id(&request.id), Some(request.id.clone()));
+            let _ = to.try_send(ServerSseMessage::from_message(refusal));
+            return Ok(ReceiverStream::new(stream));
+        };
+        while let Some(oldest) = excess(&requests.taken, KEPT_WHEN_TAKEN) {
             session.close_request_wise_channel(oldest).await?;
         }
         let events = session.establish_request_wise_channel().await?;
-        let stream = events.http_request_id;
-        session.push_message(message, stream).await?;
-        Ok(ReceiverStream::new(events.inner).map(move |event| {
-            if let Some(JsonRpcMessage::Response(_) | JsonRpcMessage::Error(_)) =
-                event.message.as_deref()
-            {
-                lock(&taken).extend(stream);
-            }
-            event
-        }))
+        session.push_message(message, events.http_request_id).await?;
+        tokio::spawn(claim.relay(events, to));
+        Ok(ReceiverStream::new(stream))
     }
 
     async fn initialize_session(

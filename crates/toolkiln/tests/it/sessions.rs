@@ -26,11 +26,14 @@ fn a_client_that_loses_its_connection_during_a_write_gets_the_reply_when_it_is_b
     let site = Site::of(&project, &api, "");
     let caller = site.caller("anyone").legacy();
     let params = json!({"name": "create_note", "arguments": {"body": {}}});
-    let mut lost = caller.send(json!({"id": 99, "method": "tools/call", "params": params}));
+    let write = json!({"id": 99, "method": "tools/call", "params": params});
+    let mut lost = caller.send(write.clone());
     let event_id = first_event_id(&mut lost);
     api.wait_for(1);
     drop(lost);
     (0..20).for_each(|_| _ = caller.request("ping", json!({})));
+    // As a proxy that retries would.
+    assert_eq!(messages(caller.send(write)).next().unwrap()["error"]["code"], -32600);
     release(&api);
     assert_eq!(outcome(resumed(&caller, &event_id).unwrap())["status"], 200);
     assert_eq!(api.take().iter().filter(|it| it.method == "POST").count(), 1);
