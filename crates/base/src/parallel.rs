@@ -43,8 +43,15 @@ pub fn map<'a, T: Sync, R: Send>(
     all.unwrap_or_default()
 }
 
-/// Both results. The second is worked out on this thread.
-pub fn join<A: Send, B>(first: impl Fn() -> A + Sync, second: impl FnOnce() -> B) -> (A, B) {
+/// Both results. The first gets a thread of its own if the job `is_large` enough to pay for one.
+pub fn join<A: Send, B>(
+    is_large: bool,
+    first: impl Fn() -> A + Sync,
+    second: impl FnOnce() -> B,
+) -> (A, B) {
+    if !is_large {
+        return (first(), second());
+    }
     thread::scope(|scope| {
         let finish = start(scope, &first);
         let second = second();

@@ -2,7 +2,7 @@
 
 use toolkiln_base::wire::soap::SoapPart;
 use toolkiln_base::wire::{Binding, Location, Method, Placement, Route, Template};
-use toolkiln_base::{Risk, Status, Version, prose, secret, text, words};
+use toolkiln_base::{Risk, Status, Version, parallel, prose, secret, text, words};
 use toolkiln_ir::Operation;
 use toolkiln_overlay::Edit;
 
@@ -59,13 +59,14 @@ fn of_places(compilation: &Compilation<'_>, runnable: &[usize]) -> Surface {
         let server = base_url.or_else(|| gate::usable(operation.server.as_ref()));
         Closed::of(route, server.as_ref(), operation.inputs.iter().map(|it| &it.placement))
     });
-    let mut assembler = Assembler {
-        compilation,
-        shadows: Shadows::new(guarded),
-        inputs: api.schemas.extract_inputs(roots),
-        secrets: api.schemas.extract_secrets(),
-    };
-    let tools: Vec<_> = runnable.iter().map(|at| assembler.tool(*at)).collect();
+    let ((inputs, secrets), (shadows, closed)) = parallel::join(
+        crate::is_large(api) && !runnable.is_empty(),
+        || (api.schemas.extract_inputs(roots.clone()), api.schemas.extract_secrets()),
+        || (Shadows::new(guarded), closed.collect()),
+    );
+    let mut assembler = Assembler { compilation, shadows, inputs, secrets };
+    let mut tools = parallel::map(runnable, 128, |at| assembler.tool(*at));
+    tools.iter_mut().zip(runnable).for_each(|(tool, at)| assembler.restrict(tool, *at));
     let step = |at: usize| Some((&tools[runnable.binary_search(&at).ok()?], &plan.tools[at]));
     let compounds = compilation.accepted.compounds.iter();
     let compounds =
@@ -87,7 +88,7 @@ fn of_places(compilation: &Compilation<'_>, runnable: &[usize]) -> Surface {
         tools,
         compounds,
         withheld: others.collect(),
-        closed: closed.collect(),
+        closed,
         schemas: assembler.inputs.graph,
         secret_shapes: assembler.secrets.graph,
     }
@@ -149,7 +150,8 @@ impl Assembler<'_> {
             || (configured.iter().any(|fixed| fixed.name == *key) && !is_guarded)
     }
 
-    fn tool(&mut self, at: usize) -> Tool {
+    /// The tool with all of its arguments.
+    fn tool(&self, at: usize) -> Tool {
         let Compilation { api, plan, verdicts, accepted, .. } = self.compilation;
         let (operation, planned, verdict) = (&api.operations[at], &plan.tools[at], &verdicts[at]);
         let unchanged = Effects::default();
@@ -185,8 +187,48 @@ impl Assembler<'_> {
                 schema: self.inputs.id_of(input.schema),
                 placement: input.placement.clone(),
             });
-        let mut arguments: Vec<_> = arguments.collect();
-        let mut guards = guards::apply(edit, &mut arguments, &mut self.inputs.graph);
+        let arguments: Vec<_> = arguments.collect();
+        let mut binding = operation.binding.value.clone();
+        if let Binding::Soap(soap) = &mut binding {
+            soap.mtom |= deployment.mtom;
+        }
+        let has_multi_segment = arguments.iter().any(|argument| {
+            argument.placement.parameter().is_some_and(|p| p.encoding.multi_segment)
+        });
+        Tool {
+            shadows: binding
+                .route()
+                .map(|route| self.shadows.of(route, has_multi_segment))
+                .unwrap_or_default(),
+            supplied: Vec::new(),
+            soap_reply: binding.soap().map(|_| self.soap_reply(operation)),
+            name: verdict.name.clone(),
+            operation: verdict.operation.clone(),
+            group: verdict.group.clone(),
+            description: toolkiln_plan::describe(operation, planned, verdict.risk, policy.confirm),
+            risk: verdict.risk,
+            digest: self.compilation.digest(verdict),
+            hints: policy::hints(operation, verdict.risk),
+            server,
+            binding,
+            arguments,
+            guards: Vec::new(),
+            policy,
+            reading: reading::of(self.compilation, at),
+            listed: edit.listed,
+            is_resource: effects.is_resource,
+            merged_into: effects.merged_into.cloned(),
+        }
+    }
+
+    /// Takes out of the model's hands what a reviewer or the deployment has a say in.
+    fn restrict(&mut self, tool: &mut Tool, at: usize) {
+        let Compilation { decisions, accepted, options, .. } = self.compilation;
+        let (edit, deployment) = (decisions.edit(&tool.operation), &options.deployment);
+        let hidden = accepted.of(at).into_iter().flat_map(|effects| &effects.hidden);
+        let (arguments, policy) = (&mut tool.arguments, &tool.policy);
+        let graph = &mut self.inputs.graph;
+        let mut guards = edit.map(|edit| guards::apply(edit, arguments, graph)).unwrap_or_default();
         // The model is not asked for what the deployment supplies, unless a reviewer has a say in it.
         arguments.retain(|argument| {
             let is_supplied = argument.placement.parameter().is_some_and(|parameter| {
@@ -203,9 +245,9 @@ impl Assembler<'_> {
                     guard.path.first().is_some_and(|name| name == argument.name.as_str())
                 })
         });
-        let supplied =
+        tool.supplied =
             arguments.extract_if(.., |argument| self.is_supplied(argument, &guards)).collect();
-        guards.extend(effects.hidden.iter().filter_map(|(name, value)| {
+        guards.extend(hidden.filter_map(|(name, value)| {
             arguments.iter().find(|argument| argument.name == *name)?;
             Some(Guard {
                 path: vec![name.to_string()],
@@ -213,36 +255,6 @@ impl Assembler<'_> {
                 variable: None,
             })
         }));
-        let mut binding = operation.binding.value.clone();
-        if let Binding::Soap(soap) = &mut binding {
-            soap.mtom |= deployment.mtom;
-        }
-        let has_multi_segment = arguments.iter().any(|argument| {
-            argument.placement.parameter().is_some_and(|p| p.encoding.multi_segment)
-        });
-        Tool {
-            shadows: binding
-                .route()
-                .map(|route| self.shadows.of(route, has_multi_segment))
-                .unwrap_or_default(),
-            supplied,
-            soap_reply: binding.soap().map(|_| self.soap_reply(operation)),
-            name: verdict.name.clone(),
-            operation: verdict.operation.clone(),
-            group: verdict.group.clone(),
-            description: toolkiln_plan::describe(operation, planned, verdict.risk, policy.confirm),
-            risk: verdict.risk,
-            digest: self.compilation.digest(verdict),
-            hints: policy::hints(operation, verdict.risk),
-            server,
-            binding,
-            arguments,
-            guards,
-            policy,
-            reading: reading::of(self.compilation, at),
-            listed: edit.listed,
-            is_resource: effects.is_resource,
-            merged_into: effects.merged_into.cloned(),
-        }
+        tool.guards = guards;
     }
 }

@@ -67,14 +67,14 @@ pub fn compile<'a>(
     // The gate checks each approval against a digest, and those need no plan.
     let mut plan = match overlay.approvals.is_empty() {
         true => plan(),
-        false => parallel::join(plan, || digests.contracts(&decisions)).0,
+        false => parallel::join(is_large(api), plan, || digests.contracts(&decisions)).0,
     };
     options.filters.check(api, &plan)?;
     let credentials = Credentials::new(api, &options.deployment, overlay.service.as_deref())?;
     let gate = Gate::new(api, overlay, &decisions, options, &credentials, &digests);
-    let rows = api.operations.iter().zip(&plan.tools).enumerate();
-    let verdicts: Vec<_> =
-        rows.map(|(at, (operation, tool))| gate.judge(at, operation, tool)).collect();
+    let rows: Vec<_> = api.operations.iter().zip(&plan.tools).enumerate().collect();
+    let verdicts =
+        parallel::map(&rows, 256, |(at, (operation, tool))| gate.judge(*at, operation, tool));
     let accepted = Accepted::fit(api, &plan, &verdicts, &decisions, &options.filters, &digests);
     accepted.descriptions.iter().for_each(|(at, text)| plan.tools[*at].redescribe(text));
     Ok(Compilation {
@@ -89,6 +89,10 @@ pub fn compile<'a>(
         digests,
         credentials,
     })
+}
+
+fn is_large(api: &Api) -> bool {
+    api.operations.len() + api.schemas.iter().len() > 1000
 }
 
 impl Compilation<'_> {

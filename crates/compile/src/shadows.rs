@@ -45,7 +45,14 @@ impl<'a> Shadows<'a> {
         for (at, open) in own.iter().enumerate().filter(|(_, segment)| segment.contains('*')) {
             let start = routes.partition_point(|(other, _)| other[..] < own[..at]);
             let run = routes[start..].partition_point(|(other, _)| other.starts_with(&own[..at]));
-            for (other, verdict) in &routes[start..start + run] {
+            let run = &routes[start..start + run];
+            // Those that have our placeholder here may be most of the API, and few tools can spell them.
+            let alike = run.partition_point(|(other, _)| other.get(at) < Some(open));
+            let after = match has_multi_segment {
+                true => alike,
+                false => run.partition_point(|(other, _)| other.get(at) <= Some(open)),
+            };
+            for (other, verdict) in run[..alike].iter().chain(&run[after..]) {
                 let literal_length = |segment: &str| segment.bytes().filter(|b| *b != b'*').count();
                 let is_rival = || match other.get(at) {
                     Some(segment) if has_multi_segment && segment == open => {

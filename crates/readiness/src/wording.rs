@@ -1,7 +1,7 @@
 //! Tools that say nothing, say what another says, or are not found by what they say.
 
 use foldhash::HashMap;
-use toolkiln_base::{text, words};
+use toolkiln_base::{parallel, text, words};
 use toolkiln_compile::Compilation;
 use toolkiln_mcp::Finder;
 use toolkiln_surface::{Surface, Tool};
@@ -64,7 +64,8 @@ pub(crate) fn findings(
         };
         Some(Finding { flaw, tool: tool.name.clone(), message: message + source, origin })
     };
-    preview.tools.iter().zip(places).zip(&gists).filter_map(finding).collect()
+    let rows: Vec<_> = preview.tools.iter().zip(places).zip(&gists).collect();
+    parallel::map(&rows, 32, |row| finding(*row)).into_iter().flatten().collect()
 }
 
 /// A label such as "Beta." is no sentence, and "e.g." ends none: nobody would search for so little.

@@ -3,11 +3,7 @@
 //! They save a fault for every 4 KB of a large description. At any other time they would only be
 //! left mostly empty, and would double a small server's memory.
 
-use std::path::Path;
 use std::sync::OnceLock;
-
-/// Its trees then fill more than one huge page.
-const LARGE_BYTES: u64 = 256 << 10;
 
 /// Whether this process had huge pages, and has left them to us.
 static ARE_OURS: OnceLock<bool> = OnceLock::new();
@@ -17,10 +13,8 @@ pub fn ration_huge_pages() {
     ARE_OURS.get_or_init(|| allow(false));
 }
 
-pub(crate) fn while_reading<T>(file: Option<&Path>, read: impl FnOnce() -> T) -> T {
-    let is_large =
-        || file.and_then(|it| it.metadata().ok()).is_some_and(|it| it.len() >= LARGE_BYTES);
-    if ARE_OURS.get() != Some(&true) || !is_large() {
+pub(crate) fn with_huge<T>(read: impl FnOnce() -> T) -> T {
+    if ARE_OURS.get() != Some(&true) {
         return read();
     }
     allow(true);

@@ -27,7 +27,8 @@ impl Project {
             steering::prepare();
             path.as_deref().map(overlay_file::read).transpose()
         };
-        let (overlay, project) = parallel::join(aside, || Self::without_overlay(config));
+        let (overlay, project) =
+            parallel::join(config.has_large_file(), aside, || Self::without_overlay(config));
         Ok(Self { overlay: overlay?.unwrap_or_default(), ..project? })
     }
 

@@ -25,6 +25,8 @@ impl<'a> Reader<'a> {
             let mut bound: foldhash::HashMap<_, Vec<_>> = Default::default();
             named(endpoint.binding)
                 .for_each(|(name, operation)| bound.entry(name).or_default().push(operation));
+            let owners = [endpoint.port, Some(endpoint.binding), Some(endpoint.port_type)];
+            let shared = policies.demands(&Demands::default(), &owners);
             for (name, declared) in named(endpoint.port_type) {
                 let key = key_of(endpoint.port_type, name);
                 let Some(candidates) = bound.get(name).filter(|_| seen.insert(key.clone())) else {
@@ -46,7 +48,9 @@ impl<'a> Reader<'a> {
                         format!("`{name}` is overloaded, and only its first form is offered"),
                     );
                 }
-                operations.push(self.operation(key, endpoint, declared, *bound, &policies));
+                let demands =
+                    policies.demands(&shared, &[Some(declared), Some(*bound), bound.take("input")]);
+                operations.push(self.operation(key, endpoint, declared, *bound, &demands));
             }
         }
         self.report_unbound(&endpoints, &seen, port);
@@ -100,7 +104,7 @@ impl<'a> Reader<'a> {
         endpoint: &Endpoint<'a>,
         declared: Element<'a>,
         bound: Element<'a>,
-        policies: &Policies<'a>,
+        demands: &Demands<'a>,
     ) -> Operation {
         let name = declared.attribute("name").unwrap_or_default();
         let soap = bound.take("operation");
@@ -126,15 +130,6 @@ impl<'a> Reader<'a> {
             ));
         }
 
-        let subjects = [
-            endpoint.port,
-            Some(endpoint.binding),
-            Some(endpoint.port_type),
-            Some(declared),
-            Some(bound),
-            bound.take("input"),
-        ];
-        let demands = policies.demands(&subjects.into_iter().flatten().collect::<Vec<_>>());
         let addressing = demands.addressing.map(|namespace| Addressing {
             namespace: namespace.to_owned(),
             action: addressing_action(endpoint, call, action),
@@ -169,12 +164,12 @@ impl<'a> Reader<'a> {
                 Derivation::Normalized { rule: "soap.binding" },
             ),
             inputs,
-            security: self.security(&demands, endpoint.binding),
+            security: self.security(demands, endpoint.binding),
             replies: self.replies(call),
             paging: None,
             follow_ups: Vec::new(),
             blockers,
-            caveats: self.caveats(&demands),
+            caveats: self.caveats(demands),
         }
     }
 

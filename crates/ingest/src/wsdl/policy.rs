@@ -75,10 +75,14 @@ impl<'a> Policies<'a> {
         )
     }
 
-    /// What is attached to `subjects`, such as a port, its binding and one operation.
-    pub(super) fn demands(&self, subjects: &[Element<'a>]) -> Demands<'a> {
-        let (mut demands, mut steps) = (Demands::default(), MAX_STEPS);
-        for subject in subjects {
+    /// What is attached to `subjects`, such as one operation, beside what `outer` demands of all.
+    pub(super) fn demands(
+        &self,
+        outer: &Demands<'a>,
+        subjects: &[Option<Element<'a>>],
+    ) -> Demands<'a> {
+        let (mut demands, mut steps) = (outer.clone(), MAX_STEPS);
+        for subject in subjects.iter().flatten() {
             for uri in subject.attribute("PolicyURIs").unwrap_or_default().split_whitespace() {
                 self.referenced(uri, *subject, &mut demands, &mut steps);
             }

@@ -109,8 +109,8 @@ impl<'a> Reader<'a> {
         }
         endpoints.sort_by_cached_key(|endpoint| {
             let address = endpoint.address().map(|(location, _)| location);
-            let subjects: Vec<_> = endpoint.port.into_iter().chain([endpoint.binding]).collect();
-            let is_unmet = !policies.demands(&subjects).unmet.is_empty();
+            let subjects = [endpoint.port, Some(endpoint.binding)];
+            let is_unmet = !policies.demands(&Default::default(), &subjects).unmet.is_empty();
             let is_plain = !address.is_some_and(|location| location.starts_with("https:"));
             (
                 !endpoint.is_over_http(),

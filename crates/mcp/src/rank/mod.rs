@@ -3,6 +3,7 @@
 
 mod fields;
 mod lexicon;
+mod postings;
 mod steps;
 mod terms;
 
@@ -10,14 +11,11 @@ use foldhash::HashMap;
 use toolkiln_base::{parallel, text, words};
 use toolkiln_surface::{Compound, Offer, Steps, Surface};
 
-use self::fields::{FIELDS, TITLES, WEIGHTS};
 use self::lexicon::Effect;
+use self::postings::{Document, Key, Posting, pairs, postings};
 use self::terms::{Term, Vocabulary};
 
 const MAX_QUERY_BYTES: usize = 2000;
-/// BM25's `k1` and `b`.
-const SATURATION: f32 = 2.0;
-const LENGTH_DISCOUNT: f32 = 0.6;
 /// What a synonym, and two words side by side, count beside a word itself.
 const SYNONYM: f32 = 0.5;
 const PAIR: f32 = 0.25;
@@ -56,19 +54,9 @@ pub(crate) struct Index {
     vocabulary: Vocabulary,
 }
 
-/// A term, and the one after it if this is about the two side by side.
-type Key = (Term, Option<Term>);
-
 struct Entry {
     name: String,
     effect: Option<Effect>,
-}
-
-struct Posting {
-    entry: usize,
-    score: f32,
-    /// How much of the entry's name this term is.
-    of_name: f32,
 }
 
 /// How well an entry meets a query, or one term of it.
@@ -119,19 +107,26 @@ impl Index {
 
     pub(crate) fn search(&self, query: &str, limit: usize) -> Found {
         let scores = self.task_scores(text::prefix(query, MAX_QUERY_BYTES));
-        let mut order: Vec<_> = (0..scores.len()).filter(|at| scores[*at] > 0.0).collect();
-        // The sort is stable, so ties keep the document's order.
-        order.sort_by(|a, b| scores[*b].total_cmp(&scores[*a]));
-        let bar = order.first().map_or(0.0, |best| scores[*best] * WITHHELD_SHARE);
+        let bar = scores.iter().copied().fold(0.0, f32::max) * WITHHELD_SHARE;
         let is_named = |at: &usize| self.entries[*at].name == query.trim();
-        order.sort_by_key(|at| !is_named(at));
-        let close = order.iter().filter(|at| is_named(at) || scores[**at] >= bar);
+        // Ties keep the document's order.
+        let order = |a: &usize, b: &usize| {
+            (is_named(b).cmp(&is_named(a))).then(scores[*b].total_cmp(&scores[*a])).then(a.cmp(b))
+        };
+        let best = |places: std::ops::Range<usize>, bar: f32, most: usize| {
+            let is_close = |at: &usize| scores[*at] > 0.0 && (scores[*at] >= bar || is_named(at));
+            let mut found: Vec<_> = places.filter(is_close).collect();
+            if found.len() > most {
+                found.select_nth_unstable_by(most, order);
+                found.truncate(most);
+            }
+            found.sort_unstable_by(order);
+            found
+        };
+        let withheld = best(self.runnable..scores.len(), bar, MAX_WITHHELD);
         Found {
-            withheld: close
-                .filter_map(|at| at.checked_sub(self.runnable))
-                .take(MAX_WITHHELD)
-                .collect(),
-            tools: order.into_iter().filter(|at| *at < self.runnable).take(limit).collect(),
+            withheld: withheld.into_iter().map(|at| at - self.runnable).collect(),
+            tools: best(0..self.runnable, 0.0, limit),
         }
     }
 
@@ -153,7 +148,7 @@ impl Index {
 
     fn scores(&self, query: &str) -> Vec<f32> {
         let terms = self.vocabulary.terms(query);
-        let mut matches = vec![Match::default(); self.entries.len()];
+        let mut matches = vec![<(Match, Match)>::default(); self.entries.len()];
         let mut distinct: Vec<_> = terms.iter().collect();
         distinct.sort_unstable();
         distinct.dedup();
@@ -174,7 +169,7 @@ impl Index {
         let sets_state = words
             .first()
             .is_some_and(|word| lexicon::STATE_VERBS.split(' ').any(|verb| verb == word));
-        let score = |(entry, found): (&Entry, Match)| {
+        let score = |(entry, (found, _)): (&Entry, (Match, _))| {
             let verb = match entry.effect {
                 Some(own) if Some(own) == effect => 1.0 + SAME_EFFECT,
                 Some(Effect::Read) if sets_state => 1.0 - SAME_EFFECT,
@@ -185,28 +180,28 @@ impl Index {
         self.entries.iter().zip(matches).map(score).collect()
     }
 
-    /// Adds, for each entry, the best of the weighted `spellings` of one term.
-    fn add(&self, matches: &mut [Match], spellings: impl IntoIterator<Item = (Key, f32)>) {
-        let mut best = HashMap::<usize, Match>::default();
-        for (term, weight) in spellings {
-            for posting in self.postings.get(&term).into_iter().flatten() {
-                let best = best.entry(posting.entry).or_default();
+    /// Adds, for each entry, the best of the weighted `spellings` of one term. Beside each sum is room for that.
+    fn add(&self, matches: &mut [(Match, Match)], spellings: impl IntoIterator<Item = (Key, f32)>) {
+        let lists = spellings
+            .into_iter()
+            .filter_map(|(key, weight)| Some((self.postings.get(&key)?, weight)));
+        let lists: Vec<_> = lists.collect();
+        for (list, weight) in &lists {
+            for posting in *list {
+                let best = &mut matches[posting.entry as usize].1;
                 best.score = best.score.max(posting.score * weight);
                 best.of_name = best.of_name.max(posting.of_name * weight);
             }
         }
-        for (entry, best) in best {
-            matches[entry].score += best.score;
-            matches[entry].of_name += best.of_name;
+        for posting in lists.iter().flat_map(|(list, _)| *list) {
+            let (sum, best) = &mut matches[posting.entry as usize];
+            let best = std::mem::take(best);
+            (sum.score, sum.of_name) = (sum.score + best.score, sum.of_name + best.of_name);
         }
     }
 }
 
-fn read(
-    surface: &Surface,
-    offer: Offer<'_>,
-    vocabulary: &mut Vocabulary,
-) -> (Entry, [Vec<Term>; FIELDS]) {
+fn read(surface: &Surface, offer: Offer<'_>, vocabulary: &mut Vocabulary) -> (Entry, Document) {
     let (name, route) = match offer {
         Offer::Tool(tool) => (tool.merged_into.as_ref().unwrap_or(&tool.name), Some(tool)),
         Offer::Compound(Compound { name, steps: Steps::Composite(steps), .. }) => {
@@ -216,41 +211,4 @@ fn read(
     };
     let entry = Entry { name: name.to_string(), effect: route.and_then(fields::effect) };
     (entry, fields::texts(&surface.schemas, offer, route).map(|text| vocabulary.learn(&text)))
-}
-
-fn pairs(terms: &[Term]) -> impl Iterator<Item = Key> {
-    terms.windows(2).map(|pair| (pair[0], Some(pair[1])))
-}
-
-fn postings(documents: &[[Vec<Term>; FIELDS]]) -> HashMap<Key, Vec<Posting>> {
-    let usual: [f32; FIELDS] = std::array::from_fn(|field| {
-        let lengths = documents.iter().map(|document| document[field].len());
-        lengths.clone().sum::<usize>() as f32 / lengths.filter(|n| *n > 0).count().max(1) as f32
-    });
-    let mut postings = HashMap::<Key, Vec<Posting>>::default();
-    for (entry, document) in documents.iter().enumerate() {
-        for (field, terms) in document.iter().enumerate() {
-            let length = terms.len() as f32;
-            let score =
-                WEIGHTS[field] / (1.0 - LENGTH_DISCOUNT + LENGTH_DISCOUNT * length / usual[field]);
-            let share = if field == 0 { 1.0 / length } else { 0.0 };
-            let paired = pairs(if field < TITLES { terms } else { &[] }).map(|pair| (pair, 0.0));
-            for (term, of_name) in terms.iter().map(|term| ((*term, None), share)).chain(paired) {
-                let list = postings.entry(term).or_default();
-                match list.last_mut().filter(|last| last.entry == entry) {
-                    Some(last) => {
-                        (last.score, last.of_name) = (last.score + score, last.of_name + of_name)
-                    }
-                    None => list.push(Posting { entry, score, of_name }),
-                }
-            }
-        }
-    }
-    for list in postings.values_mut() {
-        let rarity = ((documents.len() as f32 + 1.0) / (list.len() as f32 + 0.5)).ln();
-        for posting in list {
-            posting.score = rarity * posting.score / (posting.score + SATURATION);
-        }
-    }
-    postings
 }
