@@ -26,7 +26,7 @@ def timed(*command: str) -> tuple[float, bytes]:
 def one_round(toolkiln: str, bench: str, wsdl: str) -> list[tuple[float, float]]:
     """Toolkiln's seconds and zeep's for each span. Every process is new, so both are cold."""
     inspect, _ = timed(toolkiln, "inspect", wsdl)
-    _, compile_alone = timed(bench, wsdl)
+    _, compile_alone = timed(bench, "compile", wsdl)
     zeep, load_alone = timed(sys.executable, "-c", LOAD, wsdl)
     return [(inspect, zeep), (float(compile_alone), float(load_alone))]
 
