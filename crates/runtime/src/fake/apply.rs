@@ -212,8 +212,7 @@ fn delete(opened: &mut Opened<'_>, key: Option<&Value>) -> Result<Vec<Record>, R
         }
     }
     let remove = |record: Record| {
-        let at = opened.records().iter().position(|held| *held == record);
-        let at = at.unwrap_or_else(|| opened.adopt(record));
+        let at = opened.place_of(&record).unwrap_or_else(|| opened.adopt(record));
         opened.remove(at)
     };
     Ok(doomed.into_iter().map(remove).collect())

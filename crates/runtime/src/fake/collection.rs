@@ -1,6 +1,7 @@
 //! Records of one kind: those that there are at the start, and what calls have made of them.
 
-use std::collections::{BTreeMap, BTreeSet, HashSet};
+use std::collections::{BTreeMap, BTreeSet};
+use std::mem::take;
 use std::sync::{Mutex, MutexGuard, PoisonError};
 
 use schemars::JsonSchema;
@@ -8,6 +9,7 @@ use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value};
 use toolkiln_base::is_default;
 
+use super::index::Index;
 use super::{Path, values};
 
 /// What calls may add to one collection, since a server with a mock may run for weeks.
@@ -95,6 +97,8 @@ pub(super) struct Changed {
     adopted: Records,
     /// The weight of all of these.
     bytes: usize,
+    /// Of the addresses that have fixtures or were written to. A read may name any other.
+    indexes: BTreeMap<String, Index>,
 }
 
 /// One address, locked for the length of a call.
@@ -102,6 +106,15 @@ pub(super) struct Opened<'c> {
     pub(super) collection: &'c Collection,
     address: String,
     changed: MutexGuard<'c, Changed>,
+    index: Index,
+}
+
+impl Drop for Opened<'_> {
+    fn drop(&mut self) {
+        if self.is_written() || self.collection.fixtures.contains_key(&self.address) {
+            self.changed.indexes.insert(take(&mut self.address), take(&mut self.index));
+        }
+    }
 }
 
 impl Collection {
@@ -139,7 +152,13 @@ impl Collection {
             address.extend([before, &parent.replace('/', "%2F")]);
             rest = after.split_once('}').map_or("", |(_, after)| after);
         }
-        Opened { collection: self, address: address + rest, changed: self.lock() }
+        let (address, mut changed) = (address + rest, self.lock());
+        let index = changed.indexes.remove(&address).unwrap_or_else(|| {
+            let mut index = Index::default();
+            self.initial(&address).iter().for_each(|record| index.push(self.key_of(record)));
+            index
+        });
+        Opened { collection: self, address, changed, index }
     }
 }
 
@@ -169,6 +188,12 @@ impl Opened<'_> {
 
     /// Stores `record` in place of the one `at`, or else last.
     pub(super) fn put(&mut self, at: Option<usize>, record: Record) {
+        let key = self.collection.key_of(&record);
+        match at.and_then(|at| Some((at, self.collection.key_of(self.records().get(at)?).cloned())))
+        {
+            Some((at, old)) => self.index.rekey(at, old.as_ref(), key),
+            None => self.index.push(key),
+        }
         let (added, records) = (values::weight(&record), self.records_mut());
         let freed = if let Some(held) = at.and_then(|at| records.get_mut(at)) {
             values::weight(&std::mem::replace(held, record))
@@ -195,12 +220,21 @@ impl Opened<'_> {
         let (wanted, aliases) = (wanted?, &self.collection.key.as_ref()?.aliases);
         let is_wanted = |value: &Value| values::is_same(value, wanted);
         let has_alias = |it: &Record| aliases.iter().filter_map(|name| it.get(name)).any(is_wanted);
-        self.with_key(wanted).or_else(|| self.records().iter().position(has_alias))
+        let by_alias = || aliases.first().and_then(|_| self.records().iter().position(has_alias));
+        self.with_key(wanted).or_else(by_alias)
     }
 
     pub(super) fn with_key(&self, wanted: &Value) -> Option<usize> {
-        let mut keys = self.records().iter().map(|record| self.collection.key_of(record));
-        keys.position(|key| key.is_some_and(|key| values::is_same(key, wanted)))
+        let key_at = |at: usize| self.collection.key_of(self.records().get(at)?);
+        let is_wanted = |at: &usize| key_at(*at).is_some_and(|key| values::is_same(key, wanted));
+        self.index.candidates(wanted).find(is_wanted)
+    }
+
+    pub(super) fn place_of(&self, record: &Record) -> Option<usize> {
+        let records = self.records();
+        let by_key = |key| self.index.candidates(key).find(|at| records.get(*at) == Some(record));
+        let scan = || records.iter().position(|held| held == record);
+        self.collection.key_of(record).and_then(by_key).or_else(scan)
     }
 
     /// The record that an open collection has for a key that it has not met.
@@ -214,6 +248,7 @@ impl Opened<'_> {
 
     pub(super) fn remove(&mut self, at: usize) -> Record {
         let record = self.records_mut().remove(at);
+        self.index.remove(at, self.collection.key_of(&record));
         let key = self.collection.key_of(&record).and_then(values::text);
         let kept = key.as_ref().map_or(0, |key| self.address.len() + key.len());
         let is_new =
@@ -229,17 +264,13 @@ impl Opened<'_> {
     }
 
     /// The same calls always give the same keys.
-    pub(super) fn new_key(&self, form: &KeyForm) -> Value {
-        let keys = || self.records().iter().filter_map(|it| self.collection.key_of(it));
-        let last = keys().filter_map(Value::as_u64).max();
-        let last = last.filter(|last| *last < u64::MAX / 2).unwrap_or(0);
-        // Without this, each taken key would cost a search of its own.
-        let texts: HashSet<_> = keys().filter_map(Value::as_str).collect();
-        let is_free = |key: &Value| {
-            !key.as_str().is_some_and(|key| texts.contains(key))
-                && !self.was_deleted(key)
-                && self.with_key(key).is_none()
-        };
-        (last + 1..).map(|number| form.nth(number)).find(is_free).unwrap_or_default()
+    pub(super) fn new_key(&mut self, form: &KeyForm) -> Value {
+        let first = 1 + self.index.highest_key().filter(|last| *last < u64::MAX / 2).unwrap_or(0);
+        let known = &self.index.taken;
+        let known = if known.contains(&first) { known.clone() } else { first..first };
+        let is_free = |key: &Value| !self.was_deleted(key) && self.with_key(key).is_none();
+        let number = (known.end..).find(|number| is_free(&form.nth(*number))).unwrap_or_default();
+        self.index.taken = known.start..number;
+        form.nth(number)
     }
 }

@@ -59,10 +59,15 @@ pub(super) fn page<'a>(
     arguments: &Value,
 ) -> Result<Page<'a>, Refusal> {
     let given = |path| values::at(arguments, path).filter(|value| *value != "");
-    let is_wanted = |(_, record): &(usize, &Record)| {
-        filters.iter().all(|it| given(&it.argument).is_none_or(|wanted| passes(record, it, wanted)))
-    };
-    let matches: Vec<_> = opened.records().iter().enumerate().filter(is_wanted).collect();
+    let all = opened.records();
+    let asked: Vec<_> = filters.iter().filter_map(|it| Some((it, given(&it.argument)?))).collect();
+    let is_wanted = |at: &usize| asked.iter().all(|(it, wanted)| passes(&all[*at], it, wanted));
+    // Without a filter, no record outside the page is looked at.
+    let matches = (!asked.is_empty()).then(|| Vec::from_iter((0..all.len()).filter(is_wanted)));
+    let total = matches.as_ref().map_or(all.len(), Vec::len);
+    let nth_match = |n: usize| &all[matches.as_ref().map_or(n, |places| places[n])];
+    let matches_before =
+        |end| matches.as_ref().map_or(end, |it| it.partition_point(|at| *at < end));
     let size = pages.size.as_deref().and_then(given).and_then(whole).filter(|size| *size > 0);
     let size = size.or(pages.usual_size);
     let kind = pages.position.as_ref().map(|(kind, _)| *kind);
@@ -70,9 +75,7 @@ pub(super) fn page<'a>(
     let is_by_key = kind == Some(PagingKind::Cursor) && opened.collection.key.is_some();
     let skipped = match position {
         None => Some(0),
-        Some(cursor) if is_by_key => {
-            after(opened, cursor).map(|start| matches.partition_point(|(at, _)| *at < start))
-        }
+        Some(cursor) if is_by_key => after(opened, cursor).map(matches_before),
         Some(number) => whole(number).map(|number| number.saturating_sub(pages.first)),
     };
     let skipped = skipped.ok_or_else(|| {
@@ -81,14 +84,14 @@ pub(super) fn page<'a>(
     let room = size.unwrap_or(usize::MAX);
     let is_counted_in_pages = kind == Some(PagingKind::Page);
     let start = if is_counted_in_pages { skipped.saturating_mul(room) } else { skipped };
-    let records: Vec<_> = matches.iter().skip(start).take(room).map(|it| it.1.clone()).collect();
+    let records: Vec<_> = (start..total).take(room).map(nth_match).cloned().collect();
     let end = start.saturating_add(records.len());
-    let next = records.last().filter(|_| end < matches.len()).and_then(|last| match kind {
+    let next = records.last().filter(|_| end < total).and_then(|last| match kind {
         _ if is_by_key => opened.collection.key_of(last).cloned(),
         Some(PagingKind::Page) => Some((pages.first + skipped + 1).into()),
         _ => Some((pages.first + end).into()),
     });
-    Ok(Page { pages, records, total: matches.len(), size, position: position.cloned(), next })
+    Ok(Page { pages, records, total, size, position: position.cloned(), next })
 }
 
 /// A cursor is the key of a page's last record, which may have been deleted since.

@@ -6,6 +6,7 @@
 mod apply;
 mod collection;
 mod effect;
+mod index;
 mod listing;
 pub mod values;
 
