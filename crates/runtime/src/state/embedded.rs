@@ -39,6 +39,10 @@ const TABLES: &str = "
     ) WITHOUT ROWID;
     CREATE INDEX spends_by_time ON spends (at);
 ";
+/// The queue is short, but open questions share its table. A store reads the same without this.
+const QUEUE_INDEX: &str = "
+    CREATE INDEX IF NOT EXISTS confirmations_waiting ON confirmations (state) WHERE state = 'waiting'
+";
 
 pub(super) struct Embedded {
     pub(super) folder: PathBuf,
@@ -92,6 +96,7 @@ impl Embedded {
             VERSION => {}
             other => return Err(StateError::Version { found: other, read: VERSION }),
         }
+        connection.execute_batch(QUEUE_INDEX)?;
         Ok(connection)
     }
 }
