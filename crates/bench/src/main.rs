@@ -5,7 +5,7 @@ mod probes;
 mod rig;
 mod rows;
 
-use std::io::{Write, stderr};
+use std::io::{Write, stderr, stdout};
 use std::path::PathBuf;
 use std::process::ExitCode;
 
@@ -65,7 +65,8 @@ fn scale(text: &str) -> std::result::Result<f64, &'static str> {
 
 fn tabulate(options: &Options) -> Result {
     let lab = Lab::open(options)?;
-    let mut table = Table::new(options);
+    let out = &mut stdout();
+    let mut table = Table::new(options, out);
     rows::all(&lab, &mut table)?;
     table.finish()
 }

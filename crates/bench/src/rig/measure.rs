@@ -54,13 +54,13 @@ impl Effort {
     pub(crate) fn new(is_smoke: bool) -> Self {
         match is_smoke {
             true => Self { runs: 1, span: Duration::ZERO },
-            false => Self { runs: 5, span: Duration::from_millis(800) },
+            false => Self { runs: 5, span: Duration::from_millis(600) },
         }
     }
 
-    /// Makes all of the runs, however long they take.
+    /// Makes three runs, however long they take.
     pub(crate) fn unhurried(self) -> Self {
-        Self { span: Duration::MAX, ..self }
+        Self { runs: self.runs.min(3), span: Duration::MAX }
     }
 
     /// The median of each figure over several runs; of an even number, the lower.

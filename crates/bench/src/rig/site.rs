@@ -51,7 +51,7 @@ impl<'a> Site<'a> {
             "allow_dirs": ["."],
             "base_url": self.lab.api.base_url(),
             "auth": {"type": "bearer", "token_env": Api::TOKEN_VARIABLE},
-            "max_response_bytes": 200_000_000,
+            "max_response_bytes": self.lab.size(12_000_000).max(1_000_000),
             "budgets": {"read": {"per_minute": 10_000_000}, "write": ample, "destructive": ample},
         });
         for (key, value) in changes.as_object().into_iter().flatten() {

@@ -1,6 +1,6 @@
 //! Picks rows, judges their bounds, and prints each as soon as it is measured.
 
-use std::io::{Write, stderr, stdout};
+use std::io::{Write, stderr};
 
 use super::Measure;
 use crate::{Options, Result};
@@ -97,6 +97,7 @@ fn time(seconds: f64) -> String {
 
 pub(crate) struct Table<'a> {
     options: &'a Options,
+    out: &'a mut dyn Write,
     /// Also those that were not picked.
     pub(crate) names: Vec<String>,
     picked: usize,
@@ -105,8 +106,8 @@ pub(crate) struct Table<'a> {
 }
 
 impl<'a> Table<'a> {
-    pub(crate) fn new(options: &'a Options) -> Self {
-        Self { options, names: Vec::new(), picked: 0, missed: 0, failed: 0 }
+    pub(crate) fn new(options: &'a Options, out: &'a mut dyn Write) -> Self {
+        Self { options, out, names: Vec::new(), picked: 0, missed: 0, failed: 0 }
     }
 
     /// A row that fails is marked, and the others still run.
@@ -119,11 +120,11 @@ impl<'a> Table<'a> {
         }
         self.picked += 1;
         if *list {
-            return Ok(writeln!(stdout(), "{name}")?);
+            return Ok(writeln!(self.out, "{name}")?);
         }
         if self.picked == 1 {
-            writeln!(stdout(), "| Row | Input | Wall | CPU | Peak memory | Bounds |")?;
-            writeln!(stdout(), "|---|---|---|---|---|---|")?;
+            writeln!(self.out, "| Row | Input | Wall | CPU | Peak memory | Bounds |")?;
+            writeln!(self.out, "|---|---|---|---|---|---|")?;
         }
         let cells = match find() {
             Ok(finding) if *smoke => format!("{} | | | | right", finding.input),
@@ -137,7 +138,7 @@ impl<'a> Table<'a> {
                 "| | | | **FAILED**".to_owned()
             }
         };
-        Ok(writeln!(stdout(), "| {name} | {cells} |")?)
+        Ok(writeln!(self.out, "| {name} | {cells} |")?)
     }
 
     pub(crate) fn finish(self) -> Result {
@@ -160,9 +161,13 @@ mod tests {
 
     fn outcome(line: &str, find: impl FnOnce() -> Result<Finding>) -> Option<String> {
         let options = crate::Arguments::parse_from(line.split(' ')).options;
-        let mut table = Table::new(&options);
+        let mut printed = Vec::new();
+        let mut table = Table::new(&options, &mut printed);
         table.row("growth/it", find).unwrap();
-        table.finish().err().map(|error| error.to_string())
+        let error = table.finish().err().map(|error| error.to_string());
+        let is_marked = printed.contains(&b'*');
+        assert_eq!(is_marked, error.is_some() && !printed.is_empty());
+        error
     }
 
     fn grown(cpu: f64, peak: f64) -> impl FnOnce() -> Result<Finding> {

@@ -12,7 +12,7 @@ use crate::rig::{
 };
 
 /// In records, which makes a little over 10 MB.
-pub(super) const LARGE_REPLY: usize = 10_330;
+pub(super) const LARGE_REPLY: usize = 9973;
 
 #[derive(Clone, Copy, PartialEq)]
 pub(super) enum Call {

@@ -24,7 +24,11 @@ const PLAIN: [(&str, &str, &str); 9] = [
 pub(super) fn rows(lab: &Lab, table: &mut Table) -> Result {
     let usual = || Site::of(lab, lab.usual(Format::Json));
     for (name, line, said) in PLAIN {
-        table.row(&format!("cli/{name}"), || usual()?.finding(line, |ran| ran.says(said)))?;
+        table.row(&format!("cli/{name}"), || {
+            let site = usual()?;
+            let input = if line.contains('$') { site.to_string() } else { String::new() };
+            Ok(Finding::new(input, site.time(line, |ran| ran.says(said))?))
+        })?;
     }
     for (name, line) in
         [("policy", "policy $APPROVED"), ("inspect-json", "inspect $API --format json")]

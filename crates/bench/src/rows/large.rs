@@ -29,8 +29,8 @@ pub(super) fn rows(lab: &Lab, table: &mut Table) -> Result {
                 .unhurried()
                 .median(|| Session::stdio(&site, &line)?.until_first_search())?;
             Ok(Finding::new(&site, start)
-                .bounded("wall of the floor", start.wall / floor(&site)?.wall, TIMES_THE_FLOOR)
-                .bounded("memory of the file", start.peak / site.bytes as f64, TIMES_THE_FILE))
+                .bounded("wall / floor", start.wall / floor(&site)?.wall, TIMES_THE_FLOOR)
+                .bounded("memory / file", start.peak / site.bytes as f64, TIMES_THE_FILE))
         })?;
     }
     Ok(())
