@@ -30,7 +30,7 @@ pub fn check(tool: &Tool, graph: &Graph, validator: &Validator, given: Map<Strin
 fn encode(tool: &Tool, graph: &Graph, arguments: &Value) {
     for guard in tool.guards.iter().filter(|guard| guard.pinned.is_some()) {
         let sent = guard.path.iter().try_fold(arguments, |value, name| value.get(name));
-        assert_eq!(sent, guard.pinned.as_ref(), "a pin was lost");
+        assert_eq!(sent, guard.shown().as_ref(), "a pin was lost");
     }
     let fallback = Server::parse("https://api.example.test/base").unwrap();
     let server = tool.server.as_ref().unwrap_or(&fallback);

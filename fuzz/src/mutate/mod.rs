@@ -102,8 +102,9 @@ impl Mutator {
             links.retain(|it| is_link(tree.at(it)) && !tree.at(it).name.starts_with("xmlns"));
             targets.retain(|it| ["name", "id", "Id"].contains(&tree.at(it).name.as_str()));
             let name = tree.at(&self.rng.choice(targets)?).text.clone();
-            let link = tree.at_mut(&self.rng.choice(links)?);
-            link.text = if link.text.starts_with('#') { "#" } else { "t:" }.to_owned() + &name;
+            let like = &tree.at(self.rng.choice(&links)?).text;
+            let link = like.split_inclusive([':', '#']).next()?.to_owned() + &name;
+            tree.at_mut(self.rng.choice(&links)?).text = link;
             return Some(());
         }
         targets.retain(|it| tree.at(it).kind == Kind::Map);
