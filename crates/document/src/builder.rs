@@ -68,15 +68,19 @@ impl<'a> Builder<'a> {
         }
     }
 
-    /// Adds to an open mapping the members of `merged`, a mapping or a list of them, that it lacks.
-    pub(crate) fn merge(&mut self, open: Open, merged: Entry) -> Result<(), Diagnostic> {
-        let maps = match merged.kind {
-            Kind::List => &self.entries[merged.content.range()],
-            _ => std::slice::from_ref(&merged),
-        };
-        if maps.iter().any(|map| map.kind != Kind::Map) {
-            let message = "`<<` needs a mapping, or a list of mappings".to_owned();
-            return Err(self.error("input::syntax", message, merged.offset));
+    /// Adds to an open mapping the members that it lacks of each of `merged`, a mapping or a list of them.
+    pub(crate) fn merge(&mut self, open: Open, merged: &[Entry]) -> Result<(), Diagnostic> {
+        let mut maps: Vec<&Entry> = Vec::new();
+        for value in merged {
+            let listed = match value.kind {
+                Kind::List => &self.entries[value.content.range()],
+                _ => std::slice::from_ref(value),
+            };
+            if listed.iter().any(|map| map.kind != Kind::Map) {
+                let message = "`<<` needs a mapping, or a list of mappings".to_owned();
+                return Err(self.error("input::syntax", message, value.offset));
+            }
+            maps.extend(listed);
         }
         let mut keys: HashSet<_> = self.pending[open.0..].iter().map(|own| self.key(own)).collect();
         let members = maps.iter().flat_map(|map| &self.entries[map.content.range()]);

@@ -24,6 +24,14 @@ fn yaml_scalars_follow_the_core_schema() {
 }
 
 #[test]
+fn many_merges_into_a_large_mapping_do_not_multiply() {
+    let keys: String = (0..30_000).map(|at| format!("  k{at}: 1\n")).collect();
+    let merges = "  <<: *a\n".repeat(30_000);
+    let read = value(&format!("a: &a {{k0: 2, x: 2}}\nb:\n{keys}{merges}  <<: {{x: 3, y: 3}}"));
+    assert_eq!([&read["b"]["k0"], &read["b"]["x"], &read["b"]["y"]], [1, 2, 3]);
+}
+
+#[test]
 fn own_keys_beat_merged_ones_and_earlier_merges_beat_later_ones() {
     let text = "a: &a {x: 1, y: 1}\nb: &b {y: 2, z: 2}\nc: {<<: [*a, *b], x: 3, '<<': 4}";
     assert_eq!(value(text)["c"], json!({"x": 3, "<<": 4, "y": 1, "z": 2}));

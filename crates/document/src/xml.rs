@@ -1,6 +1,7 @@
-//! XML that nobody has vouched for: its encoding, its nesting and its entities.
+//! XML that nobody has vouched for: its encoding, its nesting, its namespaces and its entities.
 
 use encoding_rs::{Encoding, UTF_8};
+use foldhash::HashSet;
 use quick_xml::events::Event;
 use roxmltree::{Document, Error, Node, ParsingOptions};
 
@@ -10,6 +11,10 @@ use crate::MAX_DEPTH;
 const MAX_ENTITY_BYTES: usize = 16 << 20;
 /// How many references the parser follows inside one entity.
 const MAX_NESTED_REFERENCES: usize = 255;
+/// With no more prefixes than this, no text can reach the limit on its namespaces.
+const FEW_PREFIXES: usize = 64;
+/// How many namespaces the parser may have to look through: in any text, and for each of its bytes.
+const MAX_NAMESPACE_STEPS: (usize, usize) = (16 << 20, 32);
 
 /// Why a text is not usable XML, and at which byte.
 #[derive(Debug)]
@@ -43,6 +48,9 @@ pub fn parse(text: &str, dtd: Dtd) -> Result<Document<'_>, Refusal> {
     // A blank line before the declaration is common, and means nothing.
     let start = text.len() - text.trim_start().len();
     check_limits(text, dtd, Extent::Prolog)?;
+    if has_many_prefixes(text) {
+        check_namespaces(text)?;
+    }
     let options = ParsingOptions { allow_dtd: dtd == Dtd::Allowed, ..ParsingOptions::default() };
     let parsed = Document::parse_with_options(&text[start..], options);
     if !parsed.as_ref().is_ok_and(is_shallow) {
@@ -63,6 +71,44 @@ pub fn parse(text: &str, dtd: Dtd) -> Result<Document<'_>, Refusal> {
         let cause = message.rsplit_once(" at ").map_or(message.as_str(), |(cause, _)| cause);
         Refusal { code: "input::syntax", message: format!("invalid XML: {cause}"), offset }
     })
+}
+
+fn has_many_prefixes(text: &str) -> bool {
+    let mut prefixes = HashSet::default();
+    text.split("xmlns:").skip(1).any(|rest| {
+        prefixes.insert(rest.split('=').next());
+        prefixes.len() > FEW_PREFIXES
+    })
+}
+
+/// The parser looks through the namespaces in scope for each name, and copies them all to each
+/// element that declares one.
+fn check_namespaces(text: &str) -> Result<(), Refusal> {
+    let mut room =
+        MAX_NAMESPACE_STEPS.0.saturating_add(text.len().saturating_mul(MAX_NAMESPACE_STEPS.1));
+    let (mut reader, mut scopes) = (quick_xml::Reader::from_str(text), Vec::new());
+    reader.config_mut().expand_empty_elements = true;
+    loop {
+        let offset = reader.buffer_position() as usize;
+        match reader.read_event() {
+            Ok(Event::Start(tag)) => {
+                let (mut names, mut in_scope) = (1usize, scopes.last().copied().unwrap_or(0));
+                for attribute in tag.attributes().with_checks(false).flatten() {
+                    names += 1;
+                    in_scope += usize::from(attribute.key.as_namespace_binding().is_some());
+                }
+                scopes.push(in_scope);
+                room = room.checked_sub(names.saturating_mul(in_scope)).ok_or_else(|| Refusal {
+                    code: "input::limit",
+                    message: format!("{in_scope} namespaces in scope are too many for its size"),
+                    offset,
+                })?;
+            }
+            Ok(Event::End(_)) => _ = scopes.pop(),
+            Ok(Event::Eof) | Err(_) => return Ok(()),
+            Ok(_) => {}
+        }
+    }
 }
 
 /// Whether nothing in `document` is nested as deeply as the limit.
@@ -132,6 +178,22 @@ fn check_limits(text: &str, dtd: Dtd, extent: Extent) -> Result<(), Refusal> {
 #[cfg(test)]
 mod tests {
     use super::*;
+
+    #[test]
+    fn namespaces_are_limited_by_how_many_names_they_are_in_scope_for() {
+        let declared = |at| format!(" xmlns:n{at}='urn:{at}'");
+        let refusal = |on_root, content: &str| {
+            let text =
+                format!("<a{}>{content}</a>", (0..on_root).map(declared).collect::<String>());
+            parse(&text, Dtd::Refused).err().map(|refusal| refusal.code)
+        };
+        let each_its_own: String = (0..20_000).map(|at| format!("<b{}/>", declared(at))).collect();
+        assert_eq!(refusal(300, &each_its_own), None);
+        assert_eq!(refusal(3000, "<b/>"), None);
+        for (on_root, child) in [(20_000, ""), (3000, "<b/>"), (3000, "<b xmlns=''/>")] {
+            assert_eq!(refusal(on_root, &child.repeat(20_000)), Some("input::limit"));
+        }
+    }
 
     #[test]
     fn nesting_is_limited_whether_or_not_it_is_closed() {

@@ -117,8 +117,8 @@ impl Reader<'_> {
 
     fn close(&mut self) -> Result<(), Diagnostic> {
         let Some(mut container) = self.containers.pop() else { return Ok(()) };
-        for merged in container.merged {
-            self.builder.merge(container.open, merged)?;
+        if !container.merged.is_empty() {
+            self.builder.merge(container.open, &container.merged)?;
         }
         container.value.entry.content =
             self.builder.close(container.open, container.value.entry.kind)?;
