@@ -1,8 +1,10 @@
 //! The least arguments that a tool accepts, as a start for a model's own.
 
+use foldhash::HashSet;
 use serde_json::{Map, Value, json};
 use toolkiln_base::wire::soap::Layout;
 
+use crate::example_pattern::Patterns;
 use crate::{Graph, Keyword, SchemaId, Slot, Types, View, example_scalar as scalar};
 
 /// Shared schemas can unfold exponentially, so the work on one argument stops here.
@@ -29,8 +31,11 @@ impl Graph {
             schemas: vec![slot.schema],
             required: slot.required,
         });
+        let mut patterns = Patterns::default();
         let fill = |Member { name, schemas, .. }| {
-            let mut maker = Maker { graph: self, ancestors: Vec::new(), steps: 0, bytes: 0 };
+            let patterns = &mut patterns;
+            let mut maker =
+                Maker { graph: self, patterns, ancestors: Vec::new(), steps: 0, bytes: 0 };
             let value = maker.value(schemas, need(&name), 0)?;
             Some((name, value))
         };
@@ -68,6 +73,7 @@ fn chosen(mut members: Vec<Member>, owner: Option<&View<'_>>, at_least: usize) -
 
 struct Maker<'a> {
     graph: &'a Graph,
+    patterns: &'a mut Patterns,
     ancestors: Vec<Vec<SchemaId>>,
     steps: usize,
     bytes: usize,
@@ -131,7 +137,10 @@ impl Maker<'_> {
         match if types.allows(meant) { meant } else { types }.names().next()? {
             "object" => self.object(view, need, variant),
             "array" => self.array(view, need),
-            "string" => self.counted(scalar::text(view, variant)?.into()),
+            "string" => {
+                let text = scalar::text(view, variant, self.patterns)?;
+                self.counted(text.into())
+            }
             "number" | "integer" => scalar::number(view, types.allows(Types::NUMBER), variant),
             "boolean" => Some(variant.is_multiple_of(2).into()),
             _ => Some(Value::Null),
@@ -167,21 +176,20 @@ impl Maker<'_> {
             }
         });
         let needed = needed.unwrap_or_default();
-        let mut named = view.properties();
-        for name in view.parts().flat_map(|part| part.required()) {
-            if named.iter().all(|(known, _)| **known != **name) {
-                // A closed object accepts what it requires.
-                let mut schemas = view.member(name);
-                schemas.retain(|id| *id != SchemaId::NOTHING);
-                named.push((name, schemas));
-            }
-        }
+        let (mut named, required) = (view.properties(), view.required());
+        let declared: HashSet<_> = named.iter().map(|(name, _)| *name).collect();
+        // A closed object accepts what it requires.
+        let mut others = view.each(Keyword::AdditionalProperties);
+        others.retain(|id| *id != SchemaId::NOTHING);
+        let undeclared = required.iter().filter(|name| !declared.contains(*name));
+        named.extend(undeclared.map(|name| (*name, others.clone())));
+        let required: HashSet<_> = required.into_iter().chain(needed).collect();
         let mut members: Vec<_> = named
             .into_iter()
             .map(|(name, schemas)| Member {
                 name: name.to_owned(),
                 schemas,
-                required: view.requires(name) || needed.contains(&name),
+                required: required.contains(name),
             })
             .collect();
         let keys = view.each(Keyword::PropertyNames);

@@ -1,11 +1,28 @@
 //! Texts that match a pattern and have a given length. `jsonschema_regex::pattern_example` takes no
 //! length, and gives up on long repetitions such as a signature's digits.
 
+use std::rc::Rc;
+
+use foldhash::HashMap;
+use regex::Regex;
 use regex_syntax::hir::{Class, Hir, HirKind};
 
 /// How many ways through a pattern's alternatives are tried.
 const WAYS: usize = 4;
 const MAX_STEPS: usize = 20_000;
+
+/// One pattern may serve thousands of items, and take milliseconds to compile.
+#[derive(Default)]
+pub(crate) struct Patterns(HashMap<String, Option<Rc<Regex>>>);
+
+impl Patterns {
+    /// A pattern that does not compile is not enforced either.
+    pub(crate) fn compiled(&mut self, pattern: &str) -> Option<Rc<Regex>> {
+        let compile =
+            || Regex::new(&jsonschema_regex::to_rust_regex(pattern).ok()?).ok().map(Rc::new);
+        self.0.entry(pattern.to_owned()).or_insert_with(compile).clone()
+    }
+}
 
 /// Likely matches of `pattern`, of `length` characters where it can be stretched to that.
 pub(crate) fn matches(pattern: &str, length: usize, variant: usize) -> Vec<String> {
@@ -42,8 +59,10 @@ impl Writer {
             HirKind::Literal(literal) => self.text.push_str(str::from_utf8(&literal.0).ok()?),
             HirKind::Class(Class::Bytes(_)) => return None,
             HirKind::Class(Class::Unicode(class)) => {
-                let holds =
-                    |c: &char| class.iter().any(|range| (range.start()..=range.end()).contains(c));
+                let holds = |c: &char| {
+                    let at = class.ranges().partition_point(|range| range.end() < *c);
+                    class.ranges().get(at).is_some_and(|range| range.start() <= *c)
+                };
                 let plain = ('a'..='z').chain('1'..='9').chain('A'..='Z').chain(['0']);
                 let usable = plain.chain('!'..='~').chain(class.iter().map(|range| range.start()));
                 self.text.push(usable.filter(holds).take(self.variant + 1).last()?);

@@ -1,9 +1,13 @@
 //! Texts, numbers and listed values that satisfy a schema's limits.
 
+use std::rc::Rc;
+
+use foldhash::HashSet;
 use regex::Regex;
 use serde_json::Value;
 use toolkiln_base::words;
 
+use crate::example_pattern::Patterns;
 use crate::sample::FORMATS;
 use crate::{Keyword, Types, View, example_pattern};
 
@@ -43,9 +47,10 @@ pub(crate) fn listed(view: &View<'_>, variant: usize) -> Option<Value> {
     let lists: Vec<_> =
         view.parts().filter_map(|part| part.value(Keyword::Enum)?.as_array()).collect();
     let (first, others) = lists.split_first()?;
+    let others: Vec<HashSet<_>> = others.iter().map(|list| list.iter().collect()).collect();
     let types = view.types();
     let is_allowed = |value: &&Value| {
-        types & Types::of(value) != Types::NONE && others.iter().all(|list| list.contains(value))
+        types & Types::of(value) != Types::NONE && others.iter().all(|list| list.contains(*value))
     };
     let allowed = || first.iter().filter(is_allowed);
     let is_blank = |value: &&Value| value.is_null() || *value == "";
@@ -74,16 +79,14 @@ pub(crate) fn number(view: &View<'_>, fractions: bool, variant: usize) -> Option
 }
 
 /// A text of the right length that matches every pattern. It is empty only if it must be.
-pub(crate) fn text(view: &View<'_>, variant: usize) -> Option<String> {
+pub(crate) fn text(view: &View<'_>, variant: usize, cache: &mut Patterns) -> Option<String> {
     let longest = most(view, Keyword::MaxLength);
     let shortest = least(view, Keyword::MinLength).max(longest.min(1));
     if shortest > MAX_LENGTH {
         return None;
     }
-    // A pattern that does not compile is not enforced either.
-    let compile = |pattern| Regex::new(&jsonschema_regex::to_rust_regex(pattern).ok()?).ok();
     let patterns: Vec<_> =
-        view.parts().filter_map(|part| compile(part.text(Keyword::Pattern)?)).collect();
+        view.parts().filter_map(|part| cache.compiled(part.text(Keyword::Pattern)?)).collect();
     let fits = |text: &String| {
         (shortest..=longest.min(MAX_LENGTH)).contains(&text.chars().count())
             && !matches!(text.as_str(), "." | "..")
@@ -100,7 +103,8 @@ pub(crate) fn text(view: &View<'_>, variant: usize) -> Option<String> {
     let known = [token(Keyword::Default), format.map(|(_, text)| *text)].into_iter().flatten();
     let word = if variant == 0 { "example".to_owned() } else { format!("{variant}example") };
     let plain = format!("{word:x<shortest$}").chars().take(longest).collect();
-    let matches = |pattern: &Regex| example_pattern::matches(pattern.as_str(), shortest, variant);
+    let matches =
+        |pattern: &Rc<Regex>| example_pattern::matches(pattern.as_str(), shortest, variant);
     let mut candidates = known
         .filter(|_| variant == 0)
         .map(str::to_owned)

@@ -132,12 +132,8 @@ impl<'a> Writer<'a> {
         }
         hidden.sort_unstable();
         hidden.dedup();
-        let mut required: Vec<&str> = Vec::new();
-        for name in view.parts().flat_map(|part| part.required()).map(AsRef::as_ref) {
-            if !required.contains(&name) && !hidden.contains(&name) {
-                required.push(name);
-            }
-        }
+        let mut required = view.required();
+        required.retain(|name| hidden.binary_search(name).is_err());
         if !required.is_empty() {
             own.insert("required".to_owned(), required.into());
         }

@@ -233,12 +233,8 @@ impl<'a> Lister<'a> {
             }
             self.raw("}");
         }
-        let mut required: Vec<&str> = Vec::new();
-        for name in view.parts().flat_map(|part| part.required()).map(AsRef::as_ref) {
-            if !required.contains(&name) && outputs.iter().all(|(output, _)| *output != name) {
-                required.push(name);
-            }
-        }
+        let mut required = view.required();
+        required.retain(|name| outputs.iter().all(|(output, _)| output != name));
         self.required(required);
 
         let additional = view.each(Keyword::AdditionalProperties);

@@ -1,4 +1,4 @@
-use foldhash::HashMap;
+use foldhash::{HashMap, HashSet};
 use serde_json::Value;
 use toolkiln_base::wire::soap::Layout;
 
@@ -176,6 +176,17 @@ impl<'a> View<'a> {
         let declared: Vec<_> =
             properties.filter(|(key, _)| **key == *name).map(|(_, id)| *id).collect();
         if declared.is_empty() { self.each(Keyword::AdditionalProperties) } else { declared }
+    }
+
+    /// Each name that some part requires, once.
+    pub(crate) fn required(&self) -> Vec<&'a str> {
+        let mut names: Vec<&str> =
+            self.parts().flat_map(Schema::required).map(AsRef::as_ref).collect();
+        if names.len() > 1 {
+            let mut seen = HashSet::default();
+            names.retain(|name| seen.insert(*name));
+        }
+        names
     }
 
     pub fn requires(&self, name: &str) -> bool {

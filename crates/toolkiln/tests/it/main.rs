@@ -18,6 +18,7 @@ mod emit_again;
 mod emit_mounts;
 mod evaluation;
 mod evaluation_state;
+mod extremes;
 mod faulty_api;
 mod four_eyes;
 #[cfg(unix)]
