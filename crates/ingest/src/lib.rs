@@ -3,6 +3,7 @@
 mod access;
 pub mod address;
 mod detect;
+mod expansion;
 mod openapi;
 mod paging;
 mod pins;

@@ -1,8 +1,10 @@
 //! The schema graph while any adapter fills it: each schema's origin, and the ones that are broken.
 
 use foldhash::HashMap;
-use toolkiln_ir::{FindingId, Operation, OriginId};
-use toolkiln_schema::{Graph, Schema, SchemaId};
+use toolkiln_ir::{FindingId, Operation, OriginId, Subject};
+use toolkiln_schema::{Graph, MAX_COMBINED_LEVELS, Schema, SchemaId};
+
+use crate::record::Record;
 
 #[derive(Default)]
 pub(crate) struct SchemaStore {
@@ -36,6 +38,19 @@ impl SchemaStore {
 
     pub(crate) fn is_unresolved(&self, id: SchemaId) -> bool {
         self.unresolved.contains_key(&id)
+    }
+
+    pub(crate) fn mark_too_deep(&mut self, record: &mut Record) {
+        for id in self.graph.combined_too_deeply() {
+            let origin = self.origins.get(id.index()).copied().flatten();
+            let Some(at) = origin.and_then(|it| record.provenance.origin(it)) else { continue };
+            let message = format!(
+                "this combines schemas through more than {MAX_COMBINED_LEVELS} levels of `allOf`, `anyOf` and the like"
+            );
+            let cause = record.error("input::limit", at.place, message);
+            record.findings[cause.0].subject = Subject::Schema;
+            self.mark_unresolved(id, cause);
+        }
     }
 
     /// Blocks each operation whose inputs lead to a schema that could not be read.

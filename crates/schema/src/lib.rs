@@ -2,6 +2,7 @@
 //!
 //! Nothing here inlines the graph without a bound, so each derivation is at worst linear in it.
 
+mod depth;
 mod digest;
 mod example;
 mod example_pattern;
@@ -18,6 +19,7 @@ mod types;
 mod validation;
 mod view;
 
+pub use depth::MAX_COMBINED_LEVELS;
 pub use digest::Digests;
 pub use example::Need;
 pub use full::FullSchema;

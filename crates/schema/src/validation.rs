@@ -144,11 +144,19 @@ impl Writer<'_> {
             return file_argument();
         }
         let allowance = self.allowances.get(&id);
+        let has_usable_keys =
+            schema.named(Keyword::PatternProperties).iter().all(|(key, _)| (self.usable)(key));
         let mut out: Map<_, _> =
             schema.types.to_value().map(|t| ("type".to_owned(), t)).into_iter().collect();
         for (keyword, operand) in schema.entries().filter(|(keyword, _)| keyword.is_constraint()) {
             let value = match (keyword, operand) {
                 (Keyword::Pattern, Operand::Text(pattern)) if !(self.usable)(pattern) => continue,
+                // Without its patterns, a closed object would refuse the members that they allow.
+                (Keyword::PatternProperties | Keyword::AdditionalProperties, _)
+                    if !has_usable_keys =>
+                {
+                    continue;
+                }
                 (Keyword::Required, Operand::Names(names)) => {
                     let waived = |name: &str| {
                         allowance.is_some_and(|allowance| allowance.absent.contains(name))

@@ -125,6 +125,7 @@ impl Reader<'_> {
             }
             None => {}
         }
+        self.store.mark_too_deep(&mut self.record);
         self.store.block_dependents(&mut operations);
         crate::paging::mark(&mut operations, &self.store.graph, &mut self.record);
         sweep::report_unconsumed(self.files.loaded(), &mut self.record);

@@ -11,6 +11,9 @@ use super::{Inherited, Reader};
 
 const METHODS: [&str; 9] =
     ["get", "put", "post", "delete", "options", "head", "patch", "trace", "query"];
+/// Each finding about a path holds a copy of it.
+const MAX_PATH_BYTES: usize = 4096;
+const MAX_PARAMETERS: usize = 5_000;
 
 /// A path item, and the one that it refers to. The first wins where both have a key.
 #[derive(Clone, Copy)]
@@ -26,6 +29,14 @@ impl<'a> Reader<'a> {
         inherited: &Inherited,
         into: &mut Vec<Operation>,
     ) {
+        if item.key().len() > MAX_PATH_BYTES {
+            self.record.subject = Subject::Document;
+            let message = format!(
+                "this path is over {MAX_PATH_BYTES} bytes long, and its operations are left out"
+            );
+            self.record.error("path::unresolved", item, message);
+            return;
+        }
         self.record.subject = Subject::Path(item.key().to_owned());
         let target = match self.follow(item) {
             Ok(target) => target,
@@ -149,11 +160,16 @@ impl<'a> Reader<'a> {
         blockers: &mut Vec<FindingId>,
     ) -> Vec<Arc<Input>> {
         let shared = path.layers.into_iter().find(|layer| layer.peek("parameters").is_some());
+        // The operation's own come last, and replace the path's.
+        let sites =
+            shared.into_iter().chain([item]).flat_map(|owner| owner.take_list("parameters"));
+        if let Err(finding) = self.afford(sites.clone().take(MAX_PARAMETERS + 1).count(), item) {
+            blockers.push(finding);
+            return Vec::new();
+        }
         let mut inputs: Vec<Arc<Input>> = Vec::new();
         let (mut body, mut fields) = (None, Vec::new());
-        // The operation's own come last, and replace the path's.
-        for site in shared.into_iter().chain([item]).flat_map(|owner| owner.take_list("parameters"))
-        {
+        for site in sites {
             match self.parameter(site) {
                 Declared::Input(input) => {
                     let same = |other: &&mut Arc<Input>| match (
@@ -183,6 +199,14 @@ impl<'a> Reader<'a> {
             body.map_err(|finding| blockers.push(finding)).unwrap_or_default().map(Arc::new),
         );
         inputs
+    }
+
+    fn afford(&mut self, parameters: usize, operation: Item<'a>) -> Result<(), FindingId> {
+        if parameters > MAX_PARAMETERS {
+            let message = format!("this operation has more than {MAX_PARAMETERS} parameters");
+            return Err(self.record.error("input::limit", operation, message));
+        }
+        self.files.expansion.spend(parameters, operation, &mut self.record)
     }
 
     /// The model is never asked for a credential, even when it is also declared as a parameter.

@@ -10,6 +10,7 @@ use typed_arena::Arena;
 use super::Reader;
 use super::item::{File, Item};
 use crate::access::{Access, Location, Unresolved};
+use crate::expansion::Expansion;
 
 /// How many references in a row are followed before they count as a loop.
 pub(super) const MAX_CHAIN: usize = 100;
@@ -17,6 +18,7 @@ pub(super) const MAX_CHAIN: usize = 100;
 pub(super) struct Files<'a> {
     arena: &'a Arena<File>,
     pub(super) access: &'a Access<'a>,
+    pub(super) expansion: Expansion,
     loaded: Vec<&'a File>,
     by_path: HashMap<Location, Result<&'a File, Unresolved>>,
     has_ids: HashMap<u32, bool>,
@@ -33,6 +35,7 @@ impl<'a> Files<'a> {
         Self {
             arena,
             access,
+            expansion: Expansion::new(entry.root().document().source().text.len()),
             loaded: vec![entry],
             by_path: [(entry.location.clone(), Ok(entry))].into_iter().collect(),
             has_ids: HashMap::default(),
@@ -100,6 +103,7 @@ impl<'a> Files<'a> {
         }
         let file = match self.access.read(&real).and_then(Document::parse) {
             Ok(document) => {
+                self.expansion.grant(document.source().text.len());
                 let file =
                     &*self.arena.alloc(File::new(self.loaded.len() as u32, real.clone(), document));
                 self.loaded.push(file);

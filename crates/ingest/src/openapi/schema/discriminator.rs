@@ -10,6 +10,9 @@ use super::super::Reader;
 use super::super::item::Item;
 use super::Position;
 
+/// An alternative's tags are looked for in all that it extends, which counts toward the expansion.
+const ANCESTORS_PER_PART: usize = 16;
+
 #[derive(Default)]
 pub(super) struct Hierarchy<'a> {
     /// Choices whose alternatives are still being read.
@@ -68,6 +71,9 @@ impl<'a> Reader<'a> {
             }
         } else if position == Position::Value {
             let mut subtypes = self.subtypes(item);
+            if let Err(finding) = self.files.expansion.spend(subtypes.len(), at, &mut self.record) {
+                return self.store.mark_unresolved(id, finding);
+            }
             subtypes.extend(
                 mapping
                     .iter()
@@ -148,7 +154,13 @@ impl<'a> Reader<'a> {
             let mut known = Vec::new();
             let mut branches = Vec::new();
             for (id, tags) in &choice.alternatives {
-                let own = self.own_tags(*id, &choice);
+                let cost = self.store.graph.certain(&[*id]).ids().len() / ANCESTORS_PER_PART;
+                if let Err(finding) = self.files.expansion.spend(cost, choice.at, &mut self.record)
+                {
+                    self.store.mark_unresolved(choice.id, finding);
+                    break;
+                }
+                let own = self.own_tags(*id, tags, choice.property);
                 known.extend(
                     own.clone()
                         .unwrap_or_else(|| tags.iter().map(|tag| Value::from(*tag)).collect()),
@@ -179,14 +191,13 @@ impl<'a> Reader<'a> {
 
     /// The tags that an alternative declares for itself, which beat its name. It may also inherit
     /// an `enum` of everyone's tags, which says nothing about it unless its name is not there.
-    fn own_tags(&self, id: SchemaId, choice: &Choice<'a>) -> Option<Vec<Value>> {
+    fn own_tags(&self, id: SchemaId, names: &[&str], property: &str) -> Option<Vec<Value>> {
         let graph = &self.store.graph;
-        let tag = graph.certain(&graph.certain(&[id]).member(choice.property));
+        let tag = graph.certain(&graph.certain(&[id]).member(property));
         let values = tag
             .parts()
             .filter_map(|part| part.value(Keyword::Enum)?.as_array())
             .min_by_key(|values| values.len())?;
-        let (_, names) = choice.alternatives.iter().find(|(other, _)| *other == id)?;
         let is_named = names.iter().any(|name| values.iter().any(|value| value == name));
         (values.len() == 1 || !is_named).then(|| values.clone())
     }

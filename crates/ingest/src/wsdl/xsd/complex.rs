@@ -272,7 +272,10 @@ impl<'a> Reader<'a> {
                 self.attributes(group, content, depth + 1)?;
             }
         }
-        owner.take_all("attribute").try_for_each(|site| self.attribute(site, content))
+        owner.take_all("attribute").try_for_each(|site| {
+            self.spend_step(site, depth, content)?;
+            self.attribute(site, content)
+        })
     }
 
     fn attribute(&mut self, site: Element<'a>, content: &mut Content<'a>) -> Result<(), FindingId> {

@@ -20,6 +20,7 @@ use toolkiln_schema::{Keyword, Operand, Schema, SchemaId, Types as JsonTypes};
 pub(super) use self::complex::{Content, Property};
 use super::Reader;
 use super::files::{Element, Files, Kind, Name};
+use crate::expansion::Expansion;
 
 /// Older Java services use its `Map` without defining it.
 const APACHE_SOAP: &str = "http://xml.apache.org/xml-soap";
@@ -31,6 +32,7 @@ type Identity<'a> = (Place, &'a str);
 pub(super) struct Types<'a> {
     /// Some message is SOAP-encoded, so every type keeps its name.
     is_encoded: bool,
+    expansion: Expansion,
     /// By the type, and whether its derived types may stand in for it.
     known: HashMap<(Identity<'a>, bool), SchemaId>,
     builtins: HashMap<Name<'a>, SchemaId>,
@@ -80,6 +82,7 @@ impl<'a> Types<'a> {
             .any(|element| element.attribute("use") == Some("encoded"));
         Self {
             is_encoded,
+            expansion: Expansion::new(files.roots().map(|root| root.source().text.len()).sum()),
             known: HashMap::default(),
             builtins: HashMap::default(),
             scalars: HashMap::default(),
@@ -237,9 +240,15 @@ impl<'a> Reader<'a> {
         Ok(id)
     }
 
+    fn family(&mut self, first: Element<'a>) -> Result<Vec<Element<'a>>, FindingId> {
+        let family = self.types.family(first);
+        self.types.expansion.spend(family.len(), first, &mut self.record)?;
+        Ok(family)
+    }
+
     /// A choice between a type and those derived from it, made by `_type`.
     fn derived(&mut self, base: Element<'a>) -> Result<Schema, FindingId> {
-        let family = self.types.family(base);
+        let family = self.family(base)?;
         let mut uses: HashMap<_, usize> = HashMap::default();
         family.iter().for_each(|member| *uses.entry(member.attribute("name")).or_default() += 1);
         let (mut types, mut branches) = (Vec::new(), Vec::new());

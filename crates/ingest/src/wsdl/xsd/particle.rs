@@ -65,6 +65,7 @@ impl<'a> Reader<'a> {
         content: &mut Content<'a>,
     ) -> Result<(), FindingId> {
         content.steps += 1;
+        self.types.expansion.spend(1, at, &mut self.record)?;
         if content.properties.len() > MAX_MEMBERS {
             let problem = format!("this gives one type more than {MAX_MEMBERS} members");
             return Err(self.record.error("xsd::unsupported", at, problem));
@@ -196,7 +197,7 @@ impl<'a> Reader<'a> {
             return self.member(site, site, occurs, around, content).map(Some);
         }
         let head = self.component(Kind::Element, site, "ref")?;
-        let family = self.types.family(head);
+        let family = self.family(head)?;
         if occurs.repeats() && family.len() > 1 {
             return self.rounds(site, occurs, around, content, Self::element);
         }
