@@ -5,6 +5,8 @@ import urllib.request
 from dataclasses import dataclass
 from typing import Any
 
+from loopback import DIRECT
+
 
 @dataclass(frozen=True)
 class Gitea:
@@ -16,6 +18,5 @@ class Gitea:
         data = None if body is None else json.dumps(body).encode()
         headers = {"Authorization": f"token {self.token}", "Content-Type": "application/json"}
         request = urllib.request.Request(self.api + path, data, headers)
-        without_proxy = urllib.request.build_opener(urllib.request.ProxyHandler({}))
-        with without_proxy.open(request, timeout=30) as response:
+        with DIRECT.open(request, timeout=30) as response:
             return json.load(response)

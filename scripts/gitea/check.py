@@ -6,12 +6,12 @@ import json
 import os
 import subprocess
 import sys
-from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
 import search
 from api import Gitea
+from tally import Check, Checks, Tally
 
 # Each era's negotiation mode, as both clients spell it, and the version it must reach.
 ERAS = {"legacy": ("legacy", "2025-11-25"), "modern": ("auto", "2026-07-28")}
@@ -40,10 +40,7 @@ def calls_for(user: str, repo: str) -> dict[str, dict[str, Any]]:
     }
 
 
-def observe(
-    gitea: Gitea, repo: str, version: str, seen: dict[str, Any]
-) -> Iterator[tuple[str, object, object]]:
-    """Yields each check's name, what was found and what was expected."""
+def observe(gitea: Gitea, repo: str, version: str, seen: dict[str, Any]) -> Checks:
     yield "protocol version", seen["version"], version
     yield "token in the transcript", gitea.token in json.dumps(seen), False
 
@@ -91,36 +88,22 @@ def observe(
     yield "issue: id", replies["issue"]["body"]["id"], issues[0]["id"]
 
 
-def faults_of(
-    gitea: Gitea, client: list[str], server: dict[str, Any], repo: str, era: str
-) -> Iterator[str]:
+def play(gitea: Gitea, client: list[str], server: dict[str, Any], repo: str, era: str) -> Checks:
     mode, version = ERAS[era]
     calls = calls_for(gitea.user, repo)
     plan = {"server": server, "mode": mode, "resource": "toolkiln://withheld", "calls": calls}
-    log = ""
-    try:
-        run = subprocess.run(
-            client, input=json.dumps(plan), capture_output=True, encoding="utf-8", timeout=120
-        )
-        log = run.stderr
-        if gitea.token in log:
-            yield "the token is on stderr"
-        run.check_returncode()
-        for name, found, expected in observe(gitea, repo, version, json.loads(run.stdout)):
-            if found != expected:
-                yield f"{name}: expected {expected!r}, found {found!r}"
-    except Exception as error:  # One broken pair must not hide the others.
-        yield f"stopped by {type(error).__name__}: {error}"
-        yield from log.splitlines()
+    run = subprocess.run(
+        client, input=json.dumps(plan), capture_output=True, encoding="utf-8", timeout=120
+    )
+    yield "token on stderr", gitea.token in run.stderr, False
+    if run.returncode:
+        raise RuntimeError(f"the client exited with {run.returncode}:\n{run.stderr}")
+    yield from observe(gitea, repo, version, json.loads(run.stdout))
 
 
-async def search_faults(gitea: Gitea, server: dict[str, Any]) -> list[str]:
+async def errand(gitea: Gitea, server: dict[str, Any]) -> list[Check]:
     search.prepare(gitea)
-    return [
-        f"{name}: expected {expected!r}, found {found!r}"
-        async for name, found, expected in search.observe(gitea, server)
-        if found != expected
-    ]
+    return [check async for check in search.observe(gitea, server)]
 
 
 def main() -> int:
@@ -144,21 +127,16 @@ def main() -> int:
         "typescript": ["node", args.typescript_client],
         "python": [sys.executable, str(Path(__file__).with_name("client.py"))],
     }
-    passes = []
+    tally = Tally("gitea")
     for language, client in clients.items():
         for era, (_, version) in ERAS.items():
-            faults = list(faults_of(gitea, client, server, f"{language}-{era}", era))
-            passes.append(not faults)
-            heading = f"{'FAIL' if faults else 'ok':4} {language} {era} ({version})"
-            print(heading, *faults, sep="\n       ", flush=True)
+            checks = play(gitea, client, server, f"{language}-{era}", era)
+            tally.judge(f"{language} {era} ({version})", checks)
 
     approve = [args.toolkiln, "approve", *sources, "--group", "issue", "--risk", "write"]
     subprocess.run(approve, env=os.environ | env, stdout=sys.stderr, check=True)
-    faults = asyncio.run(search_faults(gitea, server | {"args": serve[:-2]}))
-    passes.append(not faults)
-    print(f"{'FAIL' if faults else 'ok':4} search surface", *faults, sep="\n       ")
-    print(f"gitea: {passes.count(True)} passed, {passes.count(False)} failed")
-    return 0 if all(passes) else 1
+    tally.judge("search surface", asyncio.run(errand(gitea, server | {"args": serve[:-2]})))
+    return tally.finish()
 
 
 if __name__ == "__main__":

@@ -12,6 +12,7 @@ from mcp.client import ClientRequestContext
 from mcp.types import ElicitRequestParams, ElicitResult, TextContent
 
 from api import Gitea
+from tally import Check
 
 REPO = "backlog"
 ISSUES = 120
@@ -37,10 +38,7 @@ async def best(client: Client, task: str) -> str:
     return str((await call(client, "search_tools", {"query": task}))["tools"][0]["name"])
 
 
-async def observe(
-    gitea: Gitea, server: dict[str, Any]
-) -> AsyncIterator[tuple[str, object, object]]:
-    """Yields each check's name, what was found and what was expected."""
+async def observe(gitea: Gitea, server: dict[str, Any]) -> AsyncIterator[Check]:
     prompts: list[str] = []
 
     async def confirm(context: ClientRequestContext, params: ElicitRequestParams) -> ElicitResult:

@@ -5,15 +5,15 @@ What a model says differs between machines, so this checks only what must hold f
 
 import json
 import re
-import socket
 import subprocess
 import sys
 import tempfile
 import time
-import urllib.request
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
+
+from loopback import DIRECT, free_port
 
 SPEC = Path(__file__).resolve().parents[2] / "examples/notes/openapi.yaml"
 BUDGET = 4
@@ -31,11 +31,9 @@ def require(holds: object, what: str) -> None:
 @contextmanager
 def llama(server: str, model: str) -> Iterator[str]:
     """The base URL of a server that runs until the block ends."""
-    with socket.create_server(("127.0.0.1", 0)) as probe:
-        port = probe.getsockname()[1]
+    port = free_port()
     flags = f"--host 127.0.0.1 --port {port} -t 1 -tb 1 -c 8192 -np 1 --jinja --offline"
     log = Path(model).with_name("server.log")
-    direct = urllib.request.build_opener(urllib.request.ProxyHandler({}))
     with log.open("wb") as out:
         command = [server, "-m", model, "--chat-template-file", str(TEMPLATE), *flags.split()]
         process = subprocess.Popen(command, stdout=out, stderr=out)
@@ -43,7 +41,7 @@ def llama(server: str, model: str) -> Iterator[str]:
         deadline = time.monotonic() + 120
         while True:
             try:
-                direct.open(f"http://127.0.0.1:{port}/health", timeout=5).close()
+                DIRECT.open(f"http://127.0.0.1:{port}/health", timeout=5).close()
                 break
             except OSError:
                 if process.poll() is not None or time.monotonic() > deadline:

@@ -10,7 +10,6 @@ import subprocess
 import sys
 import tempfile
 import urllib.request
-from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
@@ -18,14 +17,16 @@ from mcp import Client, StdioServerParameters
 from mcp.client import ClientRequestContext
 from mcp.types import ElicitRequestParams, ElicitResult
 
+from loopback import DIRECT
+from tally import Checks, Tally
+
 TOKEN = secrets.token_hex(12)
 GLAZE = {"name": "Tenmoku 天目", "cone": 10}
 
 
 def stored(url: str) -> Any:  # noqa: ANN401
     request = urllib.request.Request(f"{url}/glazes", headers={"Authorization": f"Bearer {TOKEN}"})
-    without_proxy = urllib.request.build_opener(urllib.request.ProxyHandler({}))
-    with without_proxy.open(request, timeout=60) as response:
+    with DIRECT.open(request, timeout=60) as response:
         return json.load(response)
 
 
@@ -45,9 +46,7 @@ async def write(entry: dict[str, Any], tool: str, yes: bool) -> tuple[list[str],
     return tools, prompts
 
 
-def observe(toolkiln: str, url: str, work: Path) -> Iterator[tuple[str, object, object]]:
-    """Yields each check's name, what was found and what was expected."""
-
+def observe(toolkiln: str, url: str, work: Path) -> Checks:
     def run(*words: str) -> subprocess.CompletedProcess[str]:
         env = os.environ | {"TOOLKILN_STATE_DIR": str(work / "state"), "HOME": str(work)}
         return subprocess.run(
@@ -77,6 +76,7 @@ def observe(toolkiln: str, url: str, work: Path) -> Iterator[tuple[str, object, 
 
 
 def main() -> int:
+    tally = Tally("newcomer")
     with socket.create_server(("127.0.0.1", 0)) as listener, tempfile.TemporaryDirectory() as work:
         command = [sys.executable, "-m", "uvicorn", "app:app", "--log-level", "warning"]
         app = subprocess.Popen(
@@ -87,15 +87,11 @@ def main() -> int:
         )
         try:
             url = f"http://127.0.0.1:{listener.getsockname()[1]}"
-            checks = list(observe(sys.argv[1], url, Path(work)))
+            tally.judge("from a URL to a confirmed write", observe(sys.argv[1], url, Path(work)))
         finally:
             app.terminate()
             app.wait()
-    faults = [(name, found, expected) for name, found, expected in checks if found != expected]
-    for name, found, expected in faults:
-        print(f"FAIL {name}: expected {expected!r}, found {found!r}")
-    print(f"newcomer: {len(checks) - len(faults)} passed, {len(faults)} failed")
-    return 1 if faults else 0
+    return tally.finish()
 
 
 if __name__ == "__main__":

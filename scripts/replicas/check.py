@@ -20,15 +20,15 @@ from typing import TypeVar
 
 from client import Client, body, outcome
 from cluster import CALLERS, DAYS_AHEAD, PASSWORD, REPLICAS, Cluster, until
+from tally import Tally
 
 LEASE_SECONDS = 15
 T = TypeVar("T")
-verdicts: list[bool] = []
+tally = Tally("replicas")
 
 
 def expect(claim: str, found: object, wanted: object) -> None:
-    verdicts.append(found == wanted)
-    print(f"ok    {claim}" if found == wanted else f"FAIL  {claim}: {found!r}, not {wanted!r}")
+    tally.judge(claim, [("the result", found, wanted)])
 
 
 def at_once(count: int, work: Callable[[int], T]) -> list[T]:
@@ -279,8 +279,7 @@ def main() -> int:
             expect("the check runs to its end", error, None)
         finally:
             cluster.stop()
-    print(f"replicas: {sum(verdicts)} passed, {verdicts.count(False)} failed")
-    return 0 if all(verdicts) else 1
+    return tally.finish()
 
 
 if __name__ == "__main__":

@@ -14,6 +14,7 @@ from pathlib import Path
 from urllib.parse import parse_qs, urlsplit
 
 from client import Client, Json
+from loopback import free_port
 
 GUIDE = Path(__file__).parents[2] / "guide/replicas.md"
 PASSWORD = "made-up-41d8"
@@ -28,11 +29,6 @@ TOOLS = {
     "delete_note": ("delete", "/rows"),
     "pay_invoice": ("post", "/payments"),
 }
-
-
-def free_port() -> int:
-    with socket.create_server(("127.0.0.1", 0)) as listener:
-        return int(listener.getsockname()[1])
 
 
 def until(holds: Callable[[], object], what: str) -> None:

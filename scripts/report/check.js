@@ -7,6 +7,7 @@ import path from "node:path";
 import { pathToFileURL } from "node:url";
 import { chromium } from "playwright-core";
 import { FILE_NAME, MARKUP, SPELLED, manyWrites, notes } from "./descriptions.js";
+import * as tally from "./tally.js";
 
 /** @typedef {import("playwright-core").Page} Page */
 
@@ -86,7 +87,6 @@ async function copied(page) {
 }
 
 const browser = await chromium.launch({ executablePath, args: ["--disable-gpu", "--disable-quic"] });
-let [passed, failed] = [0, 0];
 
 /**
  * Runs `body` on a new project's report. A dialog, a console error or a request fails any check.
@@ -96,7 +96,7 @@ let [passed, failed] = [0, 0];
  */
 async function check(title, body, options) {
   const context = await browser.newContext({ permissions: ["clipboard-read", "clipboard-write"], ...options });
-  try {
+  await tally.check(title, async () => {
     const page = await context.newPage();
     page.setDefaultTimeout(15_000);
     /** @type {string[]} */
@@ -114,14 +114,8 @@ async function check(title, body, options) {
     await page.goto(pathToFileURL(report()).href);
     await body(page);
     assert.deepEqual(incidents, []);
-    passed += 1;
-    console.log(`ok    ${title}`);
-  } catch (error) {
-    failed += 1;
-    console.log(`FAIL  ${title}\n${String(error).replace(/^/gm, "      ")}`);
-  } finally {
-    await context.close();
-  }
+  });
+  await context.close();
 }
 
 await check("the header has the totals and the source's digest", async (page) => {
@@ -340,5 +334,4 @@ await check("the same input gives the same file name, and an existing file is no
 });
 
 await browser.close();
-console.log(`report: ${String(passed)} passed, ${String(failed)} failed`);
-process.exitCode = failed > 0 ? 1 : 0;
+tally.finish("report");

@@ -1,10 +1,9 @@
 import { defineConfig } from "eslint/config";
-import tseslint from "typescript-eslint";
+import base from "./eslint.base.js";
 
 const parsers = ["innerHTML", "outerHTML", "insertAdjacentHTML", "setHTMLUnsafe", "createContextualFragment"];
 
-export default defineConfig(tseslint.configs.strictTypeChecked, tseslint.configs.stylisticTypeChecked, {
-  languageOptions: { parserOptions: { projectService: true } },
+export default defineConfig(base, {
   rules: {
     "no-restricted-properties": ["error", ...parsers.map((property) => ({ property, message: "Set data as text." }))],
   },

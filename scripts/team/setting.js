@@ -71,16 +71,4 @@ export async function serve(team) {
 export const newKey = (name, ...flags) =>
   /** @type {{key: string, entry: object}} */ (parse(toolkiln("key", name, "--json", ...flags)));
 
-export const tally = { passed: 0, failed: 0 };
-
-/** @type {(name: string, test: () => Promise<void>) => Promise<void>} */
-export async function check(name, test) {
-  try {
-    await test();
-    tally.passed++;
-    console.log(`ok    ${name}`);
-  } catch (error) {
-    tally.failed++;
-    console.log(`FAIL  ${name}\n${String(error)}`);
-  }
-}
+export { check } from "./tally.js";
