@@ -3,11 +3,7 @@
 use serde_json::{Value, json};
 use toolkiln::base::Digest;
 
-use crate::support::{Project, Ran, Reply, TOKEN, Upstream, body, document, notes, single};
-
-fn run(project: &Project, line: &str) -> Ran {
-    Ran::of(&mut project.bare(line))
-}
+use crate::support::{Project, Reply, TOKEN, Upstream, body, document, notes, run, single};
 
 fn readme_command(project: &Project, folder: &str) -> String {
     let readme = project.read(&format!("{folder}/README.md"));

@@ -4,14 +4,10 @@ use std::io::{Read, Write};
 use std::net::TcpStream;
 
 use reqwest::Method;
-use serde_json::{Value, json};
+use serde_json::json;
 
 use crate::support::site::{Site, messages, outcome, shared_notes, status, team};
-use crate::support::{Reply, Upstream};
-
-fn note() -> Value {
-    json!({"body": {"text": "a"}})
-}
+use crate::support::{Reply, Upstream, note};
 
 #[test]
 fn both_eras_confirm_a_write_in_the_client() {

@@ -5,14 +5,10 @@ use std::collections::BTreeSet;
 use serde_json::{Value, json};
 
 use crate::support::{
-    Era, Person, Project, Ran, Reply, TOKEN, Upstream, notes, repository, single,
+    Era, Person, Project, Ran, Reply, TOKEN, Upstream, notes, repository, run, single,
 };
 
 const FILES: [&str; 3] = ["toolkiln.yaml", "overlay.json", "overlay.contracts.json"];
-
-fn run(project: &Project, line: &str) -> Ran {
-    Ran::of(&mut project.bare(line))
-}
 
 fn ledger() -> Project {
     let wsdl = std::fs::read_to_string(repository().join("examples/ledger/ledger.wsdl"));

@@ -4,11 +4,7 @@ use reqwest::Method;
 use serde_json::{Value, json};
 
 use crate::support::site::{Site, messages, outcome, shared_notes, status, team};
-use crate::support::{Era, Person, Upstream};
-
-fn note() -> Value {
-    json!({"body": {"text": "a"}})
-}
+use crate::support::{Era, Person, Upstream, note};
 
 #[test]
 fn a_rejection_holds_from_the_next_request_and_clients_are_told() {

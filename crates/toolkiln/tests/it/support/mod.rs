@@ -1,8 +1,10 @@
 mod client;
 mod crm;
 pub(crate) mod curated;
+mod documents;
 pub(crate) mod model;
 pub(crate) mod oauth;
+mod served;
 pub(crate) mod site;
 mod upstream;
 pub(crate) mod wsdl;
@@ -13,69 +15,12 @@ use std::process::{Command, Stdio};
 
 pub(crate) use client::{Client, Era, Person};
 pub(crate) use crm::crm;
-use serde_json::{Value, json};
-use toolkiln::ir::Api;
-use toolkiln_document::Source;
+pub(crate) use documents::{body, document, ingest, note, notes, single};
+use serde_json::Value;
+pub(crate) use served::{Served, own_arguments};
 pub(crate) use upstream::{Reply, Request, Upstream};
 
 pub(crate) const TOKEN: &str = "made-up-token-61c7";
-
-/// An OpenAPI 3.1 document with these paths. `more` adds or replaces top-level keys.
-pub(crate) fn document(paths: Value, more: Value) -> Value {
-    let mut document = json!({
-        "openapi": "3.1.0",
-        "info": {"title": "Test", "version": "1"},
-        "servers": [{"url": "https://api.example.com"}],
-        "paths": paths,
-    });
-    document.as_object_mut().unwrap().extend(more.as_object().cloned().unwrap_or_default());
-    document.as_object_mut().unwrap().retain(|_, value| !value.is_null());
-    document
-}
-
-/// A document with one operation, whose tool is called `it`.
-pub(crate) fn single(key: &str, mut operation: Value) -> Value {
-    let (method, path) = key.split_once(' ').unwrap();
-    operation["operationId"] = "it".into();
-    document(json!({path: {method.to_lowercase(): operation}}), json!({}))
-}
-
-pub(crate) fn body(media_type: &str, schema: Value) -> Value {
-    json!({"requestBody": {"required": true, "content": {media_type: {"schema": schema}}}})
-}
-
-/// A small API behind a bearer token, with a read, a write and a destructive tool.
-pub(crate) fn notes() -> Value {
-    let mut create = body(
-        "application/json",
-        json!({"type": "object", "properties": {"text": {"type": "string"}}}),
-    );
-    create["operationId"] = "createNote".into();
-    create["summary"] = "Create a note".into();
-    let id = json!([{"name": "id", "in": "path", "required": true, "schema": {"type": "string"}}]);
-    document(
-        json!({
-            "/notes": {"get": {"operationId": "listNotes"}, "post": create},
-            "/notes/{id}": {"delete": {"operationId": "deleteNote", "parameters": id}},
-        }),
-        json!({"security": [{"token": []}], "components": {"securitySchemes": {"token": {"type": "http", "scheme": "bearer"}}}}),
-    )
-}
-
-/// The API's arguments in a listed tool, without the one that selects from the reply.
-pub(crate) fn own_arguments(tool: &Value) -> Value {
-    let mut properties = tool["inputSchema"]["properties"].as_object().unwrap().clone();
-    properties.shift_remove("_select");
-    properties.into()
-}
-
-pub(crate) fn ingest(document: &Value) -> Api {
-    toolkiln::ingest::from_source(
-        Source::decode("api.json".into(), document.to_string().into()).unwrap(),
-        &Default::default(),
-    )
-    .unwrap()
-}
 
 pub(crate) fn repository() -> PathBuf {
     Path::new(env!("CARGO_MANIFEST_DIR")).join("../..")
@@ -256,57 +201,7 @@ impl Project {
     }
 }
 
-/// A running server for a document whose one tool is `it`, approved, in front of a recording API.
-pub(crate) struct Served {
-    pub(crate) client: Client,
-    pub(crate) api: Upstream,
-    _project: Project,
-}
-
-impl Served {
-    pub(crate) fn new(document: &Value) -> Self {
-        Self::replying(document, vec![Reply::json(200, "{}")])
-    }
-
-    pub(crate) fn replying(document: &Value, replies: Vec<Reply>) -> Self {
-        let (project, api) = (Project::new(document), Upstream::new(replies));
-        project.ok("approve --name it --anonymous");
-        Self { client: project.serve(&api), api, _project: project }
-    }
-
-    pub(crate) fn soap(wsdl: &str, replies: Vec<Reply>) -> Self {
-        Self::reading(Project::of_wsdl(wsdl), "", replies)
-    }
-
-    /// Serves the `it` of `project` as a read.
-    pub(crate) fn reading(project: Project, flags: &str, replies: Vec<Reply>) -> Self {
-        let api = Upstream::new(replies);
-        project.ok(&format!("approve --name it --as read --reason test {flags}"));
-        let client = project.serve_with(&api, flags, Era::Legacy, Person::Accepts);
-        Self { client, api, _project: project }
-    }
-
-    /// The one request that these arguments cause.
-    #[track_caller]
-    pub(crate) fn sent(&mut self, arguments: Value) -> Request {
-        let result = self.client.call("it", arguments);
-        let mut requests = self.api.take();
-        assert!(result.get("error").is_none() && requests.len() == 1, "{result} {requests:?}");
-        requests.remove(0)
-    }
-
-    /// Why these arguments are refused, before anything is sent.
-    #[track_caller]
-    pub(crate) fn refusal(&mut self, arguments: Value) -> String {
-        let result = self.client.call("it", arguments);
-        assert!(result["error"] == "invalid_arguments" && self.api.take().is_empty(), "{result}");
-        result["message"].as_str().unwrap().to_owned()
-    }
-
-    pub(crate) fn listed(&mut self) -> Value {
-        let tool = self.client.tools().remove(0);
-        let mut schema = tool["inputSchema"].clone();
-        schema["properties"] = own_arguments(&tool);
-        schema
-    }
+/// Runs `toolkiln` with exactly these words.
+pub(crate) fn run(project: &Project, line: &str) -> Ran {
+    Ran::of(&mut project.bare(line))
 }
