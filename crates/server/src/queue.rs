@@ -14,6 +14,7 @@ use crate::{Exit, Outcome, terminal};
 pub enum Command {
     /// List the calls that wait for a person
     Pending {
+        /// A table for people, or JSON with the requests
         #[arg(long, value_enum, default_value_t)]
         format: ListFormat,
         #[command(flatten)]
@@ -21,6 +22,7 @@ pub enum Command {
     },
     /// Show a waiting call and ask whether it may run
     Confirm {
+        /// The call, as `pending` lists it
         id: String,
         /// Why, for the history
         #[arg(long, value_name = "TEXT")]
@@ -30,6 +32,7 @@ pub enum Command {
     },
     /// Refuse a waiting call
     Deny {
+        /// The call, as `pending` lists it
         id: String,
         /// Why, for the agent and the history; --server needs one
         #[arg(long, value_name = "TEXT")]
@@ -39,6 +42,7 @@ pub enum Command {
     },
     /// List the latest decisions on waiting calls
     History {
+        /// A table for people, or JSON with the requests
         #[arg(long, value_enum, default_value_t)]
         format: ListFormat,
         #[command(flatten)]

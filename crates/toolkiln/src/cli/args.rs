@@ -35,7 +35,7 @@ pub(super) enum Command {
     Explain(understand::Explain),
     /// Print what a person must decide, riskiest first, as Markdown
     Review(understand::Review),
-    /// Write the same as one HTML page, with search and tick boxes
+    /// Write the review as one HTML page, with search and tick boxes
     Report(understand::Report),
     /// Show what changed since the review, or since an older description
     Diff(understand::Diff),
@@ -85,11 +85,15 @@ pub(super) enum Command {
     Generate(Source),
     /// Print the JSON Schema of one of toolkiln's documents
     Schema {
+        /// The kind of document
         #[arg(value_parser = PossibleValuesParser::new(contracts::ALL.iter().map(|contract| contract.name)))]
         name: String,
     },
     /// Print a script that completes toolkiln's commands and flags in a shell
-    Completions { shell: clap_complete::Shell },
+    Completions {
+        /// The shell that will read it
+        shell: clap_complete::Shell,
+    },
 }
 
 #[derive(Clone, Copy, ValueEnum)]

@@ -14,6 +14,7 @@ pub(super) struct ShowMock {
     /// Show only the operations with a doubtful rule, or none
     #[arg(long)]
     guesses: bool,
+    /// A table for people, or JSON with the arguments that pick and filter records
     #[arg(long, value_enum, default_value_t)]
     format: ListFormat,
     #[command(flatten)]

@@ -51,6 +51,7 @@ pub(super) struct Diff {
     /// Compare with this older description, a file or a URL, and not with what was reviewed
     #[arg(long, value_name = "OLD")]
     against: Option<PathBuf>,
+    /// Text for a terminal, Markdown for a pull request, or JSON
     #[arg(long, value_enum, default_value_t)]
     format: Format,
     #[command(flatten)]

@@ -24,6 +24,7 @@ pub(super) struct Evaluate {
     surface: SurfaceFlags,
     /// A file of tasks, in YAML or JSON
     tasks: Option<String>,
+    /// A page for people, or the run as JSON
     #[arg(long, value_enum, default_value_t)]
     format: Format,
     /// Also save the run as JSON, which `compare` reads

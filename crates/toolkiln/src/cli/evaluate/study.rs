@@ -49,6 +49,7 @@ pub(in crate::cli) struct Compare {
     run: PathBuf,
     /// And for the other
     other_run: PathBuf,
+    /// A page for people, or the finding as JSON
     #[arg(long, value_enum, default_value_t)]
     format: Format,
 }
