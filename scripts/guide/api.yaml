@@ -21,7 +21,7 @@ paths:
         required: true
         content:
           application/json:
-            schema: {type: object, properties: {amount: {type: integer}}}
+            schema: {type: object, properties: {amount: {type: integer}, password: {type: string}}}
 components:
   securitySchemes:
     token: {type: http, scheme: bearer}
