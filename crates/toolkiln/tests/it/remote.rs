@@ -10,7 +10,7 @@ use serde_json::{Value, json};
 use toolkiln::base::Digest;
 
 use crate::support::wsdl::{VALUE, restriction, wsdl};
-use crate::support::{Project, Reply, Upstream, body, document, notes, run, single};
+use crate::support::{Project, Ran, Reply, Upstream, body, document, notes, single};
 
 const SECRET: &str = "made-up-secret-93d1";
 
@@ -74,6 +74,10 @@ impl Site {
 
 fn empty() -> Project {
     Project::new(&Value::Null)
+}
+
+fn run(project: &Project, line: &str) -> Ran {
+    Ran::of(&mut project.bare(line))
 }
 
 fn first_row(project: &Project, sources: &str) -> Value {
