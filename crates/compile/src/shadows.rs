@@ -4,22 +4,11 @@
 //! does not run freely, no value of `id` may be a way around the gate.
 
 use foldhash::HashMap;
-use toolkiln_base::wire::{Route, Template};
+use toolkiln_base::wire::Route;
 use toolkiln_ir::Operation;
-use toolkiln_surface::Shadow;
+use toolkiln_surface::{Shadow, path_pattern};
 
 use crate::Verdict;
-
-/// A path's segments in lower case, with `*` for each placeholder.
-fn segments(path: &Template) -> Vec<String> {
-    let shape = toolkiln_base::OperationKey::new(path.to_string().to_lowercase()).shape();
-    shape
-        .replace("{}", "*")
-        .split('/')
-        .filter(|segment| !segment.is_empty())
-        .map(str::to_owned)
-        .collect()
-}
 
 pub(crate) struct Shadows<'a> {
     /// By method.
@@ -35,7 +24,7 @@ impl<'a> Shadows<'a> {
             by_method
                 .entry(route.method.as_str())
                 .or_default()
-                .push((segments(&route.path), verdict));
+                .push((path_pattern(&route.path), verdict));
         }
         by_method.values_mut().for_each(|routes| routes.sort_by(|a, b| a.0.cmp(&b.0)));
         Self { guarded: by_method }
@@ -49,17 +38,23 @@ impl<'a> Shadows<'a> {
         else {
             return Vec::new();
         };
-        let own = segments(&route.path);
+        let own = path_pattern(&route.path);
         // A router takes the more literal segment at the first place where two paths differ. So a
         // rival shares our segments up to one of our placeholders, and is in one run of the sorted list.
         let mut found = Vec::new();
         for (at, open) in own.iter().enumerate().filter(|(_, segment)| segment.contains('*')) {
             let start = routes.partition_point(|(other, _)| other[..] < own[..at]);
-            for (other, verdict) in
-                routes[start..].iter().take_while(|(other, _)| other.starts_with(&own[..at]))
-            {
-                let literal_length = |segment: &str| segment.replace('*', "").len();
-                let is_rival = match other.get(at) {
+            let run = routes[start..].partition_point(|(other, _)| other.starts_with(&own[..at]));
+            let run = &routes[start..start + run];
+            // Those that have our placeholder here may be most of the API, and few tools can spell them.
+            let alike = run.partition_point(|(other, _)| other.get(at) < Some(open));
+            let after = match has_multi_segment {
+                true => alike,
+                false => run.partition_point(|(other, _)| other.get(at) <= Some(open)),
+            };
+            for (other, verdict) in run[..alike].iter().chain(&run[after..]) {
+                let literal_length = |segment: &str| segment.bytes().filter(|b| *b != b'*').count();
+                let is_rival = || match other.get(at) {
                     Some(segment) if has_multi_segment && segment == open => {
                         other.len() > own.len()
                     }
@@ -71,9 +66,10 @@ impl<'a> Shadows<'a> {
                         && own
                             .iter()
                             .zip(other)
+                            .skip(at)
                             .all(|(a, b)| a == b || a.contains('*') || b.contains('*'))
                 };
-                if is_rival && (has_multi_segment || may_match()) {
+                if is_rival() && (has_multi_segment || may_match()) {
                     found.push(Shadow { segments: other.clone(), tool: verdict.name.clone() });
                 }
             }

@@ -5,14 +5,16 @@ use toolkiln_base::template::Secret;
 use toolkiln_base::{Diagnostic, secret};
 use toolkiln_runtime::{HeaderValue, Pem, Sample, Store};
 
-use crate::Inputs;
+use crate::Api;
 
-pub(crate) fn refuse(inputs: &Inputs) -> Result<(), Diagnostic> {
-    let Inputs { surface, settings, credential_headers, .. } = inputs;
+pub(crate) fn refuse(api: &Api) -> Result<(), Diagnostic> {
+    let Api { prefix, surface, settings, credential_headers, .. } = api;
+    let place = prefix.as_ref().map(|it| format!(" of the mount `{}`", it.as_str()));
+    let place = place.unwrap_or_default();
     let error = |what: String, remedy: &str| {
         Err(Diagnostic::error(
             "emit::secret",
-            format!("{what} looks like a secret, and would be written into the project"),
+            format!("{what}{place} looks like a secret, and would be written into the project"),
         )
         .help(remedy))
     };
@@ -45,26 +47,16 @@ pub(crate) fn refuse(inputs: &Inputs) -> Result<(), Diagnostic> {
             return error(format!("`{name}` in the server's URL"), remedy);
         }
         for guard in &tool.guards {
-            let is_secret = guard.path.iter().any(|name| secret::is_secret_name(name));
-            if guard.pinned.as_ref().is_some_and(|value| holds_secret(value, is_secret)) {
+            if !guard.written_secrets().is_empty() {
                 let what = format!("the pinned `{}` of `{}`", guard.path.join("."), tool.name);
-                return error(what, "supply it as a credential in the config, and drop the pin");
+                return error(
+                    what,
+                    "read it from a variable, with `toolkiln edit --pin-env PATH=VARIABLE`",
+                );
             }
         }
     }
     Ok(())
-}
-
-/// Whether there is text or a number at any depth under a secret's name.
-fn holds_secret(value: &Value, is_secret: bool) -> bool {
-    match value {
-        Value::Array(items) => items.iter().any(|item| holds_secret(item, is_secret)),
-        Value::Object(members) => members
-            .iter()
-            .any(|(name, member)| holds_secret(member, is_secret || secret::is_secret_name(name))),
-        Value::String(_) | Value::Number(_) => is_secret,
-        Value::Null | Value::Bool(_) => false,
-    }
 }
 
 /// Replaces the text under each secret's name. A description's examples often hold lifelike tokens.
