@@ -64,4 +64,4 @@ def unknown_names(page: Page, helps: dict[str, str]) -> Iterator[str]:
                 yield f"line {line}: no such command: {span}"
             continue
         for flag in set(FLAG.findall(span)) - known:
-            yield f"line {line}: no such flag: {flag} in `{span}`; if another program has it, name that"
+            yield f"line {line}: no such flag: {flag} in `{span}`, unless you name its program"
