@@ -4,6 +4,7 @@ mod body;
 mod multipart;
 mod style;
 mod xml;
+pub(crate) mod xml_text;
 
 use bytes::Bytes;
 use serde_json::Value;

@@ -3,11 +3,11 @@
 use quick_xml::Writer;
 use quick_xml::events::{BytesDecl, BytesEnd, BytesStart, BytesText, Event};
 use serde_json::Value;
+use toolkiln_base::wire::soap::XSI;
 use toolkiln_schema::{Graph, Keyword, SchemaId, View};
 
 use super::style::scalar;
-
-const XSI: &str = "http://www.w3.org/2001/XMLSchema-instance";
+use super::xml_text::checked;
 
 pub(super) fn document(
     root: &str,
@@ -185,13 +185,5 @@ impl<'a> Xml<'a> {
 }
 
 fn characters(value: &Value) -> Result<String, String> {
-    let text = scalar(value);
-    let is_illegal = |c: char| {
-        (c < ' ' && !matches!(c, '\t' | '\n' | '\r')) || matches!(c, '\u{FFFE}' | '\u{FFFF}')
-    };
-    if text.contains(is_illegal) {
-        Err("is sent as XML, which cannot hold a control character".to_owned())
-    } else {
-        Ok(text)
-    }
+    checked(&scalar(value)).map(str::to_owned)
 }

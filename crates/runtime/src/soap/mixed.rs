@@ -4,7 +4,7 @@ use quick_xml::events::Event;
 use serde_json::Value;
 
 use super::read::Element;
-use super::write::escaped;
+use crate::http::xml_text::escaped;
 
 /// The text around `children`, which are in `parent`: a string if it all comes first, and none if it
 /// is only layout. Where the type `is_mixed`, a space between two elements is text too.

@@ -1,0 +1,22 @@
+//! Text inside XML.
+
+use quick_xml::escape::escape;
+
+/// Whether XML 1.0 has no way to write `c`, not even as a reference.
+pub(crate) fn is_forbidden(c: char) -> bool {
+    (c < ' ' && !matches!(c, '\t' | '\n' | '\r')) || matches!(c, '\u{FFFE}' | '\u{FFFF}')
+}
+
+/// `text`, if XML can hold it. An error completes "the value …".
+pub(super) fn checked(text: &str) -> Result<&str, String> {
+    if text.contains(is_forbidden) {
+        return Err("is sent as XML, which cannot hold a control character".to_owned());
+    }
+    Ok(text)
+}
+
+/// Text as XML. A parser would turn a bare line break or tab into something else.
+pub(crate) fn escaped(text: &str, in_attribute: bool) -> Result<String, String> {
+    let text = escape(checked(text)?).replace('\r', "&#13;");
+    Ok(if in_attribute { text.replace('\n', "&#10;").replace('\t', "&#9;") } else { text })
+}
