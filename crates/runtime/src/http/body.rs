@@ -2,6 +2,7 @@ use std::collections::BTreeMap;
 
 use base64::Engine as _;
 use base64::engine::{DecodePaddingMode, GeneralPurpose, GeneralPurposeConfig};
+use encoding_rs::{Encoding, UTF_8};
 use serde_json::{Map, Value};
 use toolkiln_base::wire::{Body, BodyFormat, Field, MediaType};
 use toolkiln_schema::{Graph, SchemaId};
@@ -19,13 +20,16 @@ pub(super) fn encode(
     let text = match &body.format {
         BodyFormat::Json => value.to_string(),
         BodyFormat::JsonLines => {
-            value.as_array().into_iter().flatten().map(|item| format!("{item}\n")).collect()
+            // RFC 7464 starts each record with a separator.
+            let is_sequence = MediaType::new(&body.media_type).as_str().ends_with("json-seq");
+            let start = if is_sequence { "\u{1E}" } else { "" };
+            value.as_array().into_iter().flatten().map(|item| format!("{start}{item}\n")).collect()
         }
         BodyFormat::Text => style::scalar(value),
-        BodyFormat::Xml { root } => xml::document(root, value, graph, schema)?,
+        BodyFormat::Xml { root } => xml::document(root, value, graph, &[schema])?,
         BodyFormat::Form { fields } => form(fields, members(value)?)?,
         BodyFormat::Multipart { fields } => {
-            return multipart::encode(&body.media_type, fields, members(value)?);
+            return multipart::encode(&body.media_type, fields, members(value)?, graph, schema);
         }
         BodyFormat::Binary { accepted } => {
             let file = decode_file(value)?;
@@ -46,31 +50,48 @@ pub(super) fn encode(
             };
         }
     };
-    // Text is always sent as UTF-8, and must not be labelled as anything else.
-    let other_charset = MediaType::parameter(&body.media_type, "charset")
-        .filter(|charset| !charset.eq_ignore_ascii_case("utf-8") && !text.is_ascii());
-    Ok((
-        other_charset.map_or_else(
-            || body.media_type.clone(),
-            |charset| body.media_type.replace(charset, "utf-8"),
-        ),
-        text.into_bytes(),
-    ))
+    Ok((labelled(&body.media_type, &text), text.into_bytes()))
+}
+
+/// `media_type` as it describes `text`, which is always sent as UTF-8.
+pub(super) fn labelled(media_type: &str, text: &str) -> String {
+    let Some(charset) = MediaType::parameter(media_type, "charset") else {
+        // Without a label, text is ASCII or Latin-1 to many servers.
+        let needs_label = MediaType::new(media_type).is_kind("text") && !text.is_ascii();
+        return format!("{media_type}{}", if needs_label { "; charset=utf-8" } else { "" });
+    };
+    let reads_the_same = Encoding::for_label(charset.as_bytes())
+        .is_some_and(|named| named == UTF_8 || (named.is_ascii_compatible() && text.is_ascii()));
+    if reads_the_same || charset.is_empty() {
+        return media_type.to_owned();
+    }
+    media_type.replace(charset, "utf-8")
 }
 
 fn members(value: &Value) -> Result<&Map<String, Value>, &'static str> {
     value.as_object().ok_or("must be an object, with a member for each field")
 }
 
+/// The first of a field's types, as in `image/png, image/*`, that can be sent as it stands.
+pub(super) fn declared_type(field: Option<&Field>) -> Option<&str> {
+    first_concrete(field?.content_type.as_deref()?.split(','))
+}
+
+pub(crate) fn first_concrete<'t>(types: impl Iterator<Item = &'t str>) -> Option<&'t str> {
+    types
+        .map(str::trim)
+        .find(|kind| !MediaType::new(kind).is_range() && !kind.contains(char::is_control))
+}
+
 /// The values that a field without a style is sent as: one for each item of a list, unless the
-/// document asks for the list as JSON.
-pub(super) fn unstyled<'v>(value: &'v Value, field: Option<&Field>) -> (&'v [Value], bool) {
-    let as_json = field
-        .and_then(|field| field.content_type.as_ref())
-        .is_some_and(|kind| MediaType::new(kind).is_json());
+/// document asks for the list as JSON. As in a parameter, a null item has no text and is left out.
+pub(super) fn unstyled<'v>(value: &'v Value, field: Option<&Field>) -> (Vec<&'v Value>, bool) {
+    let as_json = declared_type(field).is_some_and(|kind| MediaType::new(kind).is_json());
     match value {
-        Value::Array(items) if !as_json || field.is_some_and(|field| field.file) => (items, false),
-        _ => (std::slice::from_ref(value), as_json),
+        Value::Array(items) if !as_json || field.is_some_and(|field| field.file) => {
+            (items.iter().filter(|item| !item.is_null()).collect(), false)
+        }
+        _ => (vec![value], as_json),
     }
 }
 
@@ -83,7 +104,7 @@ fn form(fields: &BTreeMap<String, Field>, members: &Map<String, Value>) -> Resul
         } else {
             let (values, as_json) = unstyled(value, field);
             let texts = values
-                .iter()
+                .into_iter()
                 .map(|value| if as_json { value.to_string() } else { style::scalar(value) });
             pairs.extend(texts.map(|text| (escape_component(name), escape_component(&text))));
         }

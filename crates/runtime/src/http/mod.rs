@@ -1,6 +1,7 @@
 //! The HTTP codec: valid arguments to a request. It does no I/O.
 
 mod body;
+pub(crate) mod mime;
 mod multipart;
 mod style;
 mod xml;

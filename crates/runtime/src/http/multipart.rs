@@ -1,75 +1,109 @@
+//! A multipart body, with a named part for each member of a value.
+
 use std::borrow::Cow;
 use std::collections::BTreeMap;
 
 use serde_json::{Map, Value};
 use toolkiln_base::wire::{Field, MediaType};
-use toolkiln_base::{Digest, Hasher};
+use toolkiln_schema::{Graph, Keyword, SchemaId};
 
-use super::body::{decode_file, unstyled};
+use super::body::{declared_type, decode_file, labelled, unstyled};
 use super::style::{self, Escape};
+use super::{mime, xml};
+
+struct Part {
+    name: String,
+    filename: Option<String>,
+    content_type: Option<String>,
+    content: Vec<u8>,
+}
 
 pub(super) fn encode(
     media_type: &str,
     fields: &BTreeMap<String, Field>,
     members: &Map<String, Value>,
+    graph: &Graph,
+    schema: SchemaId,
 ) -> Result<(String, Vec<u8>), String> {
+    let view = graph.possible(&[schema]);
     let mut parts = Vec::new();
-    for (name, value) in members {
+    for (name, value) in xml::in_declared_order(members, &view) {
         let field = fields.get(name).or(fields.get(Field::OTHERS));
-        let is_file = field.is_some_and(|field| field.file);
-        if let Some(encoding) = field.and_then(|field| field.encoding).filter(|_| !is_file) {
-            let pairs = style::pairs(name, value, encoding, Escape::Nothing)?;
-            parts.extend(pairs.iter().map(|(name, text)| part(name, None, None, text.as_bytes())));
-            continue;
-        }
-        let declared =
-            field.and_then(|field| field.content_type.as_deref()).and_then(first_concrete);
-        let (values, as_json) = unstyled(value, field);
-        for value in values {
-            parts.push(if is_file && value.get("base64").is_some() {
-                let file = decode_file(value)
-                    .map_err(|problem| format!("has a field `{name}` that {problem}"))?;
-                let kind = file.content_type.or(declared).unwrap_or("application/octet-stream");
+        parts.extend(
+            of_field(name, value, field, graph, &view.member(name))
+                .map_err(|problem| format!("has a field `{name}` that {problem}"))?,
+        );
+    }
+    // A server that streams a file needs the other fields before it.
+    if media_type == "multipart/form-data" {
+        parts.sort_by_key(|part| part.filename.is_some());
+    }
+    // RFC 2387 demands the type of the first part.
+    let root = parts.first().filter(|_| media_type == "multipart/related").map(|first| {
+        let kind = MediaType::new(first.content_type.as_deref().unwrap_or("text/plain"));
+        format!("; type=\"{}\"", quoted(kind.as_str()))
+    });
+    let (boundary, body) = mime::join(&parts.into_iter().map(Part::into_mime).collect::<Vec<_>>());
+    Ok((format!("{media_type}{}; boundary={boundary}", root.unwrap_or_default()), body))
+}
+
+fn of_field(
+    name: &str,
+    value: &Value,
+    field: Option<&Field>,
+    graph: &Graph,
+    schemas: &[SchemaId],
+) -> Result<Vec<Part>, String> {
+    let is_file = field.is_some_and(|field| field.file);
+    if let Some(encoding) = field.and_then(|field| field.encoding).filter(|_| !is_file) {
+        let pairs = style::pairs(name, value, encoding, Escape::Nothing)?.into_iter();
+        return Ok(pairs.map(|(name, text)| Part::of_text(&name, None, text)).collect());
+    }
+    let declared = declared_type(field);
+    let as_xml = declared.is_some_and(|kind| MediaType::new(kind).is_xml());
+    let items = value.is_array().then(|| graph.possible(schemas).each(Keyword::Items));
+    let (values, as_json) = unstyled(value, field);
+    let part = |value: &Value| {
+        if is_file && value.get("base64").is_some() {
+            let file = decode_file(value)?;
+            let kind = file.content_type.or(declared).unwrap_or("application/octet-stream");
+            return Ok(Part {
+                name: name.to_owned(),
                 // Many servers take a part without a file name for a plain field.
-                part(name, Some(file.filename.unwrap_or(name)), Some(kind), &file.bytes)
-            } else if as_json || value.is_object() || value.is_array() {
-                part(
-                    name,
-                    None,
-                    declared.filter(|_| as_json).or(Some("application/json")),
-                    value.to_string().as_bytes(),
-                )
-            } else {
-                part(name, None, declared, style::scalar(value).as_bytes())
+                filename: Some(file.filename.unwrap_or(name).to_owned()),
+                content_type: Some(kind.to_owned()),
+                content: file.bytes,
             });
         }
-    }
-    // No content can hold its own digest, so this boundary never appears inside a part.
-    let boundary = parts
-        .iter()
-        .fold(&mut Hasher::default(), |hasher, part| hasher.digest(&Digest::of(part)))
-        .finish()
-        .short(40);
-    let mut body = Vec::new();
-    for part in parts {
-        body.extend([b"--", boundary.as_bytes(), b"\r\n", &part, b"\r\n"].concat());
-    }
-    body.extend(format!("--{boundary}--\r\n").bytes());
-    Ok((format!("{media_type}; boundary={boundary}"), body))
+        let (kind, text) = match value {
+            _ if as_json => (declared, value.to_string()),
+            Value::Object(_) if as_xml => {
+                (declared, xml::document(name, value, graph, items.as_deref().unwrap_or(schemas))?)
+            }
+            Value::Object(_) | Value::Array(_) => (Some("application/json"), value.to_string()),
+            _ => (declared, style::scalar(value)),
+        };
+        Ok(Part::of_text(name, kind, text))
+    };
+    values.into_iter().map(part).collect()
 }
 
-/// The first type in a list such as `image/png, image/*` that can be sent as it stands.
-fn first_concrete(list: &str) -> Option<&str> {
-    list.split(',')
-        .map(str::trim)
-        .find(|kind| !MediaType::new(kind).is_range() && !kind.contains(char::is_control))
-}
+impl Part {
+    fn of_text(name: &str, content_type: Option<&str>, text: String) -> Self {
+        Self {
+            name: name.to_owned(),
+            filename: None,
+            content_type: content_type.map(|kind| labelled(kind, &text)),
+            content: text.into_bytes(),
+        }
+    }
 
-fn part(name: &str, filename: Option<&str>, content_type: Option<&str>, content: &[u8]) -> Vec<u8> {
-    let mut head = format!("Content-Disposition: form-data; name=\"{}\"", quoted(name));
-    head.extend(filename.map(|filename| format!("; filename=\"{}\"", quoted(filename))));
-    head.extend(content_type.map(|kind| format!("\r\nContent-Type: {kind}")));
-    [head.as_bytes(), b"\r\n\r\n", content].concat()
+    fn into_mime(self) -> mime::Part<'static> {
+        let mut head = format!("Content-Disposition: form-data; name=\"{}\"", quoted(&self.name));
+        head.extend(self.filename.map(|name| format!("; filename=\"{}\"", quoted(&name))));
+        head.extend(self.content_type.map(|kind| format!("\r\nContent-Type: {kind}")));
+        mime::Part { head, content: self.content.into() }
+    }
 }
 
 /// Escapes as browsers do, and also the backslash, which some parsers let swallow the closing quote.

@@ -97,6 +97,19 @@ fn parts(value: &Value, style: Style) -> Vec<(Option<&str>, String)> {
     }
 }
 
+/// The parts that are each a pair of their own. An object's members then stand for parameters, so a
+/// list among them repeats its key, as `sort` does in `page=1&sort=a&sort=b`.
+fn exploded(value: &Value, style: Style) -> Vec<(Option<&str>, String)> {
+    let Some(members) = value.as_object().filter(|_| style != Style::Json) else {
+        return parts(value, style);
+    };
+    let each = members.iter().flat_map(|(key, member)| {
+        let items = member.as_array().map_or(std::slice::from_ref(member), Vec::as_slice);
+        items.iter().filter(|item| !item.is_null()).map(|item| (Some(key.as_str()), scalar(item)))
+    });
+    each.collect()
+}
+
 /// The parts in one text, as in `a,b`, `k,v,k,v` or, exploded, `k=v,k=v`.
 fn joined(value: &Value, encoding: Encoding, escape: Escape) -> Result<Option<String>, String> {
     let separator = match encoding.style {
@@ -155,6 +168,9 @@ pub(super) fn path(parameter: &Parameter, value: &Value) -> Result<String, Strin
 }
 
 pub(super) fn header(encoding: Encoding, value: &Value) -> Result<Option<String>, String> {
+    if encoding.style == Style::Json {
+        return Ok(Some(ascii_json(value)));
+    }
     let text = joined(value, encoding, Escape::Nothing)?;
     if text.as_ref().is_some_and(|text| text.contains(|c: char| c.is_control() && c != '\t')) {
         return Err(
@@ -162,6 +178,15 @@ pub(super) fn header(encoding: Encoding, value: &Value) -> Result<Option<String>
         );
     }
     Ok(text)
+}
+
+/// JSON that means the same in whichever charset a server reads its headers.
+fn ascii_json(value: &Value) -> String {
+    let unit = |unit: u16| match u8::try_from(unit) {
+        Ok(byte @ ..0x7F) => char::from(byte).to_string(),
+        _ => format!("\\u{unit:04x}"),
+    };
+    value.to_string().encode_utf16().map(unit).collect()
 }
 
 /// Escaped names and values, for a query, a cookie or a form.
@@ -175,7 +200,7 @@ pub(super) fn pairs(
     if encoding.style == Style::DeepObject {
         deep(name, value, escape, &mut pairs)?;
     } else if encoding.explode {
-        let parts = parts(value, encoding.style).into_iter();
+        let parts = exploded(value, encoding.style).into_iter();
         pairs.extend(
             parts.map(|(key, text)| (escape.key(key.unwrap_or(name)), escape.value(&text))),
         );

@@ -2,9 +2,9 @@
 
 use quick_xml::Writer;
 use quick_xml::events::{BytesDecl, BytesEnd, BytesStart, BytesText, Event};
-use serde_json::Value;
+use serde_json::{Map, Value};
 use toolkiln_base::wire::soap::XSI;
-use toolkiln_schema::{Graph, Keyword, SchemaId, View};
+use toolkiln_schema::{Graph, Keyword, Schema, SchemaId, View};
 
 use super::style::scalar;
 use super::xml_text::checked;
@@ -13,14 +13,27 @@ pub(super) fn document(
     root: &str,
     value: &Value,
     graph: &Graph,
-    schema: SchemaId,
+    schemas: &[SchemaId],
 ) -> Result<String, String> {
     let mut xml = Xml { graph, writer: Writer::new(Vec::new()) };
     xml.event(Event::Decl(BytesDecl::new("1.0", Some("UTF-8"), None)))?;
     // A document has one root, so a list there is always wrapped.
-    let node = Node { wrapped: true, ..Node::new(root, &graph.possible(&[schema])) };
-    xml.element(&node, value, &[schema])?;
+    let node = Node { wrapped: true, ..Node::new(root, &graph.possible(schemas)) };
+    xml.element(&node, value, schemas)?;
     String::from_utf8(xml.writer.into_inner()).map_err(|error| error.to_string())
+}
+
+/// An object's members in the order of its schema, and then those that it does not name.
+pub(super) fn in_declared_order<'v>(
+    given: &'v Map<String, Value>,
+    view: &View<'_>,
+) -> Vec<(&'v String, &'v Value)> {
+    let declared = view.properties();
+    let mut members: Vec<_> = given.iter().collect();
+    members.sort_by_cached_key(|(name, _)| {
+        declared.iter().position(|(known, _)| known == name).unwrap_or(usize::MAX)
+    });
+    members
 }
 
 #[derive(Clone, Copy, PartialEq)]
@@ -50,6 +63,8 @@ impl<'a> Node<'a> {
             _ if xml["attribute"] == true => Role::Attribute,
             Some("attribute") => Role::Attribute,
             Some("text" | "cdata") => Role::Text,
+            // Before 3.2 only extensions could say it.
+            _ if xml["x-text"] == true || xml["x-ms-text"] == true => Role::Text,
             Some("none") => Role::Inline,
             _ => Role::Element,
         };
@@ -57,7 +72,9 @@ impl<'a> Node<'a> {
             local: xml["name"].as_str().unwrap_or(property),
             property,
             prefix: xml["prefix"].as_str(),
-            namespace: xml["namespace"].as_str(),
+            namespace: xml["namespace"]
+                .as_str()
+                .filter(|uri| !uri.is_empty() || role != Role::Attribute),
             role,
             wrapped: xml["wrapped"] == true || xml["nodeType"] == "element",
         }
@@ -80,10 +97,7 @@ impl<'a> Node<'a> {
     fn declare(&self, start: &mut BytesStart<'_>) {
         let key =
             self.prefix.map_or_else(|| "xmlns".to_owned(), |prefix| format!("xmlns:{prefix}"));
-        let applies = self.prefix.is_some() || self.role != Role::Attribute;
-        if let (Some(namespace), true, Ok(None)) =
-            (self.namespace, applies, start.try_get_attribute(&key))
-        {
+        if let (Some(namespace), Ok(None)) = (self.namespace, start.try_get_attribute(&key)) {
             start.push_attribute((key.as_str(), namespace));
         }
     }
@@ -103,9 +117,8 @@ impl<'a> Xml<'a> {
     ) -> Result<(), String> {
         let view = self.graph.possible(schemas);
         let members = self.members(value, &view);
-        let is_bare = node.role == Role::Inline
-            || node.role == Role::Text
-            || (value.is_array() && !node.wrapped);
+        let is_list = value.is_array() || (value.is_null() && view.has(Keyword::Items));
+        let is_bare = matches!(node.role, Role::Inline | Role::Text) || (is_list && !node.wrapped);
         let name = if is_bare { None } else { Some(node.name()?) };
         if let Some(name) = &name {
             let mut start = BytesStart::new(name.as_str());
@@ -114,6 +127,10 @@ impl<'a> Xml<'a> {
                 .iter()
                 .filter(|(node, value, _)| node.role == Role::Attribute && !value.is_null())
             {
+                // A default namespace does not reach an attribute, so it needs some prefix.
+                let made_up = format!("ns{}", start.attributes().count());
+                let prefix = attribute.prefix.or(attribute.namespace.and(Some(made_up.as_str())));
+                let attribute = Node { prefix, ..*attribute };
                 attribute.declare(&mut start);
                 start.push_attribute((attribute.name()?.as_str(), characters(value)?.as_str()));
             }
@@ -148,35 +165,35 @@ impl<'a> Xml<'a> {
                     .try_for_each(|(child, value, schemas)| self.element(child, value, schemas))?;
             }
             Value::Array(items) => {
-                let schemas = view.each(Keyword::Items);
-                let item = Node::new(
-                    if is_bare { node.property } else { node.local },
-                    &self.graph.possible(&schemas),
-                );
-                items.iter().try_for_each(|value| self.element(&item, value, &schemas))?;
+                for (at, value) in items.iter().enumerate() {
+                    let of_item = |part: &Schema| {
+                        part.many(Keyword::PrefixItems)
+                            .get(at)
+                            .copied()
+                            .or(part.one(Keyword::Items))
+                    };
+                    let schemas: Vec<_> = view.parts().filter_map(of_item).collect();
+                    let name = if is_bare { node.property } else { node.local };
+                    let item = Node::new(name, &self.graph.possible(&schemas));
+                    self.element(&item, value, &schemas)?;
+                }
             }
             _ => self.event(Event::Text(BytesText::new(&characters(value)?)))?,
         }
         name.map_or(Ok(()), |name| self.event(Event::End(BytesEnd::new(name))))
     }
 
-    /// An object's members in the order of the schema, and then those that it does not name.
     fn members(
         &self,
         value: &'a Value,
         view: &View<'a>,
     ) -> Vec<(Node<'a>, &'a Value, Vec<SchemaId>)> {
         let Some(given) = value.as_object() else { return Vec::new() };
-        let declared = view.properties();
-        let mut members: Vec<_> = given.iter().collect();
-        members.sort_by_cached_key(|(name, _)| {
-            declared.iter().position(|(known, _)| known == name).unwrap_or(usize::MAX)
-        });
         let describe = |(name, value): (&'a String, &'a Value)| {
             let schemas = view.member(name);
             (Node::new(name, &self.graph.possible(&schemas)), value, schemas)
         };
-        members.into_iter().map(describe).collect()
+        in_declared_order(given, view).into_iter().map(describe).collect()
     }
 
     fn event(&mut self, event: Event<'_>) -> Result<(), String> {

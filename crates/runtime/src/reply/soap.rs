@@ -55,6 +55,10 @@ impl Shaper<'_> {
                 )
             }
             _ if !is_success => return Err(self.refusal(response)),
+            // The status is all that a one-way operation answers with.
+            Decoded::NotAnEnvelope if status == 202 && schemas.result.is_none() => {
+                return Ok(self.success(response, None));
+            }
             Decoded::Refused(why) => {
                 response.body.clear();
                 (

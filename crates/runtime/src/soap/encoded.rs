@@ -2,7 +2,7 @@
 
 use foldhash::{HashMap, HashSet};
 use roxmltree::Document;
-use toolkiln_base::wire::soap::SOAP_ENCODING;
+use toolkiln_base::wire::soap::{QName, SOAP_ENCODING};
 
 use super::read::{Element, children};
 
@@ -85,10 +85,11 @@ pub(super) fn reference(element: Element<'_>) -> Option<&str> {
     newer.or_else(|| bare(element, "href")?.strip_prefix('#'))
 }
 
-pub(super) fn is_array(element: Element<'_>) -> bool {
-    [(SOAP_ENCODING, "arrayType"), (ENCODING_12, "arraySize"), (ENCODING_12, "itemType")]
-        .into_iter()
-        .any(|name| element.has_attribute(name))
+pub(super) fn is_array(element: Element<'_>, named_type: Option<&QName>) -> bool {
+    let marks =
+        [(SOAP_ENCODING, "arrayType"), (ENCODING_12, "arraySize"), (ENCODING_12, "itemType")];
+    marks.into_iter().any(|name| element.has_attribute(name))
+        || named_type.is_some_and(|name| name.local == "Array" && name.namespace == SOAP_ENCODING)
 }
 
 /// The type of those items of an array that name none, as it is written.

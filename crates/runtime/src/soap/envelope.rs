@@ -44,9 +44,12 @@ impl Envelope {
         attachments: Vec<Attachment>,
     ) -> Self {
         let Soap { version, timestamp, .. } = *soap;
+        // WS-Addressing lets HTTP name the header's action or none, and a service refuses any other.
+        let agrees = |addressing: &Addressing| addressing.action == soap.action;
+        let action = soap.addressing.iter().all(agrees).then(|| soap.action.clone());
         Self {
             version,
-            action: soap.action.clone(),
+            action: action.unwrap_or_default(),
             addressing: soap.addressing.clone(),
             timestamp,
             headers,

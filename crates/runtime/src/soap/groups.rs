@@ -59,11 +59,14 @@ impl<'a> Reader<'a> {
                     } else {
                         schemas
                     };
-                    object.push(
-                        &member.key,
-                        self.within(*element, &schemas, Some(way))?,
-                        member.repeats,
-                    );
+                    let json = self.within(*element, &schemas, Some(way))?;
+                    // A wildcard may say a member again, as Salesforce does with each record's `Id`.
+                    let is_echo = !member.repeats
+                        && object.has_just(&member.key, &json)
+                        && leaves.iter().any(|leaf| matches!(leaf, Particle::Any { .. }));
+                    if !is_echo {
+                        object.push(&member.key, json, member.repeats);
+                    }
                     later
                 }
                 _ => {

@@ -136,7 +136,7 @@ pub(super) fn read(builtin: &str, written: &str) -> String {
     match (builtin, written.trim_ascii()) {
         ("boolean", "true" | "1") => "true".to_owned(),
         ("boolean", "false" | "0") => "false".to_owned(),
-        ("base64Binary", digits) => binary(digits, None),
+        ("base64Binary" | "base64", digits) => binary(digits, None),
         ("string" | "anySimpleType" | "normalizedString", _) => Value::from(written).to_string(),
         (_, trimmed) => is_number
             .then(|| json_number(trimmed))

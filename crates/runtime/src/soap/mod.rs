@@ -4,6 +4,7 @@ mod encoded;
 mod envelope;
 mod groups;
 mod lexical;
+mod mend;
 mod mixed;
 mod mtom;
 mod read;

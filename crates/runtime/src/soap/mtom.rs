@@ -7,9 +7,9 @@ use base64::engine::general_purpose::STANDARD;
 use foldhash::HashMap;
 use memchr::memmem;
 use toolkiln_base::wire::MediaType;
-use toolkiln_base::{Digest, Hasher, text};
+use toolkiln_base::{Digest, text};
 
-use crate::http::File;
+use crate::http::{File, mime};
 
 pub(super) const XOP: &str = "http://www.w3.org/2004/08/xop/include";
 const ROOT_ID: &str = "envelope@toolkiln";
@@ -80,26 +80,15 @@ pub(super) fn package(
     attachments: &[Attachment],
 ) -> (String, Vec<u8>) {
     let root_type = format!("application/xop+xml; charset=utf-8; type=\"{media_type}\"");
-    let parts = || {
-        [(ROOT_ID, root_type.as_str(), xml.as_bytes())].into_iter().chain(
-            attachments
-                .iter()
-                .map(|part| (part.id.as_str(), part.content_type.as_str(), &part.bytes[..])),
-        )
-    };
-    // No content can hold its own digest, so this boundary never appears inside a part.
-    let boundary = parts()
-        .fold(&mut Hasher::default(), |hasher, (.., bytes)| hasher.digest(&Digest::of(bytes)))
-        .finish()
-        .short(40);
-    let mut body = Vec::new();
-    for (id, content_type, bytes) in parts() {
-        let head = format!(
-            "--{boundary}\r\nContent-Type: {content_type}\r\nContent-Transfer-Encoding: binary\r\nContent-ID: <{id}>\r\n\r\n"
-        );
-        body.extend([head.as_bytes(), bytes, b"\r\n"].concat());
-    }
-    body.extend(format!("--{boundary}--\r\n").bytes());
+    let root = (ROOT_ID, root_type.as_str(), xml.as_bytes());
+    let others = attachments.iter().map(|part| (&*part.id, &*part.content_type, &*part.bytes));
+    let parts = [root].into_iter().chain(others).map(|(id, kind, bytes)| mime::Part {
+        head: format!(
+            "Content-Type: {kind}\r\nContent-Transfer-Encoding: binary\r\nContent-ID: <{id}>"
+        ),
+        content: bytes.into(),
+    });
+    let (boundary, body) = mime::join(&parts.collect::<Vec<_>>());
     (
         format!(
             "multipart/related; type=\"application/xop+xml\"; start=\"<{ROOT_ID}>\"; start-info=\"{media_type}\"; boundary=\"{boundary}\""
@@ -121,7 +110,9 @@ pub(super) fn unpack(content_type: &str, body: &[u8]) -> Option<Vec<Attachment>>
     let mut parts = Vec::new();
     for pair in starts.windows(2) {
         let part = &body[pair[0] + delimiter.len()..pair[1]];
-        let gap = memmem::find(part, blank_line.as_bytes())?;
+        // A part with no content may have no blank line either.
+        let gap = memmem::find(part, blank_line.as_bytes())
+            .or_else(|| Some(part.strip_suffix(newline.as_bytes())?.len()))?;
         // A line that starts with white space continues the header before it.
         let head = String::from_utf8_lossy(&part[..gap])
             .replace(&format!("{newline} "), " ")
@@ -132,7 +123,7 @@ pub(super) fn unpack(content_type: &str, body: &[u8]) -> Option<Vec<Attachment>>
                 .find(|(key, _)| key.eq_ignore_ascii_case(name))
                 .map_or("", |(_, value)| value.trim())
         };
-        let mut bytes = part[gap + blank_line.len()..].to_vec();
+        let mut bytes = part.get(gap + blank_line.len()..).unwrap_or_default().to_vec();
         let encoding = header("content-transfer-encoding");
         if encoding.eq_ignore_ascii_case("quoted-printable") {
             bytes = unquoted(&bytes);

@@ -1,19 +1,18 @@
 //! Finds the result or the fault in what a SOAP service answered.
 
-use std::borrow::Cow;
-
 use base64::Engine as _;
 use base64::engine::general_purpose::STANDARD;
 use roxmltree::Node;
 use serde_json::Value;
 use toolkiln_base::wire::MediaType;
-use toolkiln_base::wire::soap::{SoapVersion, TEXT_KEY, XSI};
+use toolkiln_base::wire::soap::{SoapVersion, TEXT_KEY};
 use toolkiln_document::xml::{self, Dtd};
 use toolkiln_schema::Graph;
 use toolkiln_surface::SoapReply;
 
 use super::encoded::is_marked_aside;
 use super::lexical;
+use super::mend::mended;
 use super::mtom::{self, Attachment};
 use super::read::{Reader, children, own_text};
 
@@ -60,16 +59,14 @@ pub(crate) fn decode(
         .and_then(|label| encoding_rs::Encoding::for_label(label.as_bytes()));
     let (text, ..) =
         named.unwrap_or_else(|| xml::declared_encoding(&root.bytes)).decode(&root.bytes);
-    let text = with_xsi_declared(text);
+    let text = mended(text);
     let document = match xml::parse(&text, Dtd::Refused) {
         Ok(document) => document,
         Err(refusal) if text.contains("Envelope") => return Decoded::Refused(refusal.message),
         Err(_) => return Decoded::NotAnEnvelope,
     };
     let envelope = document.root_element();
-    let is_envelope = [SoapVersion::V11, SoapVersion::V12]
-        .iter()
-        .any(|version| envelope.has_tag_name((version.envelope_namespace(), "Envelope")));
+    let is_envelope = envelope.tag_name().name() == "Envelope" && is_of_soap(envelope);
     let Some(body) = child(envelope, "Body").filter(|_| is_envelope) else {
         return Decoded::NotAnEnvelope;
     };
@@ -80,14 +77,14 @@ pub(crate) fn decode(
         (!headers.is_empty()).then(|| reader.by_name(&headers)).transpose()
     };
     let read = || {
-        if let Some(found) = child(body, "Fault")
-            .filter(|fault| fault.tag_name().namespace() == envelope.tag_name().namespace())
-        {
+        if let Some(found) = children(body).find(is_fault) {
             // A fault about a header has its detail there, and is worth more than a header that cannot be read.
             return Ok(fault(found, headers().unwrap_or_default(), &reader, schemas));
         }
 
+        let is_void = || graph.certain(schemas.result.as_slice()).properties().is_empty();
         let body = match schemas.is_wrapped {
+            _ if children(body).next().is_none() && is_void() => "{}".to_owned(),
             true => wrapped(body, &reader, schemas, graph)?,
             false => reader.value(body, schemas.result.as_slice())?,
         };
@@ -95,6 +92,20 @@ pub(crate) fn decode(
         Ok(Decoded::Result { body: with_attachments(body, &reader), headers })
     };
     read().unwrap_or_else(|why: &str| Decoded::Refused(why.to_owned()))
+}
+
+/// Whether it is in the namespace of either version of SOAP.
+fn is_of_soap(element: Node<'_, '_>) -> bool {
+    [SoapVersion::V11, SoapVersion::V12]
+        .iter()
+        .any(|version| element.tag_name().namespace() == Some(version.envelope_namespace()))
+}
+
+/// A fault that has lost its namespace is known by its parts, lest it pass for a result.
+fn is_fault<'d>(element: &Node<'d, 'd>) -> bool {
+    let has_parts =
+        || ["faultcode", "faultstring"].iter().all(|part| child(*element, part).is_some());
+    element.tag_name().name().eq_ignore_ascii_case("Fault") && (is_of_soap(*element) || has_parts())
 }
 
 /// `json` with one more member. What is not an object becomes the text of one.
@@ -161,18 +172,6 @@ fn wrapped<'d>(
         return Ok(result);
     }
     Ok(with_member(&result, BESIDE_KEY, &reader.by_name(&roots)?))
-}
-
-/// Some servers write `xsi:nil` and never declare its prefix.
-fn with_xsi_declared(text: Cow<'_, str>) -> Cow<'_, str> {
-    let root = text.split_once("Envelope").filter(|(_, rest)| {
-        let (attributes, content) = rest.split_once('>').unwrap_or_default();
-        !attributes.contains("xmlns:xsi") && content.contains("xsi:")
-    });
-    match root {
-        Some((start, rest)) => format!("{start}Envelope xmlns:xsi=\"{XSI}\"{rest}").into(),
-        None => text,
-    }
 }
 
 fn child<'d>(parent: Node<'d, 'd>, local: &str) -> Option<Node<'d, 'd>> {

@@ -52,6 +52,25 @@ fn query_styles() {
 }
 
 #[test]
+fn a_list_in_an_exploded_object_repeats_its_key() {
+    let value = json!({"page": 1, "sort": ["a,asc", null, "b"], "none": [], "box": {"k": 1}});
+    assert_eq!(
+        with_parameter("/q", json!({"in": "query"})).sent(json!({"p": value})).target,
+        "/q?page=1&sort=a%2Casc&sort=b&box=%7B%22k%22%3A1%7D"
+    );
+}
+
+#[test]
+fn json_in_a_header_is_ascii() {
+    let mut served =
+        with_parameter("/q", json!({"in": "header", "content": {"application/json": {}}}));
+    assert_eq!(
+        served.sent(json!({"p": {"é": "😀\u{7f}\n"}})).headers["p"],
+        r#"{"\u00e9":"\ud83d\ude00\u007f\n"}"#
+    );
+}
+
+#[test]
 fn header_and_cookie_styles() {
     for (parameter, header, wanted) in [
         (json!({"in": "header"}), "p", ["a/b", "x,y,z", "k,1,m,true"]),
@@ -155,9 +174,9 @@ fn multipart_parts_are_files_text_or_json() {
     let request = served.sent(json!({"body": {"files": [{"base64": "aGk", "filename": "a\"\r\n.png"}], "n": 2, "meta": {"base64": 1}}}));
     let boundary =
         request.headers["content-type"].strip_prefix("multipart/form-data; boundary=").unwrap();
-    let wanted = "--B\nContent-Disposition: form-data; name=\"files\"; filename=\"a%22%0D%0A.png\"\nContent-Type: application/octet-stream\n\nhi\n\
-        --B\nContent-Disposition: form-data; name=\"n\"\n\n2\n\
-        --B\nContent-Disposition: form-data; name=\"meta\"\nContent-Type: application/json\n\n{\"base64\":1}\n--B--\n";
+    let wanted = "--B\nContent-Disposition: form-data; name=\"n\"\n\n2\n\
+        --B\nContent-Disposition: form-data; name=\"meta\"\nContent-Type: application/json\n\n{\"base64\":1}\n\
+        --B\nContent-Disposition: form-data; name=\"files\"; filename=\"a%22%0D%0A.png\"\nContent-Type: application/octet-stream\n\nhi\n--B--\n";
     assert_eq!(request.text().replace(boundary, "B"), wanted.replace('\n', "\r\n"));
     assert!(
         served

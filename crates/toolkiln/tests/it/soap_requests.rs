@@ -69,6 +69,19 @@ fn the_older_addressing_says_where_to_reply() {
 }
 
 #[test]
+fn http_never_names_another_action_than_the_header_does() {
+    for (addressed, wanted) in [("urn:a", "\"urn:a\""), ("urn:b", "\"\"")] {
+        let document = wsdl("", "")
+            .replace("<soap:binding/>", "<soap:binding/><t:UsingAddressing/>")
+            .replace("<w:input>", r#"<soap:operation soapAction="urn:a"/><w:input>"#)
+            .replace("<w:input message", &format!(r#"<w:input t:Action="{addressed}" message"#));
+        let sent = Served::soap(&document, vec![Reply::Echo]).sent(json!({}));
+        assert!(sent.text().contains(&format!(">{addressed}</wsa:Action>")));
+        assert_eq!(sent.header("soapaction"), Some(wanted));
+    }
+}
+
+#[test]
 fn bounds_hold_for_a_number_given_as_text() {
     let bounds = r#"<xs:minExclusive value="0"/><xs:maxInclusive value="100"/>"#;
     let mut served = served(VALUE, &restriction("V", "xs:decimal", bounds));

@@ -133,8 +133,12 @@ impl<'a> Reader<'a> {
         let mut attributes = self.data_attributes(element, &view);
         match view.layout() {
             Some(Layout::Complex(complex)) => self.complex(element, complex, &view, object, &way),
-            Some(Layout::Array { dimensions, .. }) => self.array(element, &view, *dimensions, &way),
-            _ if encoded::is_array(element) => self.array(element, &view, 1, &way),
+            Some(Layout::Array { dimensions, .. }) if !is_leaf || is_blank(element) => {
+                self.array(element, &view, *dimensions, &way)
+            }
+            _ if encoded::is_array(element, named_type) && (!is_leaf || is_blank(element)) => {
+                self.array(element, &view, encoded::sizes(element).len().max(1), &way)
+            }
             Some(Layout::Scalar(_) | Layout::List) if is_leaf => {
                 let text = self.content(element, &view, bare_attachment(element, &view))?;
                 // Binary content keeps its one form, which has a place for its media type.

@@ -15,6 +15,11 @@ impl Object {
         self.places.contains_key(key)
     }
 
+    pub(in crate::soap) fn has_just(&self, key: &str, json: &str) -> bool {
+        let member = self.places.get(key).and_then(|place| self.members.get(*place));
+        member.is_some_and(|(_, values, _)| *values == [json])
+    }
+
     pub(in crate::soap) fn push(&mut self, key: &str, json: String, is_list: bool) {
         let place = *self.places.entry(key.to_owned()).or_insert(self.members.len());
         match self.members.get_mut(place) {

@@ -31,6 +31,12 @@ impl<'a> Reader<'a> {
         let media_type = element.attributes().find(is_media_type).map(|said| said.value());
         let Some(id) = included.or(attachment) else {
             let text = own_text(element);
+            // An empty element has its default. Where it may be an empty string, services mean that.
+            if text.is_empty()
+                && let Some(default) = schema.value(Keyword::Default).filter(|it| !it.is_string())
+            {
+                return Ok(default.to_string());
+            }
             return Ok(match schema.has(Keyword::File) {
                 true => lexical::binary(&text, media_type),
                 false => self.simple(element, &text, schema),
