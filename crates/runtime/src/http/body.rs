@@ -20,10 +20,7 @@ pub(super) fn encode(
     let text = match &body.format {
         BodyFormat::Json => value.to_string(),
         BodyFormat::JsonLines => {
-            // RFC 7464 starts each record with a separator.
-            let is_sequence = MediaType::new(&body.media_type).as_str().ends_with("json-seq");
-            let start = if is_sequence { "\u{1E}" } else { "" };
-            value.as_array().into_iter().flatten().map(|item| format!("{start}{item}\n")).collect()
+            value.as_array().into_iter().flatten().map(|item| format!("{item}\n")).collect()
         }
         BodyFormat::Text => style::scalar(value),
         BodyFormat::Xml { root } => xml::document(root, value, graph, &[schema])?,

@@ -54,14 +54,16 @@ fn of_field(
     graph: &Graph,
     schemas: &[SchemaId],
 ) -> Result<Vec<Part>, String> {
-    let is_file = field.is_some_and(|field| field.file);
+    let items = value.is_array().then(|| graph.possible(schemas).each(Keyword::Items));
+    let schemas = items.as_deref().unwrap_or(schemas);
+    let is_file =
+        field.is_some_and(|field| field.file) || graph.possible(schemas).has(Keyword::File);
     if let Some(encoding) = field.and_then(|field| field.encoding).filter(|_| !is_file) {
         let pairs = style::pairs(name, value, encoding, Escape::Nothing)?.into_iter();
         return Ok(pairs.map(|(name, text)| Part::of_text(&name, None, text)).collect());
     }
     let declared = declared_type(field);
     let as_xml = declared.is_some_and(|kind| MediaType::new(kind).is_xml());
-    let items = value.is_array().then(|| graph.possible(schemas).each(Keyword::Items));
     let (values, as_json) = unstyled(value, field);
     let part = |value: &Value| {
         if is_file && value.get("base64").is_some() {
@@ -77,9 +79,7 @@ fn of_field(
         }
         let (kind, text) = match value {
             _ if as_json => (declared, value.to_string()),
-            Value::Object(_) if as_xml => {
-                (declared, xml::document(name, value, graph, items.as_deref().unwrap_or(schemas))?)
-            }
+            Value::Object(_) if as_xml => (declared, xml::document(name, value, graph, schemas)?),
             Value::Object(_) | Value::Array(_) => (Some("application/json"), value.to_string()),
             _ => (declared, style::scalar(value)),
         };

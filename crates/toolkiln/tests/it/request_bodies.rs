@@ -48,6 +48,16 @@ fn a_part_is_written_as_the_first_type_that_it_declares() {
 }
 
 #[test]
+fn a_list_of_files_under_any_name_is_sent_as_files() {
+    let files = json!({"type": "array", "items": {"type": "string", "format": "binary"}});
+    let schema = json!({"type": "object", "additionalProperties": files});
+    let sent = taking("multipart/form-data", schema, json!({}))
+        .sent(json!({"body": {"f": [{"base64": "aGk="}]}}))
+        .text();
+    assert!(sent.contains("filename=\"f\"") && sent.contains("\r\n\r\nhi\r\n"), "{sent}");
+}
+
+#[test]
 fn a_null_item_is_no_field() {
     let mut served =
         taking("application/x-www-form-urlencoded", json!({"type": "object"}), json!({}));
