@@ -46,7 +46,7 @@ fn of_places(compilation: &Compilation<'_>, runnable: &[usize]) -> Surface {
             .inputs
             .iter()
             .map(|input| input.schema)
-            .chain(typed_replies.filter_map(|reply| reply.schema))
+            .chain(typed_replies.flat_map(|reply| [reply.schema, reply.soap_headers]).flatten())
     });
     let guarded = api.operations.iter().zip(verdicts).filter(|(_, verdict)| {
         verdict.status != Status::Enabled
@@ -126,6 +126,9 @@ impl Assembler<'_> {
             result: schema(true),
             is_wrapped: reply(true).is_some_and(|reply| reply.is_wrapped),
             fault: schema(false),
+            headers: reply(true)
+                .and_then(|reply| reply.soap_headers)
+                .map(|id| self.inputs.id_of(id)),
         }
     }
 

@@ -159,6 +159,9 @@ pub struct Reply {
     /// The schema describes the one element in a SOAP body, and not the body itself.
     #[serde(default, skip_serializing_if = "is_default")]
     pub is_wrapped: bool,
+    /// An object with a member for each SOAP header that it declares.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub soap_headers: Option<SchemaId>,
     /// Where the document shows such an answer.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub example: Option<OriginId>,

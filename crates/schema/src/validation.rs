@@ -4,6 +4,7 @@ use std::collections::BTreeSet;
 
 use foldhash::{HashMap, HashSet};
 use serde_json::{Map, Value, json};
+use toolkiln_base::wire::soap::Layout;
 
 use crate::files::file_argument;
 use crate::{Graph, Keyword, Operand, SchemaId, Slot, Types};
@@ -135,6 +136,16 @@ impl Writer<'_> {
         }
     }
 
+    /// SOAP encoding lets any item of an array be null, though not a whole row.
+    fn encoded_item(&self, id: SchemaId, dimensions: usize) -> Value {
+        match self.graph[id].one(Keyword::Items).filter(|_| dimensions > 1) {
+            Some(item) => {
+                json!({"type": "array", "items": self.encoded_item(item, dimensions - 1)})
+            }
+            None => json!({"if": {"type": "null"}, "else": self.mention(id)}),
+        }
+    }
+
     fn define(&self, id: SchemaId) -> Value {
         let schema = &self.graph[id];
         if schema.types == Types::NONE {
@@ -155,6 +166,10 @@ impl Writer<'_> {
                     };
                     names.iter().map(AsRef::<str>::as_ref).filter(|name| !waived(name)).collect()
                 }
+                (Keyword::Items, Operand::One(item)) => match schema.layout() {
+                    Some(Layout::Array { dimensions, .. }) => self.encoded_item(*item, *dimensions),
+                    _ => self.mention(*item),
+                },
                 // The runtime drops such a member, unless a reviewer pinned it.
                 (Keyword::Properties, _) => operand.to_value(|id| {
                     if self.graph.is_read_only(id) { true.into() } else { self.mention(id) }

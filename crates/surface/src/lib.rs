@@ -189,6 +189,9 @@ pub struct SoapReply {
     /// `result` describes the one element in the body, and not the body itself.
     pub is_wrapped: bool,
     pub fault: Option<SchemaId>,
+    /// An object with a member for each declared header.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub headers: Option<SchemaId>,
 }
 
 /// MCP's four annotations.

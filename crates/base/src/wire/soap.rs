@@ -54,8 +54,14 @@ impl QName {
 
 /// Whether `text` can be the local part of an XML name.
 pub fn is_xml_name(text: &str) -> bool {
-    text.starts_with(|c: char| c.is_alphabetic() || c == '_')
-        && text.chars().all(|c| c.is_alphanumeric() || matches!(c, '_' | '-' | '.' | '\u{B7}'))
+    let may_start = |c: char| {
+        matches!(c, 'A'..='Z' | 'a'..='z' | '_' | '\u{C0}'..='\u{2FF}' | '\u{370}'..='\u{1FFF}' | '\u{200C}' | '\u{200D}'
+            | '\u{2070}'..='\u{218F}' | '\u{2C00}'..='\u{2FEF}' | '\u{3001}'..='\u{D7FF}' | '\u{F900}'..='\u{FDCF}'
+            | '\u{FDF0}'..='\u{FFFD}' | '\u{10000}'..='\u{EFFFF}')
+            && !matches!(c, '\u{D7}' | '\u{F7}' | '\u{37E}')
+    };
+    let may_follow = |c: char| matches!(c, '0'..='9' | '-' | '.' | '\u{B7}' | '\u{300}'..='\u{36F}' | '\u{203F}' | '\u{2040}');
+    text.starts_with(may_start) && text.chars().all(|c| may_start(c) || may_follow(c))
 }
 
 /// `text` with the words that `change` has another form for replaced, and the spaces kept.
@@ -84,6 +90,9 @@ pub enum Layout {
     Array {
         item_type: QName,
         dimensions: usize,
+        /// The dimensions of its items, innermost first, if they are arrays with no name of their own.
+        #[serde(default, skip_serializing_if = "Vec::is_empty")]
+        item_ranks: Vec<usize>,
     },
     /// `xsd:anyType`.
     Any,
@@ -329,9 +338,22 @@ pub struct Soap {
     /// Binary values go beside the envelope, not inside it.
     #[serde(default, skip_serializing_if = "is_default")]
     pub mtom: bool,
+    /// The parts that go as MIME attachments.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub attached: Vec<Attached>,
     /// A WS-Security timestamp is sent even without a token.
     #[serde(default, skip_serializing_if = "is_default")]
     pub timestamp: bool,
+}
+
+/// A part of a message in SOAP with Attachments. If the body has a member with its key, that refers to it.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
+pub struct Attached {
+    pub key: String,
+    /// Its name in the message.
+    pub part: String,
+    /// The media types or ranges that a caller may choose from.
+    pub accepted: Vec<String>,
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]

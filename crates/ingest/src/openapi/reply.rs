@@ -76,6 +76,7 @@ impl<'a> Reader<'a> {
             media_type: media_type.map(str::to_owned),
             schema: schema.map(|schema| self.schema(schema)),
             is_wrapped: false,
+            soap_headers: None,
             example,
             headers: item
                 .take_members("headers")

@@ -45,6 +45,8 @@ pub(super) struct Files<'a> {
     in_order: Vec<(Kind, Element<'a>)>,
     /// Why the components of a namespace may be missing.
     failed_imports: HashMap<&'a str, (&'a str, Unresolved)>,
+    /// What each redefinition means where it names itself.
+    originals: HashMap<(Place, &'a str), Element<'a>>,
     /// Imports that name only a namespace.
     unlocated: Vec<(Element<'a>, &'a str)>,
 }
@@ -73,6 +75,19 @@ fn key_of(element: Element<'_>) -> Option<Key<'_>> {
         _ => return None,
     };
     Some((kind, element.target, element.attribute("name")?))
+}
+
+/// Where a redefinition builds on its original: a type's derivation, or a group's reference to itself.
+fn own_uses(new: Element<'_>) -> impl Iterator<Item = Element<'_>> {
+    let steps = new.children().flat_map(|child| child.children().chain([child]));
+    let bases = steps.filter_map(|step| Some((step, step.attribute("base")?)));
+    let groups = new.descendants().filter(move |site| site.local() == new.local());
+    let uses = bases.chain(groups.filter_map(|site| Some((site, site.attribute("ref")?))));
+    uses.filter_map(move |(site, written)| {
+        let name = site.expand(written)?;
+        let is_ours = name.namespace == new.target || !written.contains(':');
+        (is_ours && new.attribute("name") == Some(name.local)).then_some(site)
+    })
 }
 
 impl<'a> Loader<'a, '_> {
@@ -137,10 +152,11 @@ impl<'a> Files<'a> {
             by_name: HashMap::default(),
             in_order: Vec::new(),
             failed_imports: HashMap::default(),
+            originals: HashMap::default(),
             unlocated: Vec::new(),
         };
         let (mut waiting, mut seen) = (VecDeque::from([root]), HashSet::default());
-        let mut redefined = HashSet::default();
+        let mut redefinitions = Vec::new();
         while let Some(container) =
             waiting.pop_front().or_else(|| files.neighbour(&mut loader, &seen))
         {
@@ -155,33 +171,16 @@ impl<'a> Files<'a> {
                     (WSDL | XSD, "import" | "include") => {
                         waiting.extend(files.follow(child, &mut loader, record))
                     }
-                    // Taking the schema without its redefinitions would send the wrong thing.
                     (XSD, "redefine" | "override") => {
-                        redefined.extend(child.children().filter_map(key_of));
-                        let why = Unresolved {
-                            code: "xsd::unsupported",
-                            cause: format!(
-                                "is changed by `{}`, which is not supported",
-                                child.local()
-                            ),
-                            help: None,
-                        };
-                        files.failed_imports.insert(
-                            child.target,
-                            (child.attribute("schemaLocation").unwrap_or_default(), why),
-                        );
+                        waiting.extend(files.follow(child, &mut loader, record));
+                        redefinitions.push(child);
                     }
                     _ => files.declare(child),
                 }
             }
         }
-        // The originals may have come in by another way, such as an include.
-        if !redefined.is_empty() {
-            files.by_name.retain(|key, _| !redefined.contains(key));
-            files
-                .in_order
-                .retain(|(_, found)| key_of(*found).is_some_and(|key| !redefined.contains(&key)));
-        }
+        // A schema is met before those that it changes, whose own changes come first.
+        redefinitions.into_iter().rev().for_each(|changes| files.redefine(changes));
         (files.paths, files.loaded) = (loader.paths, loader.loaded);
         Ok(files)
     }
@@ -193,7 +192,7 @@ impl<'a> Files<'a> {
         record: &mut Record,
     ) -> Option<Element<'a>> {
         import.consume();
-        let is_include = import.local() == "include";
+        let is_include = import.local() != "import";
         let namespace = if is_include {
             import.target
         } else {
@@ -275,6 +274,21 @@ impl<'a> Files<'a> {
         }
     }
 
+    /// Puts each component in `changes` in the place of its namesake, for everyone who names it.
+    /// Without that namesake it stays unknown, since its file was not read.
+    fn redefine(&mut self, changes: Element<'a>) {
+        for (key, new) in changes.children().filter_map(|new| Some((key_of(new)?, new))) {
+            let Some(known) = self.by_name.get_mut(&key) else { continue };
+            let original = std::mem::replace(known, new);
+            let uses = own_uses(new).filter(|_| changes.local() == "redefine");
+            self.originals.extend(uses.map(|site| (site.identity(), original)));
+        }
+        for (_, found) in &mut self.in_order {
+            *found =
+                key_of(*found).and_then(|key| self.by_name.get(&key).copied()).unwrap_or(*found);
+        }
+    }
+
     pub(super) fn paths(&self) -> Vec<String> {
         self.paths.clone()
     }
@@ -289,6 +303,11 @@ impl<'a> Files<'a> {
 
     /// The component that `written` names at `from`, without consuming it.
     pub(super) fn peek(&self, kind: Kind, from: Element<'a>, written: &str) -> Option<Element<'a>> {
+        if !self.originals.is_empty()
+            && let Some(original) = self.originals.get(&from.identity())
+        {
+            return Some(*original);
+        }
         let Name { namespace, local } = from.expand(written)?;
         // An included schema, or a careless one, leaves its own namespace off.
         let own = || self.by_name.get(&(kind, from.target, written));

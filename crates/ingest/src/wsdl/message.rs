@@ -3,10 +3,13 @@
 use std::sync::Arc;
 
 use toolkiln_base::wire::Placement;
-use toolkiln_base::wire::soap::{Complex, Member, Particle, QName, SoapPart, is_xml_name};
+use toolkiln_base::wire::soap::{
+    Attached, Complex, Member, Particle, QName, SoapPart, is_xml_name,
+};
 use toolkiln_ir::{FindingId, Input, Reply};
 
 use super::Reader;
+use super::attachment::accepted;
 use super::files::{Element, Kind};
 use super::xsd::{Content, Property};
 
@@ -26,15 +29,16 @@ pub(super) struct Request {
     pub(super) headers: Vec<Member>,
     pub(super) encoded: bool,
     pub(super) encoded_headers: Vec<String>,
+    pub(super) attached: Vec<Attached>,
     pub(super) inputs: Vec<Arc<Input>>,
 }
 
 /// How a binding carries a message.
-struct Carriage<'a> {
+pub(super) struct Carriage<'a> {
     body: Option<Element<'a>>,
     headers: Vec<Element<'a>>,
     /// Parts that go as MIME attachments.
-    attachments: Vec<Element<'a>>,
+    pub(super) attachments: Vec<Element<'a>>,
 }
 
 impl<'a> Carriage<'a> {
@@ -52,6 +56,16 @@ impl<'a> Carriage<'a> {
             attachments: all("content"),
         }
     }
+
+    pub(super) fn is_encoded(&self) -> bool {
+        self.body.is_some_and(|body| body.attribute("use") == Some("encoded"))
+    }
+
+    /// Whether the body lists `part`, if it lists any.
+    pub(super) fn lists(&self, part: Element<'a>) -> Option<bool> {
+        let mut names = self.body?.attribute("parts")?.split_whitespace();
+        Some(names.any(|name| part.attribute("name") == Some(name)))
+    }
 }
 
 impl<'a> Reader<'a> {
@@ -68,14 +82,8 @@ impl<'a> Reader<'a> {
             ));
         };
         let carriage = Carriage::of(call.bound.take("input"));
-        if let Some(attachment) = carriage.attachments.first() {
-            return Err(self.record.error(
-                "body::unsupported",
-                *attachment,
-                "it takes SOAP with Attachments, and only MTOM is supported".to_owned(),
-            ));
-        }
-        let (wrapper, body) = self.body(call, input, &carriage)?;
+        let (wrapper, mut body) = self.body(call, input, &carriage)?;
+        let attached = self.attach(call, input, &carriage, &mut body)?;
         if wrapper.is_none() && (body.layout.has_text || !body.layout.attributes.is_empty()) {
             return Err(self.record.error(
                 "body::unsupported",
@@ -86,24 +94,7 @@ impl<'a> Reader<'a> {
         }
         let (mut headers, mut encoded_headers) = (Content::default(), Vec::new());
         for header in &carriage.headers {
-            let message = self.component(Kind::Message, *header, "message")?;
-            let Some(part) = message
-                .take_all("part")
-                .find(|part| part.attribute("name") == header.attribute("part"))
-            else {
-                return Err(self.record.error(
-                    "reference::dangling",
-                    *header,
-                    "this header names a part that its message does not have".to_owned(),
-                ));
-            };
-            self.part(
-                part,
-                header.attribute("namespace").unwrap_or_default(),
-                None,
-                true,
-                &mut headers,
-            )?;
+            self.header(*header, &mut headers)?;
             if header.attribute("use") == Some("encoded") {
                 encoded_headers.extend(headers.properties.last().map(|added| added.key.clone()));
             }
@@ -131,15 +122,43 @@ impl<'a> Reader<'a> {
         let headers = headers.layout.content.into_iter().filter_map(|particle| {
             if let Particle::Element(member) = particle { Some(member) } else { None }
         });
-        let encoded = carriage.body.is_some_and(|body| body.attribute("use") == Some("encoded"));
         Ok(Request {
             wrapper,
             body: body.layout,
             headers: headers.collect(),
-            encoded,
+            encoded: carriage.is_encoded(),
             encoded_headers,
+            attached,
             inputs,
         })
+    }
+
+    fn header(&mut self, header: Element<'a>, into: &mut Content<'a>) -> Result<(), FindingId> {
+        let message = self.component(Kind::Message, header, "message")?;
+        let is_named = |part: &Element<'a>| part.attribute("name") == header.attribute("part");
+        let Some(part) = message.take_all("part").find(is_named) else {
+            let problem = "this header names a part that its message does not have".to_owned();
+            return Err(self.record.error("reference::dangling", header, problem));
+        };
+        self.part(part, header.attribute("namespace").unwrap_or_default(), None, true, into)
+    }
+
+    /// Whether a part of `message` has a place in the envelope's body.
+    pub(super) fn is_in_body(
+        &self,
+        part: Element<'a>,
+        message: Element<'a>,
+        carriage: &Carriage<'a>,
+    ) -> bool {
+        let carries = |other: &Element<'a>| {
+            other.attribute("part") == part.attribute("name")
+                && other.attribute("message").is_none_or(|name| {
+                    let found = self.files.peek(Kind::Message, *other, name);
+                    found.is_some_and(|found| found.identity() == message.identity())
+                })
+        };
+        let is_elsewhere = || carriage.headers.iter().chain(&carriage.attachments).any(carries);
+        carriage.lists(part).unwrap_or_else(|| !is_elsewhere())
     }
 
     /// The element around the values, if there is one, and what is inside.
@@ -150,26 +169,10 @@ impl<'a> Reader<'a> {
         carriage: &Carriage<'a>,
     ) -> Result<(Option<QName>, Content<'a>), FindingId> {
         let message = self.component(Kind::Message, direction, "message")?;
-        let is_elsewhere =
-            |part: &Element<'a>| {
-                let is_ours = |other: &Element<'a>| {
-                    other.attribute("message").is_none_or(|name| {
-                        self.files
-                            .peek(Kind::Message, *other, name)
-                            .is_some_and(|m| m.identity() == message.identity())
-                    })
-                };
-                carriage.headers.iter().chain(&carriage.attachments).any(|other| {
-                    other.attribute("part") == part.attribute("name") && is_ours(other)
-                })
-            };
-        let listed = carriage.body.and_then(|body| body.attribute("parts"));
-        let in_body = |part: &Element<'a>| {
-            listed.map_or_else(
-                || !is_elsewhere(part),
-                |names| names.split_whitespace().any(|name| part.attribute("name") == Some(name)),
-            )
-        };
+        // A request's attachments are files, whatever type they declare.
+        let is_file = |part| direction.local() == "input" && !accepted(carriage, part).is_empty();
+        let in_body =
+            |part: &Element<'a>| self.is_in_body(*part, message, carriage) && !is_file(*part);
         let parts: Vec<_> = message.take_all("part").filter(in_body).collect();
 
         if let ([only], false) = (&parts[..], call.is_rpc) {
@@ -218,32 +221,19 @@ impl<'a> Reader<'a> {
 
     /// The result, and the details of faults. Neither can block a request.
     pub(super) fn replies(&mut self, call: Call<'a>) -> Vec<Reply> {
-        let mut replies = Vec::new();
-        let mut add = |reader: &mut Self,
-                       status: &str,
-                       content: Option<Content<'a>>,
-                       is_wrapped: bool,
-                       at: Element<'a>| {
-            let schema = content.map(|content| reader.object(content, at));
-            let media_type = schema.map(|_| "text/xml".to_owned());
-            replies.push(Reply {
-                status: status.to_owned(),
-                media_type,
-                schema,
-                is_wrapped,
-                example: None,
-                headers: Vec::new(),
-                origin: reader.record.origin(at),
-            });
-        };
-        match call.declared.take("output") {
+        let mut replies = vec![match call.declared.take("output") {
             Some(output) => {
-                let (wrapper, content) =
-                    self.body(call, output, &Carriage::of(call.bound.take("output"))).ok().unzip();
-                add(self, "200", content, wrapper.flatten().is_some(), output);
+                let carriage = Carriage::of(call.bound.take("output"));
+                let (wrapper, content) = self.body(call, output, &carriage).ok().unzip();
+                let mut headers = Content::default();
+                carriage.headers.iter().for_each(|header| _ = self.header(*header, &mut headers));
+                let soap_headers =
+                    (!headers.properties.is_empty()).then(|| self.object(headers, output));
+                let is_wrapped = wrapper.flatten().is_some();
+                Reply { is_wrapped, soap_headers, ..self.reply("200", content, output) }
             }
-            None => add(self, "202", None, false, call.declared),
-        }
+            None => self.reply("202", None, call.declared),
+        }];
         let mut details = Content::default();
         for fault in call.declared.take_all("fault") {
             for part in self
@@ -256,10 +246,24 @@ impl<'a> Reader<'a> {
         }
         call.bound.take_all("fault").for_each(|fault| _ = fault.take("fault"));
         if let Some(first) = call.declared.take("fault") {
-            add(self, "500", Some(details), false, first);
+            replies.push(self.reply("500", Some(details), first));
         }
         self.finish_types();
         replies
+    }
+
+    fn reply(&mut self, status: &str, content: Option<Content<'a>>, at: Element<'a>) -> Reply {
+        let schema = content.map(|content| self.object(content, at));
+        Reply {
+            status: status.to_owned(),
+            media_type: schema.map(|_| "text/xml".to_owned()),
+            schema,
+            is_wrapped: false,
+            soap_headers: None,
+            example: None,
+            headers: Vec::new(),
+            origin: self.record.origin(at),
+        }
     }
 
     /// The component that `attribute` of `at` names.

@@ -1,5 +1,6 @@
 //! The adapter for WSDL 1.1 with SOAP bindings.
 
+mod attachment;
 mod element;
 mod files;
 mod message;

@@ -112,9 +112,12 @@ impl<'a> Reader<'a> {
             soap.and_then(|soap| soap.attribute("style")).or(endpoint.soap.attribute("style"));
         let call = Call { name, is_rpc: style == Some("rpc"), declared, bound };
         let mut blockers = Vec::new();
-        let Request { wrapper, body, headers, encoded, encoded_headers, inputs } =
+        let Request { wrapper, body, headers, encoded, encoded_headers, attached, inputs } =
             self.request(call).map_err(|finding| blockers.push(finding)).unwrap_or_default();
         let action = soap.and_then(|soap| soap.attribute("soapAction")).unwrap_or_default();
+        // Some write the quotes that the header has.
+        let action =
+            action.strip_prefix('"').and_then(|rest| rest.strip_suffix('"')).unwrap_or(action);
         if !endpoint.is_over_http() {
             blockers.push(self.record.error(
                 "binding::transport",
@@ -147,6 +150,7 @@ impl<'a> Reader<'a> {
             encoded_headers,
             addressing,
             mtom: demands.mtom,
+            attached,
             timestamp: demands.timestamp,
         };
         let port_type = endpoint.port_type.attribute("name").unwrap_or_default();

@@ -28,7 +28,8 @@ impl<'a> Endpoint<'a> {
 
     pub(super) fn is_over_http(&self) -> bool {
         self.soap.attribute("transport").is_none_or(|transport| {
-            transport.to_ascii_lowercase().trim_end_matches('/').ends_with("http")
+            let transport = transport.to_ascii_lowercase();
+            transport.is_empty() || transport.trim_end_matches(['/', 's']).ends_with("http")
         })
     }
 

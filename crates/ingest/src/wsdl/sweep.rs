@@ -72,7 +72,8 @@ pub(super) fn report_unconsumed(files: &Files<'_>, record: &mut Record) {
             record.note("sweep::unused", parent, format!("the attribute `{name}` is not used"));
         }
         // A component that nothing refers to is not something that was dropped.
-        let is_container = matches!(parent.local(), "definitions" | "schema");
+        let is_container =
+            matches!(parent.local(), "definitions" | "schema" | "redefine" | "override");
         for child in parent.children().filter(|child| !child.is_consumed()) {
             match child.namespace() {
                 WSDL | XSD if is_container && child.attribute("name").is_some() => {}

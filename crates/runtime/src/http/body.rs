@@ -30,21 +30,7 @@ pub(super) fn encode(
         }
         BodyFormat::Binary { accepted } => {
             let file = decode_file(value)?;
-            let is_accepted = |kind: &&str| {
-                accepted.iter().any(|range| MediaType::new(range).covers(&MediaType::new(kind)))
-            };
-            // An API that takes any bytes has one name for them.
-            let is_opaque = accepted.iter().any(|range| range == "application/octet-stream");
-            return match file.content_type {
-                Some(kind) if is_accepted(&kind) => Ok((kind.to_owned(), file.bytes)),
-                Some(_) if !is_opaque => {
-                    Err(format!("needs a `content_type` among {}", accepted.join(", ")))
-                }
-                None if !is_accepted(&body.media_type.as_str()) => {
-                    Err(format!("needs a `content_type` among {}", accepted.join(", ")))
-                }
-                _ => Ok((body.media_type.clone(), file.bytes)),
-            };
+            return Ok((file.media_type(accepted, &body.media_type)?.to_owned(), file.bytes));
         }
     };
     Ok((labelled(&body.media_type, &text), text.into_bytes()))
@@ -113,6 +99,27 @@ pub(crate) struct File<'v> {
     pub(crate) bytes: Vec<u8>,
     pub(crate) filename: Option<&'v str>,
     pub(crate) content_type: Option<&'v str>,
+}
+
+impl File<'_> {
+    /// Its own type if that is among the `accepted` ones, or else the `usual` one.
+    pub(crate) fn media_type<'t>(
+        &'t self,
+        accepted: &[String],
+        usual: &'t str,
+    ) -> Result<&'t str, String> {
+        let is_accepted = |kind: &str| {
+            accepted.iter().any(|range| MediaType::new(range).covers(&MediaType::new(kind)))
+        };
+        // An API that takes any bytes has one name for them.
+        let is_opaque = accepted.iter().any(|range| range == "application/octet-stream");
+        match self.content_type {
+            Some(kind) if is_accepted(kind) => Ok(kind),
+            Some(_) if is_opaque => Ok(usual),
+            None if is_accepted(usual) => Ok(usual),
+            _ => Err(format!("needs a `content_type` among {}", accepted.join(", "))),
+        }
+    }
 }
 
 /// Reads `{"base64": …, "filename": …, "content_type": …}`.

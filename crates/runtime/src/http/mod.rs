@@ -15,7 +15,7 @@ use toolkiln_base::wire::{
 use toolkiln_schema::Graph;
 use toolkiln_surface::{Argument, Tool};
 
-pub(crate) use self::body::{File, decode_file};
+pub(crate) use self::body::{File, decode_file, first_concrete};
 use self::style::Escape;
 pub(crate) use self::style::{escape_component, scalar};
 use crate::routes;

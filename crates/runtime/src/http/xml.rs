@@ -3,11 +3,11 @@
 use quick_xml::Writer;
 use quick_xml::events::{BytesDecl, BytesEnd, BytesStart, BytesText, Event};
 use serde_json::{Map, Value};
-use toolkiln_base::wire::soap::XSI;
+use toolkiln_base::wire::soap::{XSI, is_xml_name};
 use toolkiln_schema::{Graph, Keyword, Schema, SchemaId, View};
 
 use super::style::scalar;
-use super::xml_text::checked;
+use super::xml_text::{check_document, checked};
 
 pub(super) fn document(
     root: &str,
@@ -20,7 +20,8 @@ pub(super) fn document(
     // A document has one root, so a list there is always wrapped.
     let node = Node { wrapped: true, ..Node::new(root, &graph.possible(schemas)) };
     xml.element(&node, value, schemas)?;
-    String::from_utf8(xml.writer.into_inner()).map_err(|error| error.to_string())
+    let text = String::from_utf8(xml.writer.into_inner()).map_err(|error| error.to_string())?;
+    check_document(&text).map(|()| text)
 }
 
 /// An object's members in the order of its schema, and then those that it does not name.
@@ -84,10 +85,7 @@ impl<'a> Node<'a> {
         let name = self
             .prefix
             .map_or_else(|| self.local.to_owned(), |prefix| format!("{prefix}:{}", self.local));
-        let starts_well = name.starts_with(|c: char| c.is_alphabetic() || c == '_');
-        let is_name = starts_well
-            && name.chars().all(|c| c.is_alphanumeric() || matches!(c, '_' | '-' | '.' | ':'));
-        if is_name {
+        if name.splitn(2, ':').all(is_xml_name) {
             Ok(name)
         } else {
             Err(format!("is sent as XML, where `{name}` cannot be a name"))

@@ -1,6 +1,7 @@
 //! Text inside XML.
 
 use quick_xml::escape::escape;
+use toolkiln_document::xml::{self, Dtd};
 
 /// Whether XML 1.0 has no way to write `c`, not even as a reference.
 pub(crate) fn is_forbidden(c: char) -> bool {
@@ -19,4 +20,12 @@ pub(super) fn checked(text: &str) -> Result<&str, String> {
 pub(crate) fn escaped(text: &str, in_attribute: bool) -> Result<String, String> {
     let text = escape(checked(text)?).replace('\r', "&#13;");
     Ok(if in_attribute { text.replace('\n', "&#10;").replace('\t', "&#9;") } else { text })
+}
+
+/// The last check on what was written, whose names and namespaces come from descriptions and
+/// callers. An error completes "the value …".
+pub(crate) fn check_document(text: &str) -> Result<(), String> {
+    xml::parse(text, Dtd::Refused)
+        .map(drop)
+        .map_err(|refusal| format!("would be sent as {}", refusal.message))
 }

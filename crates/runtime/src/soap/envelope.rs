@@ -25,8 +25,8 @@ pub(crate) struct Envelope {
     body: String,
     /// The body as a person is shown it, if it holds a secret.
     pub(super) masked_body: Option<String>,
-    /// None unless it is sent with MTOM.
-    attachments: Option<Vec<Attachment>>,
+    attachments: Vec<Attachment>,
+    mtom: bool,
 }
 
 #[derive(Clone)]
@@ -43,7 +43,7 @@ impl Envelope {
         body: String,
         attachments: Vec<Attachment>,
     ) -> Self {
-        let Soap { version, timestamp, .. } = *soap;
+        let Soap { version, timestamp, mtom, .. } = *soap;
         // WS-Addressing lets HTTP name the header's action or none, and a service refuses any other.
         let agrees = |addressing: &Addressing| addressing.action == soap.action;
         let action = soap.addressing.iter().all(agrees).then(|| soap.action.clone());
@@ -55,7 +55,8 @@ impl Envelope {
             headers,
             body,
             masked_body: None,
-            attachments: soap.mtom.then_some(attachments),
+            attachments,
+            mtom,
         }
     }
 
@@ -75,12 +76,11 @@ impl Envelope {
             SoapVersion::V12 if self.action.is_empty() => ("application/soap+xml", String::new()),
             SoapVersion::V12 => ("application/soap+xml", format!("; action=\"{}\"", self.action)),
         };
-        let (content_type, body) = match &self.attachments {
+        let (content_type, body) = if self.mtom || !self.attachments.is_empty() {
             // A part's own header names its encoding, and spyne fails on a declaration there.
-            Some(attachments) => mtom::package(media_type, &xml, attachments),
-            None => {
-                (format!("{media_type}; charset=utf-8"), [DECLARATION, &xml].concat().into_bytes())
-            }
+            mtom::package(media_type, self.mtom, &xml, &self.attachments)
+        } else {
+            (format!("{media_type}; charset=utf-8"), [DECLARATION, &xml].concat().into_bytes())
         };
         request.set_header("Content-Type", format!("{content_type}{action}"));
         request.body = Some(body.into());
@@ -103,7 +103,7 @@ impl Envelope {
                 [format!("{title}:")].into_iter().chain(lines(&xml)).filter(|_| !xml.is_empty()),
             );
         }
-        shown.extend(self.attachments.iter().flatten().map(Attachment::summary));
+        shown.extend(self.attachments.iter().map(Attachment::summary));
         shown
     }
 
@@ -135,12 +135,16 @@ impl Envelope {
         } else {
             format!("<soap:Header>{headers}</soap:Header>")
         };
-        format!(
-            "<soap:Envelope xmlns:soap=\"{}\" xmlns:xsi=\"{XSI}\" xmlns:xsd=\"{XSD}\">{headers}<soap:Body>{}</soap:Body></soap:Envelope>",
-            self.version.envelope_namespace(),
-            self.body
-        )
+        around(self.version, &format!("{headers}<soap:Body>{}</soap:Body>", self.body))
     }
+}
+
+/// `content` in the element that declares the prefixes which are always in scope.
+pub(super) fn around(version: SoapVersion, content: &str) -> String {
+    format!(
+        "<soap:Envelope xmlns:soap=\"{}\" xmlns:xsi=\"{XSI}\" xmlns:xsd=\"{XSD}\">{content}</soap:Envelope>",
+        version.envelope_namespace()
+    )
 }
 
 fn security(token: Option<&UsernameToken>) -> String {

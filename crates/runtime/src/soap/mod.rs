@@ -47,14 +47,14 @@ pub(crate) fn encode(
         tool.arguments.iter().map(|argument| (argument, given(argument))),
         true,
     ))?;
-    let headers = writer.take();
+    let headers = writer.take()?;
     let body = |writer: &mut Writer<'_>, values: &Map<String, Value>| {
         let fixed = tool
             .supplied
             .iter()
             .map(|argument| (argument, values.get(argument.placement.name_and_part().0)));
         let all = tool.arguments.iter().map(|argument| (argument, given(argument))).chain(fixed);
-        writer.body(&fields(all, false)).map(|()| writer.take())
+        writer.body(&fields(all, false)).and_then(|()| writer.take())
     };
     let sent = body(&mut writer, &supplied.sent)?;
     let shown = (supplied.shown != supplied.sent)
@@ -80,7 +80,7 @@ pub(crate) fn encode_header(
     let inline = Soap { mtom: false, ..soap.clone() };
     let mut writer = Writer::new(graph, &inline);
     writer.headers(&fields([(header, Some(value))].into_iter(), true))?;
-    Ok(writer.take())
+    writer.take()
 }
 
 fn fields<'a>(

@@ -73,13 +73,20 @@ pub(super) fn attach(file: File<'_>, attachments: &mut Vec<Attachment>) -> Strin
     include
 }
 
-/// The `Content-Type` and the bytes.
+/// The `Content-Type` and the bytes, in MTOM or else in SOAP with Attachments.
 pub(super) fn package(
     media_type: &str,
+    is_mtom: bool,
     xml: &str,
     attachments: &[Attachment],
 ) -> (String, Vec<u8>) {
-    let root_type = format!("application/xop+xml; charset=utf-8; type=\"{media_type}\"");
+    let (kind, inner, info) = if is_mtom {
+        let naming = |parameter| format!("; {parameter}=\"{media_type}\"");
+        ("application/xop+xml", naming("type"), naming("start-info"))
+    } else {
+        (media_type, String::new(), String::new())
+    };
+    let root_type = format!("{kind}; charset=utf-8{inner}");
     let root = (ROOT_ID, root_type.as_str(), xml.as_bytes());
     let others = attachments.iter().map(|part| (&*part.id, &*part.content_type, &*part.bytes));
     let parts = [root].into_iter().chain(others).map(|(id, kind, bytes)| mime::Part {
@@ -89,12 +96,8 @@ pub(super) fn package(
         content: bytes.into(),
     });
     let (boundary, body) = mime::join(&parts.collect::<Vec<_>>());
-    (
-        format!(
-            "multipart/related; type=\"application/xop+xml\"; start=\"<{ROOT_ID}>\"; start-info=\"{media_type}\"; boundary=\"{boundary}\""
-        ),
-        body,
-    )
+    let start = format!("start=\"<{ROOT_ID}>\"{info}");
+    (format!("multipart/related; type=\"{kind}\"; {start}; boundary=\"{boundary}\""), body)
 }
 
 /// The parts of a package, the envelope first. There are none if it is cut short.

@@ -2,6 +2,7 @@
 
 use base64::Engine as _;
 use base64::engine::general_purpose::STANDARD;
+use foldhash::HashSet;
 use roxmltree::Node;
 use serde_json::Value;
 use toolkiln_base::wire::MediaType;
@@ -15,6 +16,7 @@ use super::lexical;
 use super::mend::mended;
 use super::mtom::{self, Attachment};
 use super::read::{Reader, children, own_text};
+use crate::json_text::Json;
 
 /// The member for what the body holds beside the declared reply.
 const BESIDE_KEY: &str = "_beside";
@@ -74,7 +76,9 @@ pub(crate) fn decode(
     let headers = || {
         let headers = child(envelope, "Header").into_iter().flat_map(children);
         let headers: Vec<_> = headers.filter(|header| !is_machinery(*header)).collect();
-        (!headers.is_empty()).then(|| reader.by_name(&headers)).transpose()
+        (!headers.is_empty())
+            .then(|| reader.by_name(&headers, schemas.headers.as_slice()))
+            .transpose()
     };
     let read = || {
         if let Some(found) = children(body).find(is_fault) {
@@ -108,8 +112,14 @@ fn is_fault<'d>(element: &Node<'d, 'd>) -> bool {
     element.tag_name().name().eq_ignore_ascii_case("Fault") && (is_of_soap(*element) || has_parts())
 }
 
-/// `json` with one more member. What is not an object becomes the text of one.
+/// `json` with one more member. What is not an object becomes the text of one. The reply's own
+/// members keep their keys.
 fn with_member(json: &str, key: &str, value: &str) -> String {
+    let taken: HashSet<_> = Json(json).members().map(|(name, _)| name).collect();
+    let mut key = key.to_owned();
+    while taken.contains(key.as_str()) {
+        key.insert(0, '_');
+    }
     match json.strip_suffix('}') {
         Some("{") => format!("{{\"{key}\":{value}}}"),
         Some(open) => format!("{open},\"{key}\":{value}}}"),
@@ -171,7 +181,7 @@ fn wrapped<'d>(
     if roots.is_empty() {
         return Ok(result);
     }
-    Ok(with_member(&result, BESIDE_KEY, &reader.by_name(&roots)?))
+    Ok(with_member(&result, BESIDE_KEY, &reader.by_name(&roots, &[])?))
 }
 
 fn child<'d>(parent: Node<'d, 'd>, local: &str) -> Option<Node<'d, 'd>> {
@@ -215,7 +225,7 @@ fn fault<'d>(
     };
     let others: Vec<_> = children(fault).filter(is_other).collect();
     if !others.is_empty() {
-        add(BESIDE_KEY, reader.by_name(&others));
+        add(BESIDE_KEY, reader.by_name(&others, &[]));
     }
     Decoded::Fault { reason, fault: with_attachments(json, reader), headers }
 }

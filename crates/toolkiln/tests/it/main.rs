@@ -58,6 +58,7 @@ mod schemas;
 mod search;
 mod sessions;
 mod soap;
+mod soap_bindings;
 mod soap_calls;
 mod soap_config;
 mod soap_content;

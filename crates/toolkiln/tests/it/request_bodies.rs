@@ -92,3 +92,22 @@ fn xml_has_attributes_in_namespaces_text_and_tuples() {
         .text();
     assert!(sent.ends_with(r#"<r xmlns:ns0="urn:n" ns0:id="1">t<x>2</x><y>3</y></r>"#), "{sent}");
 }
+
+#[test]
+fn xml_that_no_parser_would_read_is_not_sent() {
+    let root = json!({"name": "r"});
+    let twin = json!({"xml": {"attribute": true, "name": "a"}});
+    for (xml, value) in [
+        (root.clone(), json!({"a:b": 1})),
+        (root.clone(), json!({"xmlns:a": 1})),
+        (root.clone(), json!({"d²": 1})),
+        (root, json!({"one": 1, "two": 2})),
+        (json!({"name": "r", "prefix": "p"}), json!({})),
+        (json!({"name": "r", "namespace": "urn:\u{1}"}), json!({})),
+        (json!({"name": "r", "nodeType": "none"}), json!({})),
+    ] {
+        let schema = json!({"xml": xml, "properties": {"one": twin, "two": twin}});
+        let refusal = taking("application/xml", schema, json!({})).refusal(json!({"body": value}));
+        assert!(refusal.contains("XML"), "{refusal}");
+    }
+}

@@ -99,6 +99,32 @@ fn a_schema_without_a_namespace_takes_that_of_each_includer() {
 }
 
 #[test]
+fn a_redefinition_builds_on_its_original_for_everyone() {
+    let element = |name| format!(r#"<xs:element name="{name}" type="xs:int"/>"#);
+    let group = |content: String| {
+        format!(r#"<xs:group name="G"><xs:sequence>{content}</xs:sequence></xs:group>"#)
+    };
+    let extended = |file, base, name, more: &str| {
+        format!(
+            r#"<xs:redefine schemaLocation="{file}"><xs:complexType name="V"><xs:complexContent>
+  <xs:extension base="{base}"><xs:sequence>{}</xs:sequence></xs:extension>
+</xs:complexContent></xs:complexType>{more}</xs:redefine>"#,
+            element(name)
+        )
+    };
+    let first = group(element("a"))
+        + r#"<xs:complexType name="V"><xs:sequence><xs:group ref="G"/></xs:sequence></xs:complexType>"#;
+    let second =
+        extended("1.xsd", "V", "c", &group(format!(r#"<xs:group ref="G"/>{}"#, element("b"))));
+    let files = [("1.xsd", schema("", &first)), ("2.xsd", schema("", &second))];
+    let document = wsdl(VALUE, &extended("2.xsd", "t:V", "d", ""));
+    allowed(project(&document, &files)).round_trip(
+        json!({"v": {"a": 1, "b": 2, "c": 3, "d": 4}}),
+        "<v><a>1</a><b>2</b><c>3</c><d>4</d></v>",
+    );
+}
+
+#[test]
 fn schemas_may_include_each_other() {
     let linked = |name: &str, next: &str| {
         let member = format!(r#"<xs:element name="to{next}" type="{next}" minOccurs="0"/>"#);

@@ -111,3 +111,10 @@ fn a_part_may_be_empty() {
         results(&wsdl("", ""), [Reply::of(200, "multipart/related; boundary=b", package)]);
     assert_eq!(result["body"], json!({"_attachments": [{"base64": "", "id": "e"}]}));
 }
+
+#[test]
+fn a_key_of_ours_gives_way_to_a_member_of_that_name() {
+    let body = envelope("<t:it><_beside>1</_beside></t:it><other>2</other>");
+    let [result] = results(&wsdl("", ""), [Reply::of(200, "text/xml", body)]);
+    assert_eq!(result["body"], json!({"_beside": "1", "__beside": {"other": "2"}}));
+}

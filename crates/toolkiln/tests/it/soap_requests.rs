@@ -9,11 +9,10 @@ use crate::support::{Project, Reply, Served};
 fn what_would_be_sent_incomplete_is_blocked() {
     let typed_part = wsdl(r#"<xs:attribute name="dryRun" type="xs:boolean"/>"#, "")
         .replace(r#"element="t:it""#, r#"type="t:It""#);
-    let original = restriction("V", "xs:string", "");
-    let redefined =
-        format!(r#"<xs:redefine schemaLocation="v.xsd">{original}</xs:redefine>{original}"#);
+    let changed = restriction("V", "t:V", "");
+    let redefined = format!(r#"<xs:redefine schemaLocation="v.xsd">{changed}</xs:redefine>"#);
     for (document, reason) in
-        [(typed_part, "attributes or text"), (wsdl(VALUE, &redefined), "redefine")]
+        [(typed_part, "attributes or text"), (wsdl(VALUE, &redefined), "v.xsd")]
     {
         let project = Project::of_wsdl(&document);
         assert_eq!(project.status("it"), "blocked");
@@ -141,4 +140,14 @@ fn the_attributes_of_the_envelope_need_no_schema() {
     let attribute = r#"<xs:attribute xmlns:e="http://schemas.xmlsoap.org/soap/envelope/" ref="e:mustUnderstand"/>"#;
     let sent = served(attribute, import).sent(json!({"mustUnderstand": "1"})).text();
     assert!(sent.contains(r#"/soap/envelope/" n1:mustUnderstand="1""#), "{sent}");
+}
+
+#[test]
+fn an_envelope_that_no_parser_would_read_is_not_sent() {
+    let mut names = served(&VALUE.replace("t:V", "xs:QName"), "");
+    for name in ["{\0urn:n}a", "{http://www.w3.org/2000/xmlns/}a"] {
+        assert!(names.refusal(json!({"v": name})).contains("invalid XML"), "{name}");
+    }
+    let mut reserved = served(r#"<xs:attribute name="xmlns"/>"#, "");
+    assert!(reserved.refusal(json!({"xmlns": "urn:other"})).contains("keeps the name"));
 }

@@ -12,7 +12,7 @@ use toolkiln_schema::{Keyword, Operand, Schema, SchemaId, Types};
 
 use super::super::Reader;
 use super::super::files::{Element, Kind, Name};
-use super::{MAX_CHAIN, Type, XMIME, with_layout};
+use super::{MAX_CHAIN, MAX_DIMENSIONS, Type, XMIME, with_layout};
 
 /// How many of a name's keys are tried for sharing. Trying all of them would take quadratic time.
 const SHARED_KEYS: usize = 16;
@@ -56,7 +56,7 @@ pub(in crate::wsdl) struct Property<'a> {
 
 impl<'a> Content<'a> {
     /// Adds a property under `wanted`, or under a numbered key if that is taken, and gives the key.
-    pub(super) fn declare(
+    pub(in crate::wsdl) fn declare(
         &mut self,
         wanted: impl Into<Cow<'a, str>>,
         schema: SchemaId,
@@ -154,27 +154,20 @@ impl<'a> Reader<'a> {
         restriction.descendants().for_each(Element::consume);
         let declared =
             restriction.descendants().find_map(|at| Some((at, at.attribute("arrayType")?)));
+        let written = declared.map_or("", |(_, written)| written);
+        // Some leave the brackets off.
+        let (name, ranks) = written.split_once('[').unwrap_or((written, ""));
+        let ranks: Vec<_> = ranks.split('[').map(|rank| 1 + rank.matches(',').count()).collect();
+        if ranks.iter().sum::<usize>() > MAX_DIMENSIONS {
+            let problem = format!("this array has more than {MAX_DIMENSIONS} dimensions");
+            return Err(self.record.error("xsd::unsupported", restriction, problem));
+        }
         let item = match (declared, restriction.descendants().find(|at| at.local() == "element")) {
-            (Some((at, written)), _) => match written.split_once('[') {
-                Some((name, rank)) if !rank.contains('[') && rank.len() < 8 => {
-                    self.named_type(at, name)?
-                }
-                _ => {
-                    return Err(self.record.error(
-                        "xsd::unsupported",
-                        at,
-                        format!("`{written}` is an array of arrays, which is not supported"),
-                    ));
-                }
-            },
+            (Some((at, _)), _) => self.named_type(at, name)?,
             (None, Some(element)) => self.type_of(element)?,
             (None, None) => Type::Builtin(Name::new(XSD, "anyType")),
         };
-        self.array(
-            item,
-            1 + declared.map_or(0, |(_, written)| written.matches(',').count()),
-            restriction,
-        )
+        self.array(item, &ranks, restriction)
     }
 
     /// A type's whole content. Text beside elements may be given in pieces, which go between them.

@@ -23,6 +23,8 @@ use super::files::{Element, Files, Kind, Name};
 
 /// Older Java services use its `Map` without defining it.
 const APACHE_SOAP: &str = "http://xml.apache.org/xml-soap";
+/// How many dimensions an encoded array may have, those of its unnamed items included.
+const MAX_DIMENSIONS: usize = 8;
 /// How long a chain of base types, groups or list items may be.
 const MAX_CHAIN: usize = 64;
 
@@ -141,13 +143,44 @@ impl<'a> Reader<'a> {
         }
         match at.expand(written) {
             Some(name) if [XSD, SOAP_ENCODING, XMIME, APACHE_SOAP].contains(&name.namespace) => {
-                Ok(Type::Builtin(name))
+                Ok(Type::Builtin(self.respelt(name, at)))
             }
             // A schema that is written with a prefix may leave it off the built-in types.
             Some(_) if simple::json_types(written).is_some() => {
                 Ok(Type::Builtin(Name::new(XSD, written)))
             }
             _ => self.named(Kind::Type, at, written).map(Type::Defined),
+        }
+    }
+
+    /// A built-in type as its standard spells it. Descriptions from dynamic languages write
+    /// `xsd:String`, `xsd:datetime` and `xsd:array`.
+    fn respelt(&mut self, name: Name<'a>, at: Element<'a>) -> Name<'a> {
+        const USUAL: [&str; 16] = [
+            "string",
+            "int",
+            "boolean",
+            "dateTime",
+            "long",
+            "double",
+            "decimal",
+            "date",
+            "float",
+            "integer",
+            "time",
+            "anyType",
+            "anyURI",
+            "base64Binary",
+            "Array",
+            "Struct",
+        ];
+        match USUAL.into_iter().find(|usual| usual.eq_ignore_ascii_case(name.local)) {
+            Some(meant) if meant != name.local => {
+                let message = format!("`{}` is not a type, and is read as `{meant}`", name.local);
+                self.record.warn("schema::type", at, message);
+                Name::new(name.namespace, meant)
+            }
+            _ => name,
         }
     }
 
@@ -191,7 +224,7 @@ impl<'a> Reader<'a> {
             Type::Builtin(name) => {
                 let schema = match name.local {
                     "anyType" | "Struct" => self.any_type(at),
-                    "Array" => self.array(Type::Builtin(Name::new(XSD, "anyType")), 1, at)?,
+                    "Array" => self.array(Type::Builtin(Name::new(XSD, "anyType")), &[1], at)?,
                     "Map" => self.apache_map(name, at)?,
                     _ => self.scalar(name, at)?,
                 };
@@ -321,27 +354,32 @@ impl<'a> Reader<'a> {
         Ok(complex::object_schema(map))
     }
 
+    /// `ranks` are the dimensions of each level, innermost first, as in `int[][,]`.
     fn array(
         &mut self,
         item: Type<'a>,
-        dimensions: usize,
+        ranks: &[usize],
         at: Element<'a>,
     ) -> Result<Schema, FindingId> {
         let item_type = match item {
             Type::Builtin(name) => Some(name.into()),
             Type::Defined(definition) => definition.declared_name(),
         };
-        let mut items = Operand::One(self.schema_at(item, at)?);
-        for _ in 1..dimensions {
-            items = Operand::One(
-                self.add(Schema::of(JsonTypes::ARRAY).with(Keyword::Items, items), at),
-            );
+        let (dimensions, item_ranks) = ranks.split_last().unwrap_or((&1, &[]));
+        let mut items = if item_ranks.is_empty() {
+            self.schema_at(item, at)?
+        } else {
+            let inner = self.array(item, item_ranks, at)?;
+            self.add(inner, at)
+        };
+        let list = |items| Schema::of(JsonTypes::ARRAY).with(Keyword::Items, Operand::One(items));
+        for _ in 1..*dimensions {
+            items = self.add(list(items), at);
         }
         let item_type = item_type.unwrap_or_else(|| QName::new(XSD, "anyType"));
-        Ok(with_layout(
-            Schema::of(JsonTypes::ARRAY).with(Keyword::Items, items),
-            Layout::Array { item_type, dimensions },
-        ))
+        let layout =
+            Layout::Array { item_type, dimensions: *dimensions, item_ranks: item_ranks.to_vec() };
+        Ok(with_layout(list(items), layout))
     }
 
     fn too_long(&mut self, at: Element<'a>) -> FindingId {

@@ -304,7 +304,11 @@ impl<'a> Reader<'a> {
         Ok(Name::new(namespace, local))
     }
 
-    fn check_name(&mut self, local: &str, at: Element<'a>) -> Result<(), FindingId> {
+    pub(in crate::wsdl) fn check_name(
+        &mut self,
+        local: &str,
+        at: Element<'a>,
+    ) -> Result<(), FindingId> {
         if is_xml_name(local) {
             Ok(())
         } else {

@@ -40,6 +40,11 @@ const TEXT_TYPES: &[&str] = &[
     "ENTITIES",
     "IDREFS",
     "NMTOKENS",
+    // Those that XML Schema 1.1 added.
+    "anyAtomicType",
+    "dateTimeStamp",
+    "dayTimeDuration",
+    "yearMonthDuration",
 ];
 
 /// The JSON types of a built-in type's values. A number of any length may be text, which keeps every digit.

@@ -91,11 +91,16 @@ impl<'a> Reader<'a> {
         self.within(element, schemas, None)
     }
 
-    /// Elements that have no schema, as one object.
-    pub(super) fn by_name(&self, elements: &[Element<'a>]) -> Result<String, &'static str> {
-        let mut object = Object::default();
+    /// Elements as one object, each typed by the member of its name if `schemas` have one.
+    pub(super) fn by_name(
+        &self,
+        elements: &[Element<'a>],
+        schemas: &[SchemaId],
+    ) -> Result<String, &'static str> {
+        let (mut object, view) = (Object::default(), self.graph.certain(schemas));
         for element in elements {
-            object.push(element.tag_name().name(), self.value(*element, &[])?, false);
+            let name = element.tag_name().name();
+            object.push(name, self.value(*element, &view.member(name))?, false);
         }
         Ok(object.json())
     }

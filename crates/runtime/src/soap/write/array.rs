@@ -15,7 +15,7 @@ impl Writer<'_> {
         open: Open,
         value: &Value,
         view: &View<'_>,
-        item_type: &QName,
+        item: (&QName, &[usize]),
         dimensions: usize,
         path: &str,
     ) -> Result<(), String> {
@@ -33,7 +33,7 @@ impl Writer<'_> {
             );
         }
         if self.is_encoded {
-            self.declare_array(item_type, &sizes)?;
+            self.declare_array(item, &sizes)?;
         }
         self.out.push('>');
         (0..).zip(items).try_for_each(|(at, item)| {
@@ -43,14 +43,23 @@ impl Writer<'_> {
         Ok(())
     }
 
-    fn declare_array(&mut self, item_type: &QName, sizes: &[String]) -> Result<(), String> {
-        let item_type = self.mention(item_type);
+    fn declare_array(
+        &mut self,
+        (name, ranks): (&QName, &[usize]),
+        sizes: &[String],
+    ) -> Result<(), String> {
+        let item_type = self.mention(name);
         if self.soap.version == SoapVersion::V12 {
-            self.attribute(&QName::new(ENCODING_12, "itemType"), &item_type)?;
+            // It has no way to name an item that is an array.
+            if ranks.is_empty() {
+                self.attribute(&QName::new(ENCODING_12, "itemType"), &item_type)?;
+            }
             return self.attribute(&QName::new(ENCODING_12, "arraySize"), &sizes.join(" "));
         }
         self.name_type(Some(&QName::new(SOAP_ENCODING, "Array")))?;
-        let declared = format!("{item_type}[{}]", sizes.join(","));
+        let rank = |dimensions: &usize| format!("[{}]", vec![""; *dimensions].join(","));
+        let ranks: String = ranks.iter().map(rank).collect();
+        let declared = format!("{item_type}{ranks}[{}]", sizes.join(","));
         self.attribute(&QName::new(SOAP_ENCODING, "arrayType"), &declared)
     }
 }

@@ -1,6 +1,7 @@
 //! Writes values as XML, in the order and the namespaces that their layouts give.
 
 mod array;
+mod attached;
 mod content;
 mod fields;
 mod simple;
@@ -12,7 +13,9 @@ use toolkiln_schema::{Graph, Keyword, SchemaId, View};
 
 pub(super) use self::fields::Fields;
 use self::tags::Open;
+use super::envelope;
 use super::mtom::Attachment;
+use crate::http::xml_text::check_document;
 
 pub(super) struct Writer<'a> {
     graph: &'a Graph,
@@ -26,6 +29,8 @@ pub(super) struct Writer<'a> {
     depth: usize,
     /// The mask of a secret may stand for a value of any type.
     takes_masks: bool,
+    /// The URL of each attached part, by its key. There are none until the body is written.
+    links: Vec<(&'a str, String)>,
     pub(super) attachments: Vec<Attachment>,
 }
 
@@ -39,6 +44,7 @@ impl<'a> Writer<'a> {
             is_encoded: false,
             depth: 0,
             takes_masks: false,
+            links: Vec::new(),
             attachments: Vec::new(),
         }
     }
@@ -47,8 +53,14 @@ impl<'a> Writer<'a> {
         Self { takes_masks, ..self }
     }
 
-    pub(super) fn take(&mut self) -> String {
-        std::mem::take(&mut self.out)
+    /// What has been written, if an envelope can hold it.
+    pub(super) fn take(&mut self) -> Result<String, String> {
+        let written = std::mem::take(&mut self.out);
+        if !written.is_empty() {
+            check_document(&envelope::around(self.soap.version, &written))
+                .map_err(|problem| format!("the message {problem}"))?;
+        }
+        Ok(written)
     }
 
     pub(super) fn headers(&mut self, fields: &Fields<'_>) -> Result<(), String> {
@@ -61,12 +73,16 @@ impl<'a> Writer<'a> {
     pub(super) fn body(&mut self, fields: &Fields<'_>) -> Result<(), String> {
         let soap = self.soap;
         self.is_encoded = soap.encoded;
+        self.attach(fields)?;
         let Some(wrapper) = &soap.wrapper else { return self.children(&soap.body, fields) };
         let open = self.start(wrapper);
         self.complex(open, &soap.body, fields)
     }
 
     fn member(&mut self, member: &Member, fields: &Fields<'_>) -> Result<(), String> {
+        if let Some(written) = self.link(member, fields) {
+            return written;
+        }
         match (fields.values.get(member.key.as_str()), &member.fixed) {
             (Some((Value::Array(items), schemas, path)), _) if member.repeats => {
                 let schemas = self.graph.certain(schemas).each(Keyword::Items);
@@ -115,8 +131,8 @@ impl<'a> Writer<'a> {
                 self.name_type(derived.or(encoded(&complex.type_name)))?;
                 self.complex(open, complex, &self.fields(value, view.ids(), path)?)
             }
-            (Some(Layout::Array { item_type, dimensions }), _) => {
-                self.array(open, value, &view, item_type, *dimensions, path)
+            (Some(Layout::Array { item_type, dimensions, item_ranks }), _) => {
+                self.array(open, value, &view, (item_type, item_ranks), *dimensions, path)
             }
             (Some(Layout::Any), Value::Object(_)) => {
                 self.out.push('>');

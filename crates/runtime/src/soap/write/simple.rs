@@ -91,7 +91,7 @@ impl Writer<'_> {
         }
     }
 
-    fn is_mask(&self, value: &Value) -> bool {
+    pub(super) fn is_mask(&self, value: &Value) -> bool {
         self.takes_masks && (value == MASK || value["base64"] == MASK)
     }
 }

@@ -70,6 +70,9 @@ impl Writer<'_> {
     }
 
     pub(super) fn attribute(&mut self, name: &QName, text: &str) -> Result<(), String> {
+        if name.namespace.is_empty() && name.local == "xmlns" {
+            return Err("cannot be sent, since XML keeps the name `xmlns` for itself".to_owned());
+        }
         let name = self.mention(name);
         self.out.extend([" ", &name, "=\"", &escaped(text, true)?, "\""]);
         Ok(())
