@@ -1,13 +1,11 @@
 //! Chooses one media type for a request body, and how to write it.
 
-use std::collections::BTreeMap;
-
-use toolkiln_base::wire::{Body, BodyFormat, Field, Location, MediaType, Placement};
+use toolkiln_base::wire::{Body, BodyFormat, MediaType, Placement};
 use toolkiln_ir::{FindingId, Input};
 use toolkiln_schema::{Keyword, Operand, Schema, SchemaId, Types};
 
+use super::Reader;
 use super::item::Item;
-use super::{Dialect, Reader};
 
 /// One media type that an operation takes.
 #[derive(Clone, Copy)]
@@ -78,6 +76,15 @@ impl<'a> Reader<'a> {
             best = *multipart;
             schema = self.offered_schema(best);
         }
+        if MediaType::new(best.media_type).is_kind("multipart") && !self.has_named_parts(schema) {
+            let is_plain = |offer: &&Offer<'a>| {
+                let media = MediaType::new(offer.media_type);
+                !media.is_kind("multipart") && !media.is_range()
+            };
+            if let Some(plain) = offers.iter().find(is_plain) {
+                (best, schema) = (*plain, self.offered_schema(*plain));
+            }
+        }
         best.owner.take("schema");
         if offers.len() > 1 {
             let message = format!("of several media types, `{}` is the one sent", best.media_type);
@@ -130,7 +137,7 @@ impl<'a> Reader<'a> {
         let graph = &self.store.graph;
         let (types, view) = (graph.meant_types(schema), graph.certain(&[schema]));
         let is_string = types.is_just(Types::STRING);
-        let is_object = types.allows(Types::OBJECT) && !view.is_binary();
+        let is_object = self.has_named_parts(schema);
         let is_structured = self.store.is_structured(schema);
         let is_encoded =
             view.text(Keyword::Format) == Some("byte") || view.has(Keyword::ContentEncoding);
@@ -148,6 +155,9 @@ impl<'a> Reader<'a> {
                 (BodyFormat::Form { fields: self.fields(offer, schema)? }, schema)
             }
             () if media.is_kind("multipart") && is_object => return self.multipart(offer, schema),
+            () if media.as_str() == "multipart/form-data" => {
+                return self.unnamed_parts(offer, schema);
+            }
             () if media.is_kind("multipart") => {
                 return Err(self
                     .unsupported(offer, "needs an object schema, with a property for each part"));
@@ -193,84 +203,6 @@ impl<'a> Reader<'a> {
         let component =
             || offer.schema?.peek("$ref")?.text()?.rsplit_once('#')?.1.rsplit('/').next();
         declared.or_else(component).map(str::to_owned)
-    }
-
-    fn multipart(
-        &mut self,
-        offer: Offer<'a>,
-        schema: SchemaId,
-    ) -> Result<(BodyFormat, SchemaId), FindingId> {
-        let mut fields = self.fields(offer, schema)?;
-        // From 3.1 on, a part that has no type is bytes.
-        let untyped_is_file = self.dialect >= Dialect::OpenApi31;
-        let is_file =
-            |name: &str| match fields.get(name).and_then(|field| field.content_type.as_ref()) {
-                Some(kind) => !MediaType::new(kind).is_text(),
-                None => untyped_is_file,
-            };
-        let schema = self.store.graph.with_file_fields(schema, &is_file);
-        self.store.attribute_new(self.record.origin(offer.owner));
-        for name in self.fields_where(schema, |field| field.has(Keyword::File)) {
-            fields.entry(name).or_default().file = true;
-        }
-        let others = self.store.graph.possible(&[schema]).each(Keyword::AdditionalProperties);
-        if self.store.graph.possible(&others).has(Keyword::File) {
-            fields.entry(Field::OTHERS.to_owned()).or_default().file = true;
-        }
-        Ok((BodyFormat::Multipart { fields }, schema))
-    }
-
-    fn fields(
-        &mut self,
-        offer: Offer<'a>,
-        schema: SchemaId,
-    ) -> Result<BTreeMap<String, Field>, FindingId> {
-        let mut fields = BTreeMap::new();
-        for item in offer.owner.take_members("encoding") {
-            let member = self.store.graph.possible(&[schema]).member(item.key());
-            let structured = member.iter().any(|id| self.store.is_structured(*id));
-            let is_styled =
-                ["style", "explode", "allowReserved"].iter().any(|key| item.peek(key).is_some());
-            let encoding =
-                is_styled.then(|| self.encoding(item, Location::Query, structured)).transpose();
-            let field = Field {
-                encoding: encoding
-                    .map_err(|cause| self.record.error("body::unsupported", item, cause))?,
-                content_type: item.take_text("contentType").map(str::to_owned),
-                file: false,
-            };
-            let is_object = self.store.graph.either_type(&member).is_just(Types::OBJECT);
-            if is_object
-                && field.content_type.as_ref().is_some_and(|kind| MediaType::new(kind).is_xml())
-            {
-                return Err(self.record.error(
-                    "body::unsupported",
-                    item,
-                    format!("the field `{}` cannot be written as XML", item.key()),
-                ));
-            }
-            fields.insert(item.key().to_owned(), field);
-        }
-        Ok(fields)
-    }
-
-    fn has_binary_field(&self, schema: SchemaId) -> bool {
-        !self.fields_where(schema, |field| field.is_binary()).is_empty()
-    }
-
-    /// The properties of `schema` that, or whose items, pass `test`.
-    fn fields_where(
-        &self,
-        schema: SchemaId,
-        test: impl Fn(&toolkiln_schema::View<'_>) -> bool,
-    ) -> Vec<String> {
-        let graph = &self.store.graph;
-        let passes = |ids: &[SchemaId]| {
-            let field = graph.possible(ids);
-            test(&field) || test(&graph.possible(&field.each(Keyword::Items)))
-        };
-        let properties = graph.possible(&[schema]).properties().into_iter();
-        properties.filter(|(_, ids)| passes(ids)).map(|(name, _)| name.to_owned()).collect()
     }
 
     fn unsupported(&mut self, offer: Offer<'a>, why: &str) -> FindingId {

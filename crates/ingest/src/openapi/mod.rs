@@ -3,6 +3,7 @@
 //! Swagger is read in place rather than converted, so that its origins point into its own file.
 
 mod body;
+mod form;
 mod item;
 mod link;
 mod operation;

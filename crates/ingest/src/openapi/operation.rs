@@ -168,7 +168,15 @@ impl<'a> Reader<'a> {
                         None => inputs.push(input),
                     }
                 }
-                Declared::Body(parameter) => body = Some(parameter),
+                Declared::Body(parameter) => {
+                    let name = |item: Item<'a>| item.peek("name").and_then(Item::text);
+                    if let Some(lost) =
+                        body.replace(parameter).filter(|earlier| name(*earlier) != name(parameter))
+                    {
+                        let message = "a request has one body, so only the last is sent".to_owned();
+                        self.record.warn("parameter::dropped", lost, message);
+                    }
+                }
                 Declared::Field(parameter) => fields.push(parameter),
                 Declared::Ignored => {}
                 Declared::Broken(finding) => blockers.push(finding),

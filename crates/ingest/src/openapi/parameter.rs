@@ -66,8 +66,8 @@ impl<'a> Reader<'a> {
             (item.take_text("name").filter(|name| !name.is_empty()), item.take_text("in"));
         let (name, place) = match (name, place) {
             _ if item.kind() == Kind::Null => return Ok(Declared::Ignored),
-            (_, Some("body")) => return Ok(Declared::Body(item)),
-            (Some(_), Some("formData")) => return Ok(Declared::Field(item)),
+            (_, Some("body" | "Body")) => return Ok(Declared::Body(item)),
+            (Some(_), Some("formData" | "formdata" | "form")) => return Ok(Declared::Field(item)),
             (Some(name), Some("querystring")) => return self.query_string(item, name),
             (Some(name), Some(place)) => (name, place),
             _ => return Err(self.invalid(item, "a parameter needs `name` and `in`".to_owned())),

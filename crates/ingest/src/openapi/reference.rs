@@ -177,10 +177,24 @@ impl<'a> Reader<'a> {
         if let Some(known) = self.files.targets.get(&key) {
             return *known;
         }
-        let target = self.files.resolve(base, reference);
+        let target = self
+            .files
+            .resolve(base, reference)
+            .or_else(|why| self.by_bare_name(reference, at).ok_or(why));
         let target = target.map_err(|why| self.record.unresolved(reference, at, why));
         self.files.targets.insert(key, target);
         target
+    }
+
+    /// Swagger's early tools write `Pet` for `#/definitions/Pet`.
+    fn by_bare_name(&mut self, name: &str, at: Item<'a>) -> Option<Item<'a>> {
+        let schema = at.file().root().peek("definitions")?.peek(name)?;
+        let is_file = name.contains(['/', '.']);
+        (!is_file).then(|| {
+            let message = format!("`{name}` is read as `#/definitions/{name}`");
+            self.record.warn("reference::repaired", at, message);
+            schema
+        })
     }
 
     /// `item`, or what it refers to in the end.

@@ -16,6 +16,19 @@ fn position(inputs: &Inputs, location: Location, matches: impl Fn(&str) -> bool)
     inputs.iter().position(|input| input.placement.parameter().is_some_and(is_it))
 }
 
+/// The braces of a pattern such as `{id:[0-9]{3}}` do not start another placeholder.
+fn without_inner_braces(key: &str) -> String {
+    let (mut depth, mut in_pattern) = (0usize, false);
+    let is_kept = |c: &char| {
+        depth += usize::from(*c == '{');
+        let is_inner = in_pattern && depth > 1 && matches!(c, '{' | '}');
+        depth = depth.saturating_sub(usize::from(*c == '}'));
+        in_pattern = depth > 0 && (in_pattern || *c == ':');
+        !is_inner
+    };
+    key.chars().filter(is_kept).collect()
+}
+
 impl<'a> Reader<'a> {
     /// The path, and the fixed query if the key has one.
     pub(super) fn route(
@@ -24,6 +37,7 @@ impl<'a> Reader<'a> {
         at: Item<'a>,
         inputs: &mut Inputs,
     ) -> Result<(Template, Option<Template>), FindingId> {
+        let key = without_inner_braces(key);
         let sent = key.split('#').next().unwrap_or_default().trim();
         // RFC 6570's `{?a,b}` only repeats the declared query parameters.
         let sent = sent.split("{?").next().unwrap_or_default();

@@ -47,6 +47,7 @@ mod redaction;
 mod redirects;
 mod reloading;
 mod remote;
+mod repairs;
 mod replicas;
 mod request_bodies;
 mod requests;
