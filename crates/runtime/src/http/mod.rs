@@ -1,9 +1,11 @@
 //! The HTTP codec: valid arguments to a request. It does no I/O.
 
 mod body;
+pub(crate) mod mime;
 mod multipart;
 mod style;
 mod xml;
+pub(crate) mod xml_text;
 
 use bytes::Bytes;
 use serde_json::Value;
@@ -13,7 +15,7 @@ use toolkiln_base::wire::{
 use toolkiln_schema::Graph;
 use toolkiln_surface::{Argument, Tool};
 
-pub(crate) use self::body::{File, decode_file};
+pub(crate) use self::body::{File, decode_file, first_concrete};
 use self::style::Escape;
 pub(crate) use self::style::{escape_component, scalar};
 use crate::routes;
