@@ -19,6 +19,9 @@ mod error;
 #[path = "../../crates/runtime/src/http/mod.rs"]
 mod http;
 #[allow(dead_code)]
+#[path = "../../crates/runtime/src/json_text.rs"]
+mod json_text;
+#[allow(dead_code)]
 #[path = "../../crates/runtime/src/random.rs"]
 mod random;
 #[allow(dead_code)]

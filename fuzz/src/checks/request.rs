@@ -4,7 +4,6 @@ use std::sync::OnceLock;
 
 use ::http::{HeaderName, HeaderValue};
 use serde_json::{Map, Value};
-use toolkiln_base::wire::soap::Soap;
 use toolkiln_base::wire::{self, Binding, Body, BodyFormat, Piece, Placement, Route, Server};
 use toolkiln_schema::Graph;
 use toolkiln_surface::Tool;
@@ -47,7 +46,7 @@ fn encode(tool: &Tool, graph: &Graph, arguments: &Value) {
             let Ok(mut request) = encoded else { return };
             request.envelope.take().unwrap().seal(&mut request, None, "");
             headers(&request);
-            envelope(soap, &request);
+            envelope(&request);
             // An echo is a reply that fits the description, however that was mutated.
             let content_type = request.header("content-type").unwrap();
             reply(tool, graph, content_type, request.body.as_ref().unwrap());
@@ -118,9 +117,9 @@ fn well_formed(xml: &str) -> roxmltree::Document<'_> {
 }
 
 /// It is well-formed, and no argument has added to the envelope's own children.
-fn envelope(soap: &Soap, request: &Request) {
+fn envelope(request: &Request) {
     let sent = String::from_utf8_lossy(request.body.as_ref().unwrap());
-    let xml = match sent.split_once("\r\n").filter(|_| soap.mtom) {
+    let xml = match sent.split_once("\r\n").filter(|_| sent.starts_with("--")) {
         Some((boundary, rest)) => {
             rest.split(boundary).next().unwrap().split_once("\r\n\r\n").unwrap().1
         }
