@@ -32,7 +32,7 @@ mod transport;
 
 use std::path::PathBuf;
 
-use std::sync::{Arc, OnceLock};
+use std::sync::Arc;
 use std::time::Duration;
 
 pub use audit::Record as AuditRecord;
@@ -152,7 +152,7 @@ pub struct Runtime {
 
 #[derive(Default)]
 struct Live {
-    validator: OnceLock<Result<jsonschema::Validator, String>>,
+    checker: arguments::Checker,
 }
 
 fn places(surface: &Surface) -> (Arc<HashMap<ToolName, usize>>, Arc<[Live]>) {
@@ -162,17 +162,17 @@ fn places(surface: &Surface) -> (Arc<HashMap<ToolName, usize>>, Arc<[Live]>) {
 
 impl Runtime {
     /// Fails only if an audit file was asked for and cannot be opened, or the store has no URL.
-    pub fn new(surface: Surface, settings: Settings) -> std::io::Result<Self> {
-        Ok(Self::on(Arc::new(Commons::new(&settings)?), surface, settings))
+    pub fn new(surface: impl Into<Arc<Surface>>, settings: Settings) -> std::io::Result<Self> {
+        Ok(Self::on(Arc::new(Commons::new(&settings)?), surface.into(), settings))
     }
 
     /// Another API, or a later state of this one. It has this runtime's store, audit file, observer,
     /// budgets, tokens and kept replies, whatever `settings` say.
     pub fn sibling(&self, surface: Surface, settings: Settings) -> Self {
-        Self::on(self.commons.clone(), surface, settings)
+        Self::on(self.commons.clone(), Arc::new(surface), settings)
     }
 
-    fn on(commons: Arc<Commons>, surface: Surface, settings: Settings) -> Self {
+    fn on(commons: Arc<Commons>, surface: Arc<Surface>, settings: Settings) -> Self {
         let (positions, live) = places(&surface);
         let transport = Arc::new(Transport::new(settings.timeout, settings.tls.clone()));
         Self {
@@ -183,7 +183,7 @@ impl Runtime {
             commons,
             caller: Arc::new(Caller::named(&settings.caller)),
             is_searched: false,
-            surface: Arc::new(surface),
+            surface,
             settings: Arc::new(settings),
         }
     }

@@ -13,6 +13,7 @@ mod keyword;
 mod listing;
 mod narrow;
 mod sample;
+mod scope;
 mod stored;
 mod types;
 mod validation;
@@ -24,6 +25,7 @@ pub use full::FullSchema;
 pub use graph::{Extract, Graph, Operand, Schema, SchemaId};
 pub use keyword::{Keyword, Shape};
 pub use listing::{Lister, MAX_LISTED_BYTES};
+pub use scope::Scope;
 pub use types::Types;
 pub use view::View;
 

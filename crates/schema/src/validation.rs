@@ -6,19 +6,27 @@ use foldhash::{HashMap, HashSet};
 use serde_json::{Map, Value, json};
 
 use crate::files::file_argument;
-use crate::{Graph, Keyword, Operand, SchemaId, Slot, Types};
+use crate::{Graph, Keyword, Operand, SchemaId, Scope, Slot, Types};
 
 impl Graph {
     /// One JSON Schema 2020-12 document for `slots`, with a definition for each composite schema.
     /// A pattern that `usable` turns down is left out.
-    pub fn validation_schema(&self, slots: &[Slot<'_>], usable: &dyn Fn(&str) -> bool) -> Value {
-        let reachable = self.reachable_inputs(slots.iter().map(|slot| slot.schema));
-        let writer = Writer { graph: self, allowances: self.allowances(&reachable), usable };
-        let composite = reachable.iter().filter(|id| self[**id].children().next().is_some());
+    ///
+    /// A property whose schema is outside `scope` takes any value. Arguments that meet only
+    /// schemas in `scope` have no such property, so they are judged as by the whole.
+    pub fn validation_schema(
+        &self,
+        slots: &[Slot<'_>],
+        scope: &Scope,
+        usable: &dyn Fn(&str) -> bool,
+    ) -> Value {
+        let allowances = self.allowances(slots, scope);
+        let writer = Writer { graph: self, scope, allowances, usable };
+        let composite = scope.ids().iter().filter(|id| self[**id].children().next().is_some());
         let definitions: Map<_, _> =
             composite.map(|id| (id.index().to_string(), writer.define(*id))).collect();
         let properties: Map<_, _> =
-            slots.iter().map(|slot| (slot.name.to_owned(), writer.mention(slot.schema))).collect();
+            slots.iter().map(|slot| (slot.name.to_owned(), writer.property(slot.schema))).collect();
         let required: Vec<_> =
             slots.iter().filter(|slot| slot.required).map(|slot| slot.name).collect();
         json!({
@@ -30,61 +38,33 @@ impl Graph {
         })
     }
 
-    /// Whether holding `value` against every way through `id` takes at most `steps` steps.
-    pub fn unfolds_within(&self, id: SchemaId, value: &Value, steps: usize) -> bool {
-        // Each entry has the schemas that led to it at the same value, where a cycle stops.
-        let mut waiting = vec![(id, value, Vec::new())];
-        let mut taken = 0;
-        while let Some((id, value, mut way)) = waiting.pop() {
-            way.push(id);
-            taken += way.len();
-            if taken + waiting.len() > steps {
-                return false;
-            }
-            for (keyword, operand) in self[id].entries() {
-                let inside = value
-                    .as_array()
-                    .into_iter()
-                    .flatten()
-                    .chain(value.as_object().into_iter().flat_map(Map::values));
-                match (keyword, operand) {
-                    (Keyword::Properties, Operand::Named(members)) => {
-                        waiting.extend(members.iter().filter_map(|(name, id)| {
-                            Some((*id, value.get(name.as_ref())?, Vec::new()))
-                        }));
-                    }
-                    _ if keyword.applies_in_place() => {
-                        waiting.extend(
-                            operand
-                                .children()
-                                .filter(|id| !way.contains(id))
-                                .map(|id| (id, value, way.clone())),
-                        );
-                    }
-                    _ => {
-                        waiting.extend(operand.children().flat_map(|id| {
-                            inside.clone().map(move |inner| (id, inner, Vec::new()))
-                        }))
-                    }
-                }
-            }
-        }
-        true
-    }
-
-    /// What each schema must allow because of the schemas that it is combined with.
-    fn allowances(&self, ids: &[SchemaId]) -> HashMap<SchemaId, Allowance<'_>> {
+    /// What each schema must allow because of the schemas that it is combined with, in `scope` or not.
+    fn allowances(&self, slots: &[Slot<'_>], scope: &Scope) -> HashMap<SchemaId, Allowance<'_>> {
         let mut allowances: HashMap<_, Allowance<'_>> = HashMap::default();
-        for id in ids.iter().filter(|id| self[**id].children().next().is_some()) {
+        let is_closed =
+            |id: SchemaId| self[id].one(Keyword::AdditionalProperties) == Some(SchemaId::NOTHING);
+        let needs_one = |id: &SchemaId| {
+            scope.holds(*id) && (self[*id].has(Keyword::Required) || is_closed(*id))
+        };
+        if !scope.ids().iter().any(needs_one) {
+            return allowances;
+        }
+        let combines = |id: &SchemaId| self[*id].entries().any(|(it, _)| it.applies_in_place());
+        let reachable = self.reachable_inputs(slots.iter().map(|slot| slot.schema));
+        for id in reachable.iter().filter(|id| needs_one(id) || combines(id)) {
+            let possible = self.possible(&[*id]);
+            if !possible.ids().iter().any(needs_one) {
+                continue;
+            }
             let whole = self.certain(&[*id]);
             let properties = || whole.parts().flat_map(|part| part.named(Keyword::Properties));
             let outputs = properties().filter(|(_, id)| self.is_read_only(*id));
             let outputs: Vec<&str> = outputs.map(|(name, _)| name.as_ref()).collect();
-            for part in self.possible(&[*id]).ids() {
+            for part in possible.ids().iter().filter(|part| needs_one(part)) {
                 if !outputs.is_empty() {
                     allowances.entry(*part).or_default().absent.extend(&outputs);
                 }
-                if self[*part].one(Keyword::AdditionalProperties) == Some(SchemaId::NOTHING) {
+                if is_closed(*part) {
                     let beside = properties().map(|(name, _)| name).filter(|_| part != id);
                     let names = beside.chain(self[*part].required()).map(AsRef::<str>::as_ref);
                     allowances.entry(*part).or_default().present.extend(names);
@@ -123,11 +103,16 @@ struct Allowance<'a> {
 
 struct Writer<'a> {
     graph: &'a Graph,
+    scope: &'a Scope,
     allowances: HashMap<SchemaId, Allowance<'a>>,
     usable: &'a dyn Fn(&str) -> bool,
 }
 
 impl Writer<'_> {
+    fn property(&self, id: SchemaId) -> Value {
+        if self.scope.holds(id) { self.mention(id) } else { true.into() }
+    }
+
     fn mention(&self, id: SchemaId) -> Value {
         match self.graph[id].children().next() {
             Some(_) => json!({"$ref": format!("#/$defs/{}", id.index())}),
@@ -157,7 +142,7 @@ impl Writer<'_> {
                 }
                 // The runtime drops such a member, unless a reviewer pinned it.
                 (Keyword::Properties, _) => operand.to_value(|id| {
-                    if self.graph.is_read_only(id) { true.into() } else { self.mention(id) }
+                    if self.graph.is_read_only(id) { true.into() } else { self.property(id) }
                 }),
                 _ => operand.to_value(|id| self.mention(id)),
             };

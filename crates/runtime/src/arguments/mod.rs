@@ -4,16 +4,16 @@ mod coerce;
 mod explain;
 mod guards;
 mod names;
+mod validator;
 
 use std::borrow::Cow;
-use std::sync::OnceLock;
 
-use jsonschema::{Draft, PatternOptions, Validator};
 use serde_json::{Map, Value};
 use toolkiln_base::text;
 use toolkiln_schema::Graph;
 use toolkiln_surface::Tool;
 
+pub(crate) use self::validator::Checker;
 use crate::CallError;
 
 /// Gives values the types that they are sent with. [`accept`] reports those that have none.
@@ -24,7 +24,7 @@ pub(crate) fn coerce(tool: &Tool, graph: &Graph, arguments: &mut Map<String, Val
 pub(crate) fn accept(
     tool: &Tool,
     graph: &Graph,
-    validator: &OnceLock<Result<Validator, String>>,
+    checker: &Checker,
     mut arguments: Map<String, Value>,
 ) -> Result<Value, CallError> {
     let mut problems = unknown_names(tool, &arguments);
@@ -39,15 +39,15 @@ pub(crate) fn accept(
         problems.extend(names::check(tool, graph, &arguments).err());
     }
     if problems.is_empty() {
-        let validator = validator.get_or_init(|| build(tool, graph)).as_ref().map_err(|cause| {
+        let checked = without_masks(tool, &arguments);
+        let validator = checker.validator(tool, graph, &checked).map_err(|cause| {
             CallError::not_configured(
                 format!("the tool's schema cannot be checked: {cause}"),
                 "correct the description",
             )
         })?;
-        let checked = without_masks(tool, &arguments);
         if !validator.is_valid(&checked) {
-            problems = explain::problems(tool, graph, validator, &checked);
+            problems = explain::problems(tool, graph, &validator, &checked);
         }
     }
     if problems.is_empty() { Ok(arguments) } else { Err(CallError::invalid_arguments(problems)) }
@@ -90,21 +90,4 @@ fn unknown_names(tool: &Tool, arguments: &Map<String, Value>) -> Vec<String> {
         .take(explain::MAX_PROBLEMS)
         .map(problem)
         .collect()
-}
-
-fn build(tool: &Tool, graph: &Graph) -> Result<Validator, String> {
-    let options = || {
-        let options = jsonschema::options().with_draft(Draft::Draft202012).offline();
-        options.should_validate_formats(false).with_pattern_options(PatternOptions::regex())
-    };
-    let mut slots = tool.slots();
-    slots.retain(|slot| !tool.guards.iter().any(|it| it.path == [slot.name] && it.is_secret()));
-    let with_patterns =
-        |usable: &dyn Fn(&str) -> bool| options().build(&graph.validation_schema(&slots, usable));
-    // One pattern that is too large to compile would fail the whole validator.
-    let compiles =
-        |pattern: &str| options().build(&serde_json::json!({"pattern": pattern})).is_ok();
-    with_patterns(&|_| true)
-        .or_else(|_| with_patterns(&compiles))
-        .map_err(|error| error.masked().to_string())
 }

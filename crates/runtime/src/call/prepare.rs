@@ -53,7 +53,7 @@ impl Runtime {
                 )
             })?;
         }
-        let arguments = arguments::accept(tool, graph, &live.validator, given)?;
+        let arguments = arguments::accept(tool, graph, &live.checker, given)?;
         let fake_server;
         let (server, additions) = match (self.settings.fake_for(tool), &tool.server) {
             (Some(_), _) => {

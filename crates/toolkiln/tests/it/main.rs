@@ -54,6 +54,7 @@ mod review;
 mod risk;
 mod samples;
 mod schemas;
+mod scopes;
 mod search;
 mod sessions;
 mod soap;

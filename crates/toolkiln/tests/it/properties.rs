@@ -203,7 +203,8 @@ proptest! {
         prop_assert!(compilation.verdicts().iter().all(|verdict| verdict.review != Review::Lapsed && (verdict.status != Status::Withheld || verdict.risk == Risk::Unknown)));
         for (tool, listed) in surface.tools.iter().zip(toolkiln::mcp::tools(&surface, toolkiln::mcp::Layout::Flat)) {
             prop_assert!(jsonschema::meta::is_valid(&listed.schema_as_json_value()) && listed.input_schema.contains_key("properties"), "{:?}", listed);
-            let full = surface.schemas.validation_schema(&tool.slots(), &|_| true);
+            let (graph, slots) = (&surface.schemas, tool.slots());
+            let full = graph.validation_schema(&slots, &graph.whole_scope(&slots), &|_| true);
             prop_assert!(jsonschema::validator_for(&full).is_ok(), "{full}");
         }
         let changes = Changes::between(&compile(&old, &overlay, &options).unwrap(), &compilation);
