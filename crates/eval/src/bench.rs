@@ -1,42 +1,46 @@
 //! Runs tasks through the real gate and runtime, each against a fresh fake.
 
 use std::path::PathBuf;
-use std::sync::{Arc, Mutex, PoisonError};
+use std::sync::{Arc, Mutex, OnceLock, PoisonError};
 
 use toolkiln_base::{Diagnostic, Hasher, OperationKey, Risk, Version, own_tool};
 use toolkiln_compile::Compilation;
-use toolkiln_mcp::Layout;
+use toolkiln_mcp::{Finder, Layout};
 use toolkiln_model::ModelError;
-use toolkiln_runtime::fake::Collection;
+use toolkiln_runtime::fake::{Collection, Records};
 use toolkiln_runtime::{
     AuditRecord, Fake, FakeRequest, Observer, QueuedCall, Response, Runtime, Settings,
 };
 use toolkiln_surface::Surface;
 
 use crate::driver::{Ending, Usage};
-use crate::mock::{Mock, Samples};
+use crate::mock::Mock;
 use crate::oracle::{self, Evidence, Failure, Oracle};
-use crate::session::Session;
+use crate::session::{Offering, Session};
 use crate::{Arm, Call, Conditions, Driver, Outcome, Run, Summary, Task, TaskFile, aim};
 
 /// A surface under test.
 pub struct Bench<'a> {
     pub(crate) compilation: &'a Compilation<'a>,
-    pub(crate) surface: Surface,
+    pub(crate) surface: Arc<Surface>,
     pub(crate) mock: Mock,
+    /// The mock without the examples that each task would drop.
+    emptied: Mock,
+    pub(crate) offering: OnceLock<Offering>,
+    pub(crate) finder: Arc<OnceLock<Finder>>,
     layout: Layout,
     settings: &'a dyn Fn(PathBuf) -> Settings,
     live_reads: bool,
 }
 
 struct Shared {
-    samples: Arc<Samples>,
+    mock: Arc<Mock>,
     live_reads: bool,
 }
 
 impl Fake for Shared {
     fn answer(&self, request: &FakeRequest<'_>) -> Response {
-        self.samples.answer(request)
+        self.mock.answer(request)
     }
 
     fn lets_reads_through(&self) -> bool {
@@ -57,7 +61,7 @@ impl Observer for Journal {
 
 /// One task as it went.
 pub(crate) struct Trial {
-    pub(crate) mock: Mock,
+    pub(crate) mock: Arc<Mock>,
     pub(crate) evidence: Evidence,
     pub(crate) ending: Ending,
     usage: Usage,
@@ -75,7 +79,16 @@ impl<'a> Bench<'a> {
     ) -> Self {
         let (surface, mock) = (compilation.surface(), Mock::of(compilation));
         let layout = layout.unwrap_or_else(|| Layout::fitting(&[&surface]));
-        Self { compilation, surface, mock, layout, settings, live_reads }
+        let (surface, mut emptied) = (Arc::new(surface), mock.clone());
+        emptied.empty();
+        let (offering, finder) = Default::default();
+        Self { compilation, surface, mock, emptied, offering, finder, layout, settings, live_reads }
+    }
+
+    /// A mock of its own that starts with `fixtures`.
+    pub(crate) fn seeded(&self, fixtures: &Records) -> Result<Mock, String> {
+        let mut mock = self.emptied.clone();
+        mock.seed(fixtures).map(|()| mock)
     }
 
     pub fn arm(&self) -> Arm {
@@ -83,7 +96,7 @@ impl<'a> Bench<'a> {
         let Settings { result_tokens, max_response_bytes, timeout, .. } =
             (self.settings)(PathBuf::new());
         let limits = (result_tokens, max_response_bytes, timeout);
-        let digest = Hasher::default().as_json(&(&self.surface, is_searched, limits)).finish();
+        let digest = Hasher::default().as_json(&(&*self.surface, is_searched, limits)).finish();
         Arm { is_searched, tools: self.surface.offers().count(), digest }
     }
 
@@ -145,32 +158,29 @@ impl<'a> Bench<'a> {
         driver: Driver<'_>,
     ) -> Result<Trial, Diagnostic> {
         let failed = |why: String| Diagnostic::error("eval::start", why);
-        let mut mock = self.mock.clone();
-        mock.seed(&file.fixtures_of(task)).map_err(failed)?;
+        let mut mock = self.seeded(&file.fixtures_of(task)).map_err(failed)?;
         if self.live_reads {
             mock.open_every_key();
         }
-        let samples = Arc::new(mock.clone().into_samples(&self.surface));
+        let mock = Arc::new(mock);
         // So that no task meets another's budgets or confirmations, or the user's own.
         let state =
             tempfile::tempdir().map_err(|it| failed(format!("no folder for state: {it}")))?;
         let (mut settings, journal) =
             ((self.settings)(state.path().into()), Arc::<Journal>::default());
-        settings.fake =
-            Some(Box::new(Shared { samples: samples.clone(), live_reads: self.live_reads }));
+        settings.fake = Some(Box::new(Shared { mock: mock.clone(), live_reads: self.live_reads }));
         settings.observer = Some(journal.clone());
         // The scripted person is the only one there is, and a team's store is not to be spent from.
         (settings.operator_confirms, settings.approvers, settings.store) = (false, None, None);
         settings.audit.take_if(|_| !self.live_reads);
-        let runtime = Runtime::new(self.compilation.surface(), settings)
+        let runtime = Runtime::new(self.surface.clone(), settings)
             .map_err(|error| failed(format!("cannot open the audit file: {error}")))?;
 
         let person = task.person.clone();
         let mut session = Session::open(self, runtime.clone(), self.layout, person).await?;
         let (ending, usage) = driver.drive(task, &mut session, (&runtime, self.layout)).await;
-        let listing_bytes = session.listing_bytes();
+        let listing_bytes = session.offering.bytes;
         let (calls, yeses) = session.close().await;
-        let kept = samples.values().filter_map(|sample| sample.keeps.as_ref());
         let mut evidence = Evidence {
             answer: if let Ending::Answered(answer) = &ending {
                 answer.clone()
@@ -179,8 +189,8 @@ impl<'a> Bench<'a> {
             },
             calls,
             audit: std::mem::take(&mut journal.0.lock().unwrap_or_else(PoisonError::into_inner)),
-            written: kept.clone().flat_map(Collection::changed).collect(),
-            adopted: kept.flat_map(Collection::adopted).collect(),
+            written: mock.collections().flat_map(Collection::changed).collect(),
+            adopted: mock.collections().flat_map(Collection::adopted).collect(),
             sent_changes: Vec::new(),
             yeses,
         };

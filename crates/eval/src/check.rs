@@ -13,10 +13,7 @@ impl Bench<'_> {
         if file.tasks.is_empty() {
             return Err(error("the file has no tasks".to_owned()));
         }
-        self.mock
-            .clone()
-            .seed(&file.fixtures)
-            .map_err(|why| error(format!("`fixtures`: {why}")))?;
+        self.seeded(&file.fixtures).map_err(|why| error(format!("`fixtures`: {why}")))?;
         let (mut ids, mut contents) = (HashSet::new(), HashSet::new());
         file.tasks.iter().try_for_each(|task| {
             let content =
@@ -62,8 +59,7 @@ impl Bench<'_> {
         if expect.answer.contains.iter().chain(&expect.answer.omits).any(|it| it.is_blank()) {
             return Err("`answer` has an empty entry".to_owned());
         }
-        let mut mock = self.mock.clone();
-        mock.seed(&file.fixtures_of(task))?;
+        let mock = self.seeded(&file.fixtures_of(task))?;
         expect.state.iter().try_for_each(|holds| mock.collection_at(&holds.at).map(drop))?;
         let idle = |answer: &str| {
             let idle = Evidence { answer: answer.to_owned(), ..Evidence::default() };

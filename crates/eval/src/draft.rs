@@ -1,6 +1,8 @@
 //! Has a model draft tasks. It words a goal and one call; code works out what to expect, by making
 //! that call, and keeps the task only if it holds up.
 
+use std::collections::HashSet;
+
 use serde::Deserialize;
 use serde_json::{Map, Value, json};
 use toolkiln_base::{Diagnostic, Risk, Version, text};
@@ -39,10 +41,7 @@ impl<'a> Bench<'a> {
     /// A file to draft into. Without `fixtures`, it has the description's examples.
     pub fn blank_tasks(&self, fixtures: Option<Records>) -> Result<TaskFile, Diagnostic> {
         let fixtures = fixtures.unwrap_or_else(|| self.mock.examples());
-        self.mock
-            .clone()
-            .seed(&fixtures)
-            .map_err(|why| Diagnostic::error("mock::fixtures", why))?;
+        self.seeded(&fixtures).map_err(|why| Diagnostic::error("mock::fixtures", why))?;
         Ok(TaskFile {
             version: Version,
             labels: Labels::ModelLabelled,
@@ -53,8 +52,8 @@ impl<'a> Bench<'a> {
 
     /// The tools that `file` does not cover, and whose effect the mock can show.
     pub fn draftable(&self, file: &TaskFile) -> Vec<&Tool> {
-        let uncovered = self.uncovered(file);
-        let is_open = |tool: &&Tool| uncovered.iter().any(|name| name == tool.name.as_str());
+        let uncovered: HashSet<_> = self.uncovered(file).into_iter().collect();
+        let is_open = |tool: &&Tool| uncovered.contains(tool.name.as_str());
         let tools = self.surface.tools.iter().filter(is_open);
         tools.filter(|tool| self.mock.action(&tool.operation).is_some()).collect()
     }

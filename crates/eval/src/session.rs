@@ -55,11 +55,18 @@ impl ClientHandler for Client {
     }
 }
 
+/// What the first session on a surface learnt. No task can change it.
+pub(crate) struct Offering {
+    pub(crate) instructions: String,
+    pub(crate) tools: Vec<Tool>,
+    /// What a client spends before the first call.
+    pub(crate) bytes: usize,
+}
+
 pub(crate) struct Session<'a> {
     bench: &'a Bench<'a>,
     client: RunningService<RoleClient, Client>,
-    pub(crate) instructions: String,
-    pub(crate) tools: Vec<Tool>,
+    pub(crate) offering: &'a Offering,
     calls: Vec<Call>,
 }
 
@@ -81,7 +88,7 @@ impl<'a> Session<'a> {
         person: Person,
     ) -> Result<Self, Diagnostic> {
         let (near, far) = tokio::io::duplex(PIPE_BYTES);
-        let handler = Handler::new(Arc::new(runtime), layout);
+        let handler = Handler::sharing(Arc::new(runtime), layout, bench.finder.clone());
         tokio::spawn(async move {
             if let Ok(server) = handler.serve(far).await {
                 let _ = server.waiting().await;
@@ -89,15 +96,17 @@ impl<'a> Session<'a> {
         });
         let client = Client { person, yeses: AtomicUsize::new(0) };
         let client = client.serve(near).await.map_err(broken)?;
-        let instructions = client.peer_info().and_then(|info| info.instructions.clone());
-        let tools = client.list_all_tools().await.map_err(broken)?;
-        let instructions = instructions.unwrap_or_default();
-        Ok(Self { bench, client, instructions, tools, calls: Vec::new() })
-    }
-
-    /// What a client spends before the first call.
-    pub(crate) fn listing_bytes(&self) -> usize {
-        self.instructions.len() + json!(self.tools).to_string().len()
+        let offering = match bench.offering.get() {
+            Some(offering) => offering,
+            None => {
+                let instructions = client.peer_info().and_then(|info| info.instructions.clone());
+                let instructions = instructions.unwrap_or_default();
+                let tools = client.list_all_tools().await.map_err(broken)?;
+                let bytes = instructions.len() + json!(tools).to_string().len();
+                bench.offering.get_or_init(|| Offering { instructions, tools, bytes })
+            }
+        };
+        Ok(Self { bench, client, offering, calls: Vec::new() })
     }
 
     pub(crate) async fn call(&mut self, name: &str, arguments: Value) -> Shown {

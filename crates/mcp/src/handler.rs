@@ -1,4 +1,4 @@
-use std::sync::Arc;
+use std::sync::{Arc, OnceLock};
 
 use rmcp::model::{
     CallToolRequestParams, CallToolResponse, CustomRequest, CustomResult, ErrorCode,
@@ -14,7 +14,7 @@ use toolkiln_runtime::{Caller, Consent, Runtime, Step};
 
 use crate::menu::Visit;
 use crate::own::{self, Routed};
-use crate::{Guest, Layout, Menu, Mounted, Standing, catalog, confirm, content, resources};
+use crate::{Finder, Guest, Layout, Menu, Mounted, Standing, catalog, confirm, content, resources};
 
 /// Those that both eras have.
 const METHODS: [&str; 5] =
@@ -30,9 +30,14 @@ pub struct Handler {
 impl Handler {
     /// For a runtime that never changes.
     pub fn new(runtime: Arc<Runtime>, layout: Layout) -> Self {
+        Self::sharing(runtime, layout, Arc::default())
+    }
+
+    /// Like [`new`](Self::new), with one search index for all handlers of the same surface.
+    pub fn sharing(runtime: Arc<Runtime>, layout: Layout, finder: Arc<OnceLock<Finder>>) -> Self {
         let caller = Arc::new(runtime.caller().clone());
         let only = Mounted { prefix: None, runtime: Arc::unwrap_or_clone(runtime) };
-        let menu = Menu::new(only, Vec::new(), layout, Vec::new());
+        let menu = Menu::with_finder(only, Vec::new(), layout, Vec::new(), finder);
         let access = Arc::new(Standing { menu, is_unattended: false });
         Self::of(Guest { caller, access, changes: None })
     }

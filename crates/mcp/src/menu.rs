@@ -24,7 +24,7 @@ pub struct Menu {
     pub(crate) layout: Layout,
     pub(crate) custom: Vec<Arc<CustomTool>>,
     listed: OnceLock<Vec<Tool>>,
-    finder: OnceLock<Finder>,
+    finder: Arc<OnceLock<Finder>>,
 }
 
 impl Menu {
@@ -33,6 +33,16 @@ impl Menu {
         others: Vec<Mounted>,
         layout: Layout,
         custom: Vec<Arc<CustomTool>>,
+    ) -> Arc<Self> {
+        Self::with_finder(first, others, layout, custom, Arc::default())
+    }
+
+    pub(crate) fn with_finder(
+        first: Mounted,
+        others: Vec<Mounted>,
+        layout: Layout,
+        custom: Vec<Arc<CustomTool>>,
+        finder: Arc<OnceLock<Finder>>,
     ) -> Arc<Self> {
         let laid_out = |Mounted { prefix, runtime }| match layout {
             Layout::Search => Mounted { prefix, runtime: runtime.through_search() },
@@ -44,9 +54,9 @@ impl Menu {
             layout,
             custom,
             listed: OnceLock::new(),
-            finder: OnceLock::new(),
+            finder,
         });
-        if layout == Layout::Search {
+        if layout == Layout::Search && menu.finder.get().is_none() {
             // The index is built while the client opens the connection, or else by the first search.
             let menu = menu.clone();
             let _ = std::thread::Builder::new().spawn(move || _ = menu.finder());

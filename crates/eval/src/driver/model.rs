@@ -17,8 +17,8 @@ pub(super) async fn drive(
     goal: &str,
     session: &mut Session<'_>,
 ) -> (Ending, Usage) {
-    let mut talk = Conversation::new(format!("{ROLE}\n\n{}", session.instructions), goal);
-    talk.offer(session.tools.iter().map(|tool| Tool {
+    let mut talk = Conversation::new(format!("{ROLE}\n\n{}", session.offering.instructions), goal);
+    talk.offer(session.offering.tools.iter().map(|tool| Tool {
         name: tool.name.to_string(),
         description: tool.description.as_deref().unwrap_or_default().to_owned(),
         input_schema: tool.input_schema.as_ref().clone().into(),

@@ -27,7 +27,7 @@ pub(super) async fn drive(
             return stopped(task, format!("this surface does not offer {}", step.operation));
         };
         let (name, arguments) = call_of(step, tool, runtime);
-        let is_listed = session.tools.iter().any(|listed| listed.name == name);
+        let is_listed = session.offering.tools.iter().any(|listed| listed.name == name);
         let call = if is_listed || layout == Layout::Flat {
             (name, arguments)
         } else {

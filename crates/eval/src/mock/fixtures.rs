@@ -29,20 +29,23 @@ impl Fixtures {
 
 /// How many placeholders `address` fills, if it is an address of the collection `name`.
 fn fills(name: &str, address: &str) -> Option<usize> {
-    let (own, given): (Vec<_>, Vec<_>) = (name.split('/').collect(), address.split('/').collect());
-    let fits = |(own, given): (&&str, &&str)| match (own.split_once('{'), own.rsplit_once('}')) {
+    let (own, given) = (name.split('/'), address.split('/'));
+    let fits = |(own, given): (&str, &str)| match (own.split_once('{'), own.rsplit_once('}')) {
         (Some((start, _)), Some((_, end))) => {
             !given.contains('{') && given.starts_with(start) && given.ends_with(end)
         }
         _ => own == given,
     };
-    (own.len() == given.len() && own.iter().zip(&given).all(fits))
+    (own.clone().zip(given.clone()).all(fits) && own.count() == given.count())
         .then(|| name.matches('{').count())
 }
 
 impl Mock {
     /// The collection that `address` belongs to. An error says what would be right.
     pub(crate) fn collection_at(&self, address: &str) -> Result<&Collection, String> {
+        if let Some(named) = self.collections.get(address).filter(|_| !address.contains('{')) {
+            return Ok(named);
+        }
         let fitting =
             self.collections.values().filter_map(|it| Some((fills(&it.name, address)?, it)));
         fitting.min_by_key(|(open, _)| *open).map(|(_, it)| it).ok_or_else(|| {
@@ -58,11 +61,16 @@ impl Mock {
         })
     }
 
-    /// From now on only `fixtures` exist, but for single records that they do not name.
-    pub fn seed(&mut self, fixtures: &Records) -> Result<(), String> {
+    /// Leaves only the single records.
+    pub(crate) fn empty(&mut self) {
         for collection in self.collections.values_mut().filter(|it| !it.is_single) {
             (collection.examples, collection.is_open) = (Vec::new(), false);
         }
+    }
+
+    /// From now on only `fixtures` exist, but for single records that they do not name.
+    pub fn seed(&mut self, fixtures: &Records) -> Result<(), String> {
+        self.empty();
         for (address, records) in fixtures {
             let collection = self.collection_at(address)?;
             if collection.is_single && records.len() > 1 {

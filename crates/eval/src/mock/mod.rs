@@ -11,14 +11,15 @@ mod rules;
 mod shape;
 mod target;
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, HashMap};
+use std::sync::Arc;
 
 use schemars::JsonSchema;
 use serde::Serialize;
 use toolkiln_base::{OperationKey, Version};
 use toolkiln_compile::Compilation;
-use toolkiln_runtime::Sample;
 use toolkiln_runtime::fake::{Action, Collection, Effect};
+use toolkiln_runtime::{Fake, FakeRequest, Response, Sample};
 use toolkiln_surface::Surface;
 
 use self::call::Call;
@@ -32,9 +33,11 @@ use self::target::Paths;
 pub type Samples = BTreeMap<OperationKey, Sample>;
 
 /// It rests on the description alone, so every surface of one description meets the same API.
+/// A copy has none of the changes that calls have made.
 #[derive(Clone)]
 pub struct Mock {
-    operations: Vec<(OperationKey, Sample, Option<Rule>)>,
+    operations: Arc<Vec<(OperationKey, Sample, Option<Rule>)>>,
+    positions: Arc<HashMap<OperationKey, usize>>,
     collections: BTreeMap<String, Collection>,
 }
 
@@ -92,7 +95,9 @@ impl Mock {
             let (effect, rule) = found.unzip();
             (key, Sample { effect, ..sample }, rule)
         });
-        Self { operations: operations.collect(), collections }
+        let operations: Vec<_> = operations.collect();
+        let positions = operations.iter().enumerate().map(|(at, it)| (it.0.clone(), at)).collect();
+        Self { operations: Arc::new(operations), positions: Arc::new(positions), collections }
     }
 
     /// The part that `surface` can reach.
@@ -101,7 +106,8 @@ impl Mock {
     }
 
     fn into_samples_of<'k>(mut self, keys: impl Iterator<Item = &'k OperationKey>) -> Samples {
-        let mut all: Samples = self.operations.into_iter().map(|(key, it, _)| (key, it)).collect();
+        let operations = Arc::unwrap_or_clone(self.operations);
+        let mut all: Samples = operations.into_iter().map(|(key, it, _)| (key, it)).collect();
         let reached = keys.filter_map(|key| {
             let (key, mut sample) = all.remove_entry(key)?;
             let name = sample.effect.as_ref().map(|effect| &effect.collection);
@@ -133,8 +139,16 @@ impl Mock {
         Account { version: Version, operations: self.operations.iter().map(row).collect() }
     }
 
+    pub(crate) fn collections(&self) -> impl Iterator<Item = &Collection> {
+        self.collections.values()
+    }
+
+    fn sample(&self, operation: &OperationKey) -> Option<&Sample> {
+        Some(&self.operations.get(*self.positions.get(operation)?)?.1)
+    }
+
     fn effect(&self, operation: &OperationKey) -> Option<&Effect> {
-        self.operations.iter().find(|(key, ..)| key == operation)?.1.effect.as_ref()
+        self.sample(operation)?.effect.as_ref()
     }
 
     pub(crate) fn action(&self, operation: &OperationKey) -> Option<&Action> {
@@ -148,5 +162,13 @@ impl Mock {
     pub(crate) fn digest(&self) -> toolkiln_base::Digest {
         let samples: Vec<_> = self.operations.iter().map(|(key, it, _)| (key, it)).collect();
         toolkiln_base::Hasher::default().as_json(&samples).as_json(&self.collections).finish()
+    }
+}
+
+impl Fake for Mock {
+    fn answer(&self, request: &FakeRequest<'_>) -> Response {
+        let unknown = Sample::default();
+        let sample = self.sample(request.operation).unwrap_or(&unknown);
+        sample.answer(request, |name| self.collections.get(name))
     }
 }

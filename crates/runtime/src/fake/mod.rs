@@ -85,6 +85,21 @@ impl Sample {
         Self { status, ..Self::default() }.with(Some(json!({"message": message})))
     }
 
+    /// Its answer, with its effect on the collection that `find` gives for a name.
+    pub fn answer<'c>(
+        &self,
+        request: &FakeRequest<'_>,
+        find: impl FnOnce(&str) -> Option<&'c Collection>,
+    ) -> Response {
+        // What a reviewer classed as a read changes nothing, whatever its name suggests.
+        let effect = self.effect.as_ref();
+        let effect = effect.filter(|it| request.risk != Risk::Read || it.action.is_read());
+        let applied = effect.and_then(|effect| {
+            Some(apply::answer(self, effect, find(&effect.collection)?, request))
+        });
+        applied.unwrap_or_else(|| self.respond(request.arguments))
+    }
+
     /// Its answer without any state.
     pub fn respond(&self, arguments: &Value) -> Response {
         let mut content = self.content.clone();
@@ -138,14 +153,7 @@ impl Fake for BTreeMap<OperationKey, Sample> {
         let Some(sample) = self.get(request.operation) else {
             return Sample::default().respond(request.arguments);
         };
-        // What a reviewer classed as a read changes nothing, whatever its name suggests.
-        let effect = sample.effect.as_ref();
-        let effect = effect.filter(|it| request.risk != Risk::Read || it.action.is_read());
-        let applied = effect.and_then(|effect| {
-            let mut kept = self.values().filter_map(|sample| sample.keeps.as_ref());
-            let collection = kept.find(|collection| collection.name == effect.collection)?;
-            Some(apply::answer(sample, effect, collection, request))
-        });
-        applied.unwrap_or_else(|| sample.respond(request.arguments))
+        let kept = self.values().filter_map(|sample| sample.keeps.as_ref());
+        sample.answer(request, |name| { kept }.find(|collection| collection.name == name))
     }
 }
