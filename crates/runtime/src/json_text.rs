@@ -99,7 +99,7 @@ impl<'j> Json<'j> {
 }
 
 /// The value that `json` starts with. There is none at the end of a list or an object.
-fn first_value(json: &str) -> Option<&str> {
+pub(crate) fn first_value(json: &str) -> Option<&str> {
     let (mut depth, mut end) = (0_usize, 0);
     for token in tokens(json) {
         match token {

@@ -3,6 +3,7 @@
 pub(crate) mod parts;
 mod projection;
 mod select;
+mod selectable;
 mod shared_shelf;
 mod shelf;
 mod view;
@@ -17,7 +18,7 @@ use toolkiln_base::{Risk, text};
 pub(crate) use self::select::Selection;
 pub(crate) use self::shelf::Shelf;
 use self::shelf::{KEPT_MINUTES, Kept};
-use self::view::{View, Wanted};
+use self::view::{Cut, View};
 use crate::call::Answer;
 use crate::follow::{self, Doubt, NextPage, Suggestion};
 use crate::json_text::Json;
@@ -193,7 +194,10 @@ impl Runtime {
             )
         })?;
         let selection = selection.as_ref().or(kept.selection.as_ref());
-        let mut view = View::of(&Wanted { part, selection, ..wanted(&kept) })
+        let mut view = self
+            .shelf()
+            .cut(&kept, selection)
+            .view(&kept, part)
             .map_err(|parts| invalid(format!("`part` must be at most {parts}")))?;
         view.continue_with(handle, select);
         Ok(Envelope { view, ..Envelope::default() }.output(None))
@@ -219,11 +223,6 @@ impl Runtime {
     }
 }
 
-fn wanted(kept: &Kept) -> Wanted<'_> {
-    let Kept { text, is_json, selection, room, .. } = kept;
-    Wanted { body: text, is_json: *is_json, selection: selection.as_ref(), room: *room, part: 1 }
-}
-
 fn first_view(kept: &Kept) -> View {
-    View::of(&wanted(kept)).unwrap_or_default()
+    Cut::of(kept, kept.selection.as_ref()).view(kept, 1).unwrap_or_default()
 }

@@ -11,7 +11,7 @@ const MAX_DEPTH: usize = 32;
 const MAX_PATH_BYTES: usize = 200;
 
 /// Valid JSON with the nesting of the whole.
-#[derive(Debug, Default)]
+#[derive(Clone, Debug, Default)]
 pub(crate) struct Part {
     pub(crate) json: String,
     /// The paths of its first and last element.

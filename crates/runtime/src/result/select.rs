@@ -1,15 +1,13 @@
 //! Picks from a reply with JMESPath.
 
-use std::collections::BTreeMap;
 use std::sync::LazyLock;
 
-use foldhash::HashMap;
 use jmespath::ast::Ast;
-use jmespath::{Context, ErrorReason, JmespathError, Rcvar, Variable};
-use serde_json::Value;
+use jmespath::{Context, ErrorReason, JmespathError};
 use toolkiln_base::text;
 
-use crate::json_text::{Json, tokens, unquoted};
+use super::selectable::{Data, fields_of};
+use crate::json_text::{Json, tokens};
 
 const MAX_EXPRESSION_BYTES: usize = 1000;
 /// The library's parser recurses once for each of these.
@@ -24,7 +22,6 @@ const MAX_WORK_BYTES: usize = 500_000_000;
 const VALUE_BYTES: usize = 80;
 /// The library adds positions in 32 bits.
 const MAX_POSITION: u32 = 1_000_000_000;
-const MAX_DEPTH: usize = 128;
 
 static FUNCTIONS: LazyLock<jmespath::Runtime> = LazyLock::new(|| {
     let mut functions = jmespath::Runtime::new();
@@ -64,12 +61,15 @@ impl Selection {
         if matches!(tree, Ast::Identity { .. }) {
             return Ok(json.0.to_owned());
         }
-        let mut data = Data { json: json.0, ..Data::default() };
+        self.run(&tree, Data::new(json, fields_of(&tree)))
+    }
+
+    fn run(&self, tree: &Ast, mut data: Data<'_>) -> Result<String, String> {
         let root = data.read(0).ok_or("the reply is nested too deeply")?;
         if self.work_bytes(&data) > MAX_WORK_BYTES {
             return Err("the reply has too many values for so long an expression".to_owned());
         }
-        let found = jmespath::interpret(&root, &tree, &mut Context::new(&self.0, &FUNCTIONS));
+        let found = jmespath::interpret(&root, tree, &mut Context::new(&self.0, &FUNCTIONS));
         let mut out = String::new();
         data.write(&found.map_err(|error| cause(&error))?, &mut out);
         Ok(out)
@@ -187,98 +187,34 @@ fn source<'a>(node: &'a Ast, path: &mut Vec<&'a str>) -> bool {
     false
 }
 
-/// The library's values sort members and round numbers, so each remembers its text.
-#[derive(Default)]
-struct Data<'j> {
-    json: &'j str,
-    at: usize,
-    /// How many there are, in all of its lists and in all of its objects.
-    items: usize,
-    members: usize,
-    spellings: HashMap<*const Variable, &'j str>,
-    /// Values under a repeated key. Were they freed, a new value could get the address of one.
-    held: Vec<Rcvar>,
-}
-
-impl<'j> Data<'j> {
-    fn token(&mut self) -> Option<&'j str> {
-        let token = tokens(self.json.get(self.at..)?).next()?;
-        self.at += token.len();
-        Some(token)
-    }
-
-    /// Steps over a comma or the end of a list or an object, and says whether an element follows.
-    fn has_more(&mut self) -> bool {
-        let next = self.json.as_bytes().get(self.at);
-        self.at += usize::from(matches!(next, Some(b',' | b']' | b'}')));
-        !matches!(next, Some(b']' | b'}'))
-    }
-
-    fn read(&mut self, depth: usize) -> Option<Rcvar> {
-        let start = self.at;
-        let value = match self.token().filter(|_| depth <= MAX_DEPTH)? {
-            "[" => {
-                let mut items = Vec::new();
-                while self.has_more() {
-                    items.push(self.read(depth + 1)?);
-                }
-                self.items += items.len();
-                Variable::Array(items)
-            }
-            "{" => {
-                let mut members = BTreeMap::new();
-                while self.has_more() {
-                    let (key, _colon) = (self.token()?, self.token()?);
-                    let value = self.read(depth + 1)?;
-                    self.held.extend(members.insert(unquoted(key).into_owned(), value));
-                }
-                self.members += members.len();
-                Variable::Object(members)
-            }
-            "null" => return Some(Variable::Null.into()),
-            token @ ("true" | "false") => return Some(Variable::Bool(token == "true").into()),
-            token if token.starts_with('"') => {
-                return Some(Variable::String(unquoted(token).into_owned()).into());
-            }
-            token => {
-                token.parse().map_or_else(|_| Variable::String(token.into()), Variable::Number)
-            }
-        };
-        let value = Rcvar::new(value);
-        self.spellings.insert(Rcvar::as_ptr(&value), self.json.get(start..self.at)?);
-        Some(value)
-    }
-
-    fn write(&self, value: &Rcvar, out: &mut String) {
-        let separate = |out: &mut String, at: usize| out.extend((at > 0).then_some(','));
-        match (self.spellings.get(&Rcvar::as_ptr(value)), &**value) {
-            (Some(spelling), _) => out.push_str(spelling),
-            (_, Variable::Array(items)) => {
-                out.push('[');
-                for (at, item) in items.iter().enumerate() {
-                    separate(out, at);
-                    self.write(item, out);
-                }
-                out.push(']');
-            }
-            (_, Variable::Object(members)) => {
-                out.push('{');
-                for (at, (key, member)) in members.iter().enumerate() {
-                    separate(out, at);
-                    out.extend([&Value::from(key.as_str()).to_string(), ":"]);
-                    self.write(member, out);
-                }
-                out.push('}');
-            }
-            (_, Variable::Expref(_)) => out.push_str("null"),
-            (_, scalar) => out.push_str(&scalar.to_string()),
-        }
-    }
-}
-
 #[cfg(test)]
 mod tests {
     use super::*;
+    use crate::result::selectable::MAX_DEPTH;
+
+    #[test]
+    fn members_that_an_expression_does_not_name_are_not_missed() {
+        let rows = concat!(
+            r#"{"n":1,"rows":[{"x":0,"id":2,"s":"b","o":{"p":1,"q":[1]},"t":{"p":1,"q":[2]},"z":1},"#,
+            r#"{"id":9,"y":"}","i\u0064":1,"s":"a","o":{"p":1,"q":3},"t":{"p":1,"q":3}},{"id":3,"s":"c","o":{}}]}"#,
+        );
+        let naming = "rows; rows[0]; rows[:2]; rows[].o; rows[?o].id; rows[?!o]; rows[?id > `1` && s != 'c']; \
+            rows[].[id, t || o]; rows[].{a: o.q, b: @}; sort_by(rows, &id); max_by(rows, &id); \
+            min_by(rows, &s); reverse(rows); map(&o, rows); not_null(no, rows[0]); sum(rows[].id); \
+            join(',', sort(rows[].s)); rows[?starts_with(s, 'a') || ends_with(s, 'b')]; \
+            rows[?contains(s, 'a')]; contains(rows, `1`); sort(rows); sort_by(rows, &o)";
+        let roaming = "rows[?o == t].id; rows[?o == `{\"p\":1}`]; rows[0].*; length(rows[0]); keys(rows[0]); \
+            values(rows[0].o); to_string(rows[0].o); merge(rows[0].o); contains(rows[].o, rows[0].t)";
+        for (expressions, is_naming) in [(naming, true), (roaming, false)] {
+            for expression in expressions.split("; ") {
+                let selection = Selection::new(expression).unwrap();
+                let tree = jmespath::parse(expression).unwrap();
+                let of_all = selection.run(&tree, Data::new(Json(rows), None));
+                assert_eq!(selection.apply(Json(rows)), of_all, "{expression}");
+                assert_eq!(fields_of(&tree).is_some(), is_naming, "{expression}");
+            }
+        }
+    }
 
     #[test]
     fn what_is_picked_keeps_its_digits_and_its_order() {

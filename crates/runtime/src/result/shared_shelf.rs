@@ -17,7 +17,7 @@ use crate::{CallError, Code, Runtime, StateError};
 const LIFE: Millis = KEPT_MINUTES as Millis * MINUTE;
 
 impl Runtime {
-    fn shelf(&self) -> Arc<Shelf> {
+    pub(super) fn shelf(&self) -> Arc<Shelf> {
         self.commons.shelf(&self.caller.name, self.settings.max_response_bytes)
     }
 

@@ -7,6 +7,7 @@ use std::time::{Duration, Instant};
 use serde::{Deserialize, Serialize};
 
 use super::select::Selection;
+use super::view::Cut;
 
 pub(super) const KEPT_MINUTES: u64 = 30;
 const LEAST_BYTES: usize = 32_000_000;
@@ -39,6 +40,8 @@ struct Slot {
     handle: String,
     used: Instant,
     kept: Arc<Kept>,
+    /// It is as large as a body, so only the slot that was last read on has one.
+    cut: Option<Arc<Cut>>,
 }
 
 pub(crate) struct Shelf {
@@ -60,7 +63,7 @@ impl Shelf {
     pub(super) fn keep(&self, handle: String, kept: Arc<Kept>, now: Instant) {
         self.with_fresh(now, |slots| {
             self.make_room(slots, kept.weight(), |slot| slot.kept.weight());
-            slots.push_back(Slot { handle, used: now, kept });
+            slots.push_back(Slot { handle, used: now, kept, cut: None });
         });
     }
 
@@ -89,6 +92,21 @@ impl Shelf {
             let kept = slot.kept.clone();
             slots.push_back(Slot { used: now, ..slot });
             Some(kept)
+        })
+    }
+
+    /// The parts of `kept`, which are cut once for a caller who reads one after the other.
+    pub(super) fn cut(&self, kept: &Arc<Kept>, selection: Option<&Selection>) -> Arc<Cut> {
+        let is_its = |slot: &Slot| Arc::ptr_eq(&slot.kept, kept);
+        let earlier = self.with_fresh(Instant::now(), |slots| {
+            slots.iter().find(|slot| is_its(slot))?.cut.clone()
+        });
+        earlier.filter(|cut| cut.is_for(selection)).unwrap_or_else(|| {
+            let cut = Arc::new(Cut::of(kept, selection));
+            self.with_fresh(Instant::now(), |slots| {
+                slots.iter_mut().for_each(|slot| slot.cut = is_its(slot).then(|| cut.clone()));
+            });
+            cut
         })
     }
 
@@ -121,6 +139,20 @@ mod tests {
         assert_eq!((held(["w1", "w2", "r4"]), held(["r1", "r2", "r3"])), ([true; 3], [false; 3]));
         shelf.keep("w3".to_owned(), kept(false), now);
         assert_eq!(held(["w1", "w2", "w3"]), [false, true, true]);
+    }
+
+    #[test]
+    fn only_the_last_body_and_selection_keep_their_parts() {
+        let (shelf, [a, b]) = (Shelf::new(1), [kept(true), kept(true)]);
+        shelf.keep("a".to_owned(), a.clone(), Instant::now());
+        shelf.keep("b".to_owned(), b.clone(), Instant::now());
+        let selection = Selection::new("id").unwrap();
+        for (other, selection) in [(&b, None), (&a, Some(&selection))] {
+            let first = shelf.cut(&a, None);
+            assert!(Arc::ptr_eq(&first, &shelf.cut(&a, None)));
+            assert!(!Arc::ptr_eq(&first, &shelf.cut(other, selection)));
+            assert_eq!(Arc::strong_count(&first), 1);
+        }
     }
 
     #[test]

@@ -1,14 +1,16 @@
 //! What a model is shown of a body: what it selected, and of that one part.
 
 use std::borrow::Cow;
+use std::ops::Range;
 
 use serde::Serialize;
 use serde_json::value::RawValue;
 use serde_json::{Value, json};
 use toolkiln_base::{own_tool, text};
 
-use super::parts;
+use super::parts::{self, Part};
 use super::select::Selection;
+use super::shelf::Kept;
 use crate::json_text::Json;
 
 const MAX_OUTLINE_BYTES: usize = 600;
@@ -44,69 +46,103 @@ pub(super) struct Truncated {
     next_part: Option<Value>,
 }
 
-/// A redacted body, and which of it is wanted.
-pub(super) struct Wanted<'a> {
-    pub(super) body: &'a str,
-    pub(super) is_json: bool,
-    pub(super) selection: Option<&'a Selection>,
-    pub(super) room: usize,
-    /// Counted from 1.
-    pub(super) part: usize,
+/// What a selection picks from a kept body, in the parts that it is shown in.
+#[derive(Default)]
+pub(super) struct Cut {
+    /// The selection that was asked for, whether or not it worked.
+    asked: Option<String>,
+    /// What it gave, if it worked. Parts of JSON hold their own text, and leave this empty.
+    picked: Option<String>,
+    select_note: Option<String>,
+    bytes: usize,
+    pieces: Pieces,
 }
 
-impl View {
-    /// The error is how many parts there are, when that is fewer than the one that is wanted.
-    pub(super) fn of(wanted: &Wanted<'_>) -> Result<Self, usize> {
-        let mut view = Self::default();
-        let body = view.select(wanted);
-        let (room, at) = (wanted.room, wanted.part.saturating_sub(1));
-        let cut = Truncated { part: wanted.part, bytes: body.len(), ..Truncated::default() };
-        let json_parts = || parts::of_json(Json(&body), room);
-        if body.len() <= room && at == 0 {
-            match wanted.is_json {
-                true => view.body = RawValue::from_string(body.into_owned()).ok(),
-                false => view.text = Some(body.into_owned()),
-            }
-        } else if let Some(all) = wanted.is_json.then(json_parts).flatten() {
-            let parts = all.len();
-            let parts::Part { json, from, through, items } =
-                all.into_iter().nth(at).ok_or(parts)?;
-            view.truncated =
-                Some(Truncated { parts, from: Some(from), through: Some(through), items, ..cut });
-            view.body = RawValue::from_string(json).ok();
-        } else {
-            let all = parts::of_text(&body, room);
-            view.text = Some((*all.get(at).ok_or(all.len())?).to_owned());
-            view.truncated = Some(Truncated { parts: all.len(), ..cut });
+#[derive(Default)]
+enum Pieces {
+    #[default]
+    Whole,
+    Json(Vec<Part>),
+    Text(Vec<Range<usize>>),
+}
+
+impl Cut {
+    pub(super) fn of(kept: &Kept, selection: Option<&Selection>) -> Self {
+        let mut cut = selection.map(|it| Self::selecting(kept, it)).unwrap_or_default();
+        let body = cut.picked.as_deref().unwrap_or(&kept.text);
+        cut.bytes = body.len();
+        if body.len() <= kept.room {
+            return cut;
         }
-        Ok(view)
+        match kept.is_json.then(|| parts::of_json(Json(body), kept.room)).flatten() {
+            Some(all) => {
+                Self { pieces: Pieces::Json(all), picked: cut.picked.map(|_| String::new()), ..cut }
+            }
+            None => {
+                let mut end = 0;
+                let spans = parts::of_text(body, kept.room).into_iter().map(|part| {
+                    end += part.len();
+                    end - part.len()..end
+                });
+                Self { pieces: Pieces::Text(spans.collect()), ..cut }
+            }
+        }
     }
 
     /// A selection that fails leaves the body whole, since the call cannot always be made again.
-    fn select<'b>(&mut self, wanted: &Wanted<'b>) -> Cow<'b, str> {
-        let Some(selection) = wanted.selection else { return wanted.body.into() };
-        let json = Json(wanted.body);
-        let picked = match wanted.is_json {
+    fn selecting(kept: &Kept, selection: &Selection) -> Self {
+        let json = Json(&kept.text);
+        let picked = match kept.is_json {
             true => selection.apply(json),
             false => Err("the body is not JSON".to_owned()),
         };
-        match picked {
-            Ok(picked) => {
-                self.selected = Some(selection.as_str().to_owned());
-                if is_hollow(Json(&picked), 0) && !is_hollow(json, 0) {
-                    let outline = outline(json, 0);
-                    let outline = text::shorten(&outline, MAX_OUTLINE_BYTES);
-                    self.select_note = Some(format!("Nothing matched. The body is like {outline}"));
-                }
-                picked.into()
-            }
-            Err(cause) => {
-                self.select_note = Some(format!("Nothing was left out, because {cause}."));
-                wanted.body.into()
-            }
-        }
+        let select_note = match &picked {
+            Ok(picked) => (is_hollow(Json(picked), 0) && !is_hollow(json, 0)).then(|| {
+                let outline = outline(json, 0);
+                let outline = text::shorten(&outline, MAX_OUTLINE_BYTES);
+                format!("Nothing matched. The body is like {outline}")
+            }),
+            Err(cause) => Some(format!("Nothing was left out, because {cause}.")),
+        };
+        let asked = Some(selection.as_str().to_owned());
+        Self { asked, picked: picked.ok(), select_note, ..Self::default() }
     }
 
+    pub(super) fn is_for(&self, selection: Option<&Selection>) -> bool {
+        self.asked.as_deref() == selection.map(Selection::as_str)
+    }
+
+    /// The `part` of the body that this was cut from, counted from 1. The error is how many there are.
+    pub(super) fn view(&self, kept: &Kept, part: usize) -> Result<View, usize> {
+        let mut view = View {
+            selected: self.picked.as_ref().and(self.asked.clone()),
+            select_note: self.select_note.clone(),
+            ..View::default()
+        };
+        let (body, at) = (self.picked.as_deref().unwrap_or(&kept.text), part.saturating_sub(1));
+        let among = |parts| Truncated { part, parts, bytes: self.bytes, ..Truncated::default() };
+        match &self.pieces {
+            Pieces::Whole if at > 0 => return Err(1),
+            Pieces::Whole if kept.is_json => {
+                view.body = RawValue::from_string(body.to_owned()).ok()
+            }
+            Pieces::Whole => view.text = Some(body.to_owned()),
+            Pieces::Json(all) => {
+                let Part { json, from, through, items } = all.get(at).ok_or(all.len())?.clone();
+                let (from, through) = (Some(from), Some(through));
+                view.truncated = Some(Truncated { from, through, items, ..among(all.len()) });
+                view.body = RawValue::from_string(json).ok();
+            }
+            Pieces::Text(all) => {
+                view.text = body.get(all.get(at).ok_or(all.len())?.clone()).map(str::to_owned);
+                view.truncated = Some(among(all.len()));
+            }
+        }
+        Ok(view)
+    }
+}
+
+impl View {
     /// Says how to get the next part. `select` is what the caller must repeat to get it.
     pub(super) fn continue_with(&mut self, handle: &str, select: Option<&str>) {
         if let Some(cut) = self.truncated.as_mut().filter(|cut| cut.part < cut.parts) {
