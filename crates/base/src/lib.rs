@@ -6,6 +6,7 @@ pub mod cause;
 mod diagnostic;
 mod digest;
 pub mod json;
+pub mod layout;
 pub mod markdown;
 mod name;
 mod operation;

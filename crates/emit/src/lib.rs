@@ -14,6 +14,7 @@ pub use folder::{Emitted, Manifest, Written, is_project};
 pub use pages::server_name;
 pub use restrictions::Restrictions;
 use serde::Serialize;
+use toolkiln_base::layout::{Lists, spread};
 use toolkiln_base::{Diagnostic, OperationKey, Version};
 use toolkiln_runtime::fake::StoredMock;
 use toolkiln_runtime::{Runtime, Sample, Settings};
@@ -132,25 +133,6 @@ fn json(value: &impl Serialize) -> String {
 }
 
 fn json_to_depth(value: &impl Serialize, levels: usize) -> String {
-    fn spread(value: &serde_json::Value, levels: usize, indent: &str) -> String {
-        use serde_json::Value;
-        let inner = format!("{indent}  ");
-        let line =
-            |key: String, value| format!("{inner}{key}{}", spread(value, levels - 1, &inner));
-        let (lines, [open, close]): (Vec<_>, _) = match value {
-            Value::Array(items) if levels > 0 && !items.is_empty() => {
-                (items.iter().map(|item| line(String::new(), item)).collect(), ['[', ']'])
-            }
-            Value::Object(members) if levels > 0 && !members.is_empty() => {
-                let keyed = |(key, member): (&String, _)| {
-                    line(format!("{}: ", Value::from(key.as_str())), member)
-                };
-                (members.iter().map(keyed).collect(), ['{', '}'])
-            }
-            _ => return value.to_string(),
-        };
-        format!("{open}\n{}\n{indent}{close}", lines.join(",\n"))
-    }
     // These types are text, numbers, lists and maps with text keys, which always serialize.
-    spread(&serde_json::to_value(value).unwrap_or_default(), levels, "") + "\n"
+    spread(value, levels, Lists::LikeMappings).unwrap_or_default()
 }

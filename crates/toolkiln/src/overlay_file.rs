@@ -87,8 +87,10 @@ pub fn reviewed_contracts(overlay: &Path) -> Result<Snapshot, Diagnostic> {
     if !path.exists() {
         return Ok(Snapshot::default());
     }
-    let read = Source::read(&path)
-        .and_then(Document::parse)
-        .and_then(|document| document.deserialize("contracts::invalid"));
+    let read = Source::read(&path).and_then(Document::parse).and_then(|document| {
+        // The file is large, and as toolkiln wrote it needs no copy as a tree of values.
+        let as_written = serde_json::from_str(&document.source().text);
+        as_written.or_else(|_| document.deserialize("contracts::invalid"))
+    });
     read.map_err(|error| error.without_secrets().help("toolkiln writes this file for `diff`; restore it, or delete it and lose only that history"))
 }

@@ -67,10 +67,10 @@ impl Changes {
                 .is_some_and(|tool| approvals.get(key).is_some_and(|a| tool.has_digest(a.digest)))
         };
         changes.tools.retain(|tool| match tool.was_approved {
-            true => is_on_file(&tool.operation) && !holds(&tool.operation),
+            true => !holds(&tool.operation) && is_on_file(&tool.operation),
             false => !reviewed.tools.is_empty(),
         });
-        for (key, approval) in approvals.iter().filter(|(key, _)| !is_on_file(key) && !holds(key)) {
+        for (key, approval) in approvals.iter().filter(|(key, _)| !holds(key) && !is_on_file(key)) {
             let verdict = verdicts.get(key);
             let unknown = Change {
                 field: "contract".to_owned(),

@@ -1,7 +1,7 @@
 use std::collections::BTreeMap;
 
 use clap::Args;
-use toolkiln::base::{Diagnostic, Risk, Status, ToolName, text};
+use toolkiln::base::{Diagnostic, Risk, Status, ToolName, parallel, text};
 use toolkiln::compile::decide::{self, Choice, Left, Selection, Terms};
 use toolkiln::compile::{Compilation, Review, Verdict};
 use toolkiln::overlay::Signature;
@@ -13,6 +13,8 @@ use super::args::{Source, proposal_kind};
 use super::{Exit, Outcome, terminal};
 
 const MAX_NAMED: usize = 12;
+/// Their contracts take longer to read than a thread takes to start.
+const MANY_APPROVALS: usize = 32;
 
 #[derive(Args)]
 #[group(id = "selection", multiple = true)]
@@ -175,14 +177,16 @@ fn record_on(
         at,
         reason: signing.reason.clone(),
     };
-    let before = compile(&project)?;
+    let is_large = project.overlay.approvals.len() >= MANY_APPROVALS;
+    let (contracts, before) = parallel::join(is_large, || file.contracts(), || compile(&project));
+    let before = before?;
     let outcome = decide(&before, &signature)?;
     let after = toolkiln::compile::compile(&project.api, &outcome.overlay, before.options)?;
     // Saving marks the sources as reviewed, so it takes a decision, and says which reads came along.
     let decided = !outcome.covered.is_empty()
         || !outcome.accepted.is_empty()
         || outcome.left.iter().any(|(_, why)| *why == Left::PlainRead);
-    let changes = Changes::since_review(file.contracts()?, &before);
+    let changes = Changes::since_review(contracts?, &before);
     let is_read = |tool: &&ToolChange| {
         decided && tool.risk == Risk::Read && tool.status == Some(Status::Enabled)
     };
