@@ -6,11 +6,13 @@ use std::fs::{self, File, Permissions};
 use std::io::{self, Write as _};
 use std::path::{Path, PathBuf};
 
-use tempfile::TempPath;
+use tempfile::{NamedTempFile, TempPath};
 use toolkiln_base::Diagnostic;
 pub use turn::Turn;
 
 const MAX_LINKS: usize = 40;
+/// Some systems let a process have only 256 files open.
+const MAX_OPEN: usize = 64;
 /// How the name of new content starts, until it takes its place.
 pub const STAGED: &str = ".toolkiln-";
 
@@ -33,14 +35,20 @@ pub struct Staged {
 
 impl Staged {
     pub fn commit(self) -> Result<(), Diagnostic> {
-        let Self { file, path, kind } = self;
-        make_folder(&path, kind)?;
-        file.persist(&path).map_err(|failure| unwritable(&path, &failure.error))?;
-        if kind != Kind::Generated {
-            // Not every system can wait for a folder, and the file is in place either way.
-            let _ = File::open(folder_of(&path)).and_then(|folder| folder.sync_all());
-        }
-        Ok(())
+        let (folder, kind) = (folder_of(&self.path).to_owned(), self.kind);
+        make_folder(&self.path, kind)?;
+        self.put_in_place().map(|()| wait_for_folder(&folder, kind))
+    }
+
+    fn put_in_place(self) -> Result<(), Diagnostic> {
+        self.file.persist(&self.path).map_err(|failure| unwritable(&self.path, &failure.error))
+    }
+}
+
+fn wait_for_folder(folder: &Path, kind: Kind) {
+    if kind != Kind::Generated {
+        // Not every system can wait for a folder, and the file is in place either way.
+        let _ = File::open(folder).and_then(|folder| folder.sync_all());
     }
 }
 
@@ -62,30 +70,56 @@ fn beside(path: &Path) -> Place<'_> {
 }
 
 fn stage_in(
-    (folder, prefix): Place<'_>,
+    place: Place<'_>,
     path: &Path,
     content: &[u8],
     kind: Kind,
     kept: Option<Permissions>,
 ) -> Result<Staged, Diagnostic> {
-    let write = || -> io::Result<TempPath> {
-        let mut builder = tempfile::Builder::new();
-        // A private file's new content is never readable by others, even for a moment.
-        #[cfg(unix)]
-        builder.permissions(kept.clone().unwrap_or(std::os::unix::fs::PermissionsExt::from_mode(
-            if kind == Kind::Private { 0o600 } else { 0o666 },
-        )));
-        let mut file = builder.prefix(prefix).tempfile_in(folder)?;
-        file.write_all(content)?;
-        kept.map_or(Ok(()), |permissions| file.as_file().set_permissions(permissions))?;
+    Written::new(place, path, content, kind, kept)?.wait()
+}
+
+/// New content that may not have reached the disk yet.
+struct Written<'p> {
+    file: NamedTempFile,
+    path: &'p Path,
+    kind: Kind,
+}
+
+impl<'p> Written<'p> {
+    fn new(
+        (folder, prefix): Place<'_>,
+        path: &'p Path,
+        content: &[u8],
+        kind: Kind,
+        kept: Option<Permissions>,
+    ) -> Result<Self, Diagnostic> {
+        let write = || -> io::Result<Self> {
+            let mut builder = tempfile::Builder::new();
+            // A private file's new content is never readable by others, even for a moment.
+            #[cfg(unix)]
+            builder.permissions(kept.clone().unwrap_or(
+                std::os::unix::fs::PermissionsExt::from_mode(if kind == Kind::Private {
+                    0o600
+                } else {
+                    0o666
+                }),
+            ));
+            let mut file = builder.prefix(prefix).tempfile_in(folder)?;
+            file.write_all(content)?;
+            kept.map_or(Ok(()), |permissions| file.as_file().set_permissions(permissions))?;
+            Ok(Self { file, path, kind })
+        };
+        write().map_err(|error| unwritable(path, &error))
+    }
+
+    fn wait(self) -> Result<Staged, Diagnostic> {
+        let Self { file, path, kind } = self;
         if kind != Kind::Generated {
-            file.as_file().sync_all()?;
+            file.as_file().sync_all().map_err(|error| unwritable(path, &error))?;
         }
-        Ok(file.into_temp_path())
-    };
-    write()
-        .map(|file| Staged { file, path: path.to_owned(), kind })
-        .map_err(|error| unwritable(path, &error))
+        Ok(Staged { file: file.into_temp_path(), path: path.to_owned(), kind })
+    }
 }
 
 fn make_folder(path: &Path, _kind: Kind) -> Result<(), Diagnostic> {
@@ -130,6 +164,27 @@ pub fn write_whole(path: &Path, content: String) -> Result<(), Diagnostic> {
 pub fn write_own(path: &Path, content: &[u8], kind: Kind) -> Result<(), Diagnostic> {
     make_folder(path, kind)?;
     stage_in(beside(path), path, content, kind, None)?.commit()
+}
+
+/// Like [`write_own`] for each of `files`, by their names in `folder`. They are written before they
+/// are waited for, so that the disk can take many at once.
+pub fn write_all_own(
+    folder: &Path,
+    files: &[(String, &[u8])],
+    kind: Kind,
+) -> Result<(), Diagnostic> {
+    let files: Vec<_> = files.iter().map(|(name, content)| (folder.join(name), content)).collect();
+    let Some((first, _)) = files.first() else { return Ok(()) };
+    make_folder(first, kind)?;
+    for batch in files.chunks(MAX_OPEN) {
+        let written =
+            batch.iter().map(|(path, it)| Written::new(beside(path), path, it, kind, None));
+        let written: Vec<_> = written.collect::<Result<_, _>>()?;
+        let staged: Vec<_> = written.into_iter().map(Written::wait).collect::<Result<_, _>>()?;
+        staged.into_iter().try_for_each(Staged::put_in_place)?;
+    }
+    wait_for_folder(folder, kind);
+    Ok(())
 }
 
 /// Writes a file that is named by its content. One that is already there is never replaced.

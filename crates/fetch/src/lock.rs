@@ -117,10 +117,10 @@ fn real(path: &Path) -> PathBuf {
     toolkiln_disk::behind_links(path).unwrap_or_else(|| path.to_owned())
 }
 
-pub(crate) fn add_file(folder: &Path, bytes: &[u8]) -> Result<(), Diagnostic> {
-    write_own(&store::path(folder, &Digest::of(bytes)), bytes, Kind::Shared)?;
+pub(crate) fn add_files(folder: &Path, documents: &[impl AsRef<[u8]>]) -> Result<(), Diagnostic> {
+    store::add(folder, documents, Kind::Shared)?;
     let attributes = folder.join(".gitattributes");
-    if fs::symlink_metadata(&attributes).is_err() {
+    if !documents.is_empty() && fs::symlink_metadata(&attributes).is_err() {
         write_own(&attributes, GIT_ATTRIBUTES.as_bytes(), Kind::Shared)?;
     }
     Ok(())

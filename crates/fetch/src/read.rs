@@ -3,7 +3,7 @@
 use std::collections::HashSet;
 use std::path::Path;
 
-use toolkiln_base::Diagnostic;
+use toolkiln_base::{Diagnostic, Digest};
 use toolkiln_document::Source;
 use toolkiln_ingest::{Entry, Options, Pins, Wanted, address, with_pins};
 use toolkiln_ir::Api;
@@ -29,16 +29,14 @@ pub fn read(
     };
     let mut fetcher = Fetcher::new(settings);
     let base = pin_description(url, &mut fetcher, &mut pins, settings)?;
-    until_complete(&Entry::Url(url.clone()), options, &mut pins, |wanted, pins| {
+    let mut to_keep = Vec::new();
+    let api = until_complete(&Entry::Url(url.clone()), options, &mut pins, |wanted, pins| {
         if ![url.origin(), base.origin()].contains(&wanted.url.origin()) {
             return Ok(());
         }
         match fetcher.reference(wanted) {
             Ok(fetched) => {
-                if let Some(cache) = &settings.cache {
-                    // Keeping the description has already warned of a cache that cannot be written.
-                    let _ = store::keep(cache, &fetched.bytes);
-                }
+                to_keep.extend(settings.cache.is_some().then(|| fetched.bytes.clone()));
                 pins.insert(&wanted.url, fetched.into());
             }
             Err(Failure::Document(error)) => {
@@ -49,7 +47,12 @@ pub fn read(
             Err(Failure::Limit(error)) => return Err(error),
         }
         Ok(())
-    })
+    });
+    if let Some(cache) = &settings.cache {
+        // Keeping the description has already warned of a cache that cannot be written.
+        let _ = store::keep(cache, &to_keep);
+    }
+    api
 }
 
 /// Fetches the description at `url`, keeps it, pins it for this command, and says where it was.
@@ -61,7 +64,9 @@ pub(crate) fn pin_description(
 ) -> Result<Url, Diagnostic> {
     let fetched = fetcher.description(url)?;
     let Fetched { base, bytes } = &fetched;
-    match settings.cache.as_deref().map(|cache| store::keep(cache, bytes)) {
+    let keep =
+        |cache| store::keep(cache, &[bytes]).map(|()| store::path(cache, &Digest::of(bytes)));
+    match settings.cache.as_deref().map(keep) {
         Some(Ok(path)) => {
             settings.say(&format!("kept {} bytes as {}", bytes.len(), path.display()))
         }

@@ -5,30 +5,49 @@ use std::path::{Path, PathBuf};
 use std::time::{Duration, SystemTime};
 
 use toolkiln_base::{Diagnostic, Digest};
-use toolkiln_disk::{Kind, write_own};
+use toolkiln_disk::{Kind, write_all_own};
 
 /// How long the cache keeps a document that no command fetches any more.
 const CACHE_LIFE: Duration = Duration::from_secs(90 * 24 * 60 * 60);
 
 pub(crate) fn path(folder: &Path, digest: &Digest) -> PathBuf {
-    folder.join(digest.short(64))
+    folder.join(name(digest))
 }
 
-/// Puts `bytes` in the cache `folder`, and says where.
-pub(crate) fn keep(folder: &Path, bytes: &[u8]) -> Result<PathBuf, Diagnostic> {
-    let path = path(folder, &Digest::of(bytes));
-    if fs::read(&path).is_ok_and(|kept| kept == bytes) {
-        let _ =
-            File::options().append(true).open(&path).map(|it| it.set_modified(SystemTime::now()));
-        return Ok(path);
-    }
-    // A description may have needed a credential.
-    write_own(&path, bytes, Kind::Private)?;
-    remove(folder, |_, file| {
-        let age = fs::metadata(file).and_then(|file| file.modified()).map(|time| time.elapsed());
-        matches!(age, Ok(Ok(age)) if age > CACHE_LIFE)
+fn name(digest: &Digest) -> String {
+    digest.short(64)
+}
+
+/// Writes those of `documents` that `folder` lacks, and gives the paths of those that it had.
+pub(crate) fn add(
+    folder: &Path,
+    documents: &[impl AsRef<[u8]>],
+    kind: Kind,
+) -> Result<Vec<PathBuf>, Diagnostic> {
+    let named = documents.iter().map(|it| (name(&Digest::of(it)), it.as_ref()));
+    let (present, lacking): (Vec<_>, Vec<_>) = named.partition(|(name, bytes)| {
+        let path = folder.join(name);
+        !path.is_symlink() && fs::read(path).is_ok_and(|kept| kept == *bytes)
     });
-    Ok(path)
+    write_all_own(folder, &lacking, kind)?;
+    Ok(present.iter().map(|(name, _)| folder.join(name)).collect())
+}
+
+/// Puts `documents` in the cache `folder`.
+pub(crate) fn keep(folder: &Path, documents: &[impl AsRef<[u8]>]) -> Result<(), Diagnostic> {
+    // A description may have needed a credential.
+    let present = add(folder, documents, Kind::Private)?;
+    for path in &present {
+        let _ =
+            File::options().append(true).open(path).map(|it| it.set_modified(SystemTime::now()));
+    }
+    if present.len() < documents.len() {
+        remove(folder, |_, file| {
+            let age = fs::metadata(file).and_then(|it| it.modified()).map(|time| time.elapsed());
+            matches!(age, Ok(Ok(age)) if age > CACHE_LIFE)
+        });
+    }
+    Ok(())
 }
 
 /// Removes the stale files, as far as it can. A file that is not named by a digest is someone else's.
@@ -46,15 +65,28 @@ mod tests {
     use super::*;
 
     #[test]
+    fn every_document_is_stored_however_many_there_are() {
+        let folder = tempfile::tempdir().unwrap();
+        let documents: Vec<_> = (0..150).map(|at| (at % 140).to_string()).collect();
+        assert_eq!(add(folder.path(), &documents, Kind::Shared).unwrap().len(), 0);
+        assert_eq!(fs::read_dir(folder.path()).unwrap().count(), 140);
+        fs::write(path(folder.path(), &Digest::of("139")), "damaged").unwrap();
+        for present in [149, 150] {
+            assert_eq!(add(folder.path(), &documents, Kind::Shared).unwrap().len(), present);
+        }
+    }
+
+    #[test]
     fn the_cache_forgets_only_what_was_not_fetched_for_long() {
         let cache = tempfile::tempdir().unwrap();
-        let [old, again] = ["old", "again"].map(|it| keep(cache.path(), it.as_bytes()).unwrap());
+        let [old, again, new] =
+            ["old", "again", "new"].map(|it| path(cache.path(), &Digest::of(it)));
+        keep(cache.path(), &["old", "again"]).unwrap();
         for path in [&old, &again] {
             let file = File::options().append(true).open(path).unwrap();
             file.set_modified(SystemTime::now() - 2 * CACHE_LIFE).unwrap();
         }
-        keep(cache.path(), b"again").unwrap();
-        let new = keep(cache.path(), b"new").unwrap();
+        keep(cache.path(), &["again", "new"]).unwrap();
         assert_eq!([old, again, new].map(|path| path.exists()), [false, true, true]);
     }
 }

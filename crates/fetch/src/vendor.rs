@@ -1,6 +1,6 @@
 //! Brings a lock and its files in line with what a description refers to.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, HashSet};
 use std::path::{Path, PathBuf};
 
 use toolkiln_base::{Diagnostic, Digest};
@@ -87,9 +87,8 @@ pub fn vendor(
     };
     let Vendor { folder, used, unwritten, failures, mut outcome, .. } = vendor;
 
-    for (name, pin) in unwritten.iter().filter_map(|name| Some((name, pins.get(name.url())?))) {
-        lock::add_file(&folder, &pin.bytes(name.url())?)?;
-    }
+    let fetched = unwritten.iter().filter_map(|name| Some(pins.get(name.url())?.bytes(name.url())));
+    lock::add_files(&folder, &fetched.collect::<Result<Vec<_>, _>>()?)?;
     let mut after = before.clone();
     // After a failure, a pin that looks unused may be behind the document that is missing.
     if mode == Mode::Update && failures.is_empty() {
@@ -101,9 +100,8 @@ pub fn vendor(
         after.write(path)?;
     }
     if mode == Mode::Update {
-        store::remove(&folder, |digest, _| {
-            after.references.values().all(|it| it.digest != *digest)
-        });
+        let pinned: HashSet<_> = after.references.values().map(|it| it.digest).collect();
+        store::remove(&folder, |digest, _| !pinned.contains(digest));
     }
     Ok(Vendored { failures: failures.into_values().collect(), api, ..outcome })
 }
