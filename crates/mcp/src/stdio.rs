@@ -26,8 +26,26 @@ const MAX_LINE_BYTES: usize = 16 << 20;
 const USUAL_LINE_BYTES: usize = 64 << 10;
 
 #[derive(Debug, thiserror::Error)]
-#[error("the MCP client did not open the connection properly: {0}")]
-pub struct ServeError(Box<ServerInitializeError>);
+#[error("{0}")]
+pub struct ServeError(String);
+
+impl ServeError {
+    /// rmcp's own wording names its types.
+    fn of(error: ServerInitializeError) -> Self {
+        let improper =
+            |why: &str| format!("the MCP client did not open the connection properly: {why}");
+        Self(match error {
+            ServerInitializeError::TransportError { error, .. } => {
+                format!("cannot write to standard output: {}", error.error)
+            }
+            ServerInitializeError::ExpectedInitializeRequest(_) => {
+                improper("its first message must be a request, such as `initialize`")
+            }
+            ServerInitializeError::InitializeFailed(error) => improper(&error.message),
+            other => improper(&other.to_string()),
+        })
+    }
+}
 
 /// Serves on standard input and output until the client goes away or `stop` ends. A change that
 /// was already sent is then waited for, so that its outcome is recorded.
@@ -40,7 +58,7 @@ pub async fn serve_stdio(
         match handler.serve(Stdio::new()).await {
             Ok(service) => _ = service.waiting().await,
             Err(ServerInitializeError::ConnectionClosed(_)) => {}
-            Err(error) => return Err(ServeError(Box::new(error))),
+            Err(error) => return Err(ServeError::of(error)),
         }
         Ok(())
     };

@@ -1,6 +1,7 @@
 //! Takes connections, up to a limit, until the server is told to stop.
 
 use std::io;
+use std::pin::Pin;
 use std::sync::Arc;
 use std::time::Duration;
 
@@ -9,15 +10,18 @@ use hyper::server::conn::http1;
 use hyper_util::rt::{TokioIo, TokioTimer};
 use hyper_util::server::graceful::GracefulShutdown;
 use hyper_util::service::TowerToHyperService;
-use tokio::io::{AsyncReadExt, AsyncWriteExt};
+use tokio::io::{AsyncReadExt, AsyncWrite, AsyncWriteExt};
 use tokio::net::{TcpListener, TcpStream};
 use tokio::time::{sleep, timeout};
+use tokio_io_timeout::TimeoutWriter;
 
 use super::{Site, probes};
 use crate::interrupted;
 
 /// For a request's head, and so for an idle connection too. Balancers keep theirs for 60 seconds.
 const HEAD_TIMEOUT: Duration = Duration::from_secs(65);
+/// For a client that takes nothing of an answer, and so holds it and a connection.
+const WRITE_TIMEOUT: Duration = Duration::from_secs(30);
 /// For answers that are still on their way once every sent write has ended.
 const LAST_ANSWERS: Duration = Duration::from_secs(5);
 const FULL: &[u8] = b"HTTP/1.1 503 Service Unavailable\r\nretry-after: 1\r\nconnection: close\r\ncontent-length: 21\r\n\r\ntoo many connections\n";
@@ -50,7 +54,8 @@ pub(super) async fn run(
             }
             let _ = stream.set_nodelay(true);
             let service = TowerToHyperService::new(routes.clone());
-            let connection = open.watch(builder.serve_connection(TokioIo::new(stream), service));
+            let stream = impatient(stream, WRITE_TIMEOUT);
+            let connection = open.watch(builder.serve_connection(stream, service));
             let gauge = metrics.connections.clone();
             gauge.inc();
             tokio::spawn(async move {
@@ -78,6 +83,13 @@ pub(super) async fn run(
     Ok(())
 }
 
+/// A write to it fails once no byte has been taken for `patience`.
+fn impatient<S: AsyncWrite>(stream: S, patience: Duration) -> TokioIo<Pin<Box<TimeoutWriter<S>>>> {
+    let mut stream = TimeoutWriter::new(stream);
+    stream.set_timeout(Some(patience));
+    TokioIo::new(Box::pin(stream))
+}
+
 /// The request is read and dropped, or closing would reset the connection before the answer is seen.
 async fn turn_away(mut stream: TcpStream) {
     let answer = async {
@@ -89,4 +101,20 @@ async fn turn_away(mut stream: TcpStream) {
         tokio::io::copy(&mut stream, &mut tokio::io::sink()).await
     };
     let _ = timeout(Duration::from_secs(1), answer).await;
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[tokio::test]
+    async fn a_client_that_takes_nothing_of_its_answer_loses_the_connection() {
+        let (mut client, stream) = tokio::io::duplex(1024);
+        client.write_all(b"GET / HTTP/1.1\r\nhost: here\r\n\r\n").await.unwrap();
+        let service = TowerToHyperService::new(Router::new().fallback(async || "x".repeat(9000)));
+        let stream = impatient(stream, Duration::from_millis(20));
+        let error = http1::Builder::new().serve_connection(stream, service).await.unwrap_err();
+        let cause = std::error::Error::source(&error).and_then(|it| it.downcast_ref::<io::Error>());
+        assert_eq!(cause.map(io::Error::kind), Some(io::ErrorKind::TimedOut));
+    }
 }

@@ -129,3 +129,21 @@ fn output_that_is_lost_is_a_failure_that_says_what_was_done() {
     }
     assert_eq!(api.take().len(), 1);
 }
+
+#[test]
+fn a_server_that_cannot_answer_says_why() {
+    let project = Project::new(&notes());
+    let client = json!({"name": "test", "version": "1"});
+    let params = json!({"protocolVersion": "2025-06-18", "capabilities": {}, "clientInfo": client});
+    let opening = json!({"jsonrpc": "2.0", "id": 1, "method": "initialize", "params": params});
+    project.write("opening", format!("{opening}\n"));
+    project.write("full", vec![0; 400 * BLOCK]);
+    let ended = within(400, &project.command("serve --mock"))
+        .stdin(std::fs::File::open(project.path("opening")).unwrap())
+        .stdout(std::fs::File::options().append(true).open(project.path("full")).unwrap())
+        .output()
+        .unwrap();
+    let said = String::from_utf8_lossy(&ended.stderr);
+    assert_eq!(ended.status.code(), Some(1), "{said}");
+    assert!(said.contains("cannot write to standard output: File too large"), "{said}");
+}
