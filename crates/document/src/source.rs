@@ -42,8 +42,7 @@ impl Source {
 
     /// Decodes UTF-8, UTF-16 that starts with a byte-order mark, or XML in the encoding that it declares.
     pub fn decode(path: String, bytes: Vec<u8>) -> Result<Self, Diagnostic> {
-        let encoding =
-            if bytes.starts_with(b"<?xml") { crate::xml::declared_encoding(&bytes) } else { UTF_8 };
+        let encoding = crate::xml::declared_encoding(&bytes);
         // Plain UTF-8 keeps its buffer, which halves the memory of a large file.
         let (text, malformed, stored) = match (Encoding::for_bom(&bytes), String::from_utf8(bytes))
         {

@@ -28,6 +28,9 @@ pub enum Dtd {
 
 /// The encoding that an XML declaration names; UTF-8 if there is none.
 pub fn declared_encoding(bytes: &[u8]) -> &'static Encoding {
+    if !bytes.starts_with(b"<?xml") {
+        return UTF_8;
+    }
     let declared = match quick_xml::Reader::from_reader(bytes).read_event_into(&mut Vec::new()) {
         Ok(Event::Decl(declaration)) => declaration
             .encoding()

@@ -6,6 +6,7 @@ mod digest;
 mod example;
 mod example_pattern;
 mod example_scalar;
+mod extract;
 mod files;
 mod full;
 mod graph;
@@ -20,8 +21,9 @@ mod view;
 
 pub use digest::Digests;
 pub use example::Need;
+pub use extract::Extract;
 pub use full::FullSchema;
-pub use graph::{Extract, Graph, Operand, Schema, SchemaId};
+pub use graph::{Graph, Operand, Schema, SchemaId};
 pub use keyword::{Keyword, Shape};
 pub use listing::{Lister, MAX_LISTED_BYTES};
 pub use types::Types;

@@ -1,6 +1,7 @@
 //! How an operation and its inputs go on the wire. The IR states it and the runtime obeys it.
 
 mod auth;
+mod layout;
 mod media;
 mod route;
 pub mod soap;

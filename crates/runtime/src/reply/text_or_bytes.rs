@@ -4,6 +4,7 @@ use std::borrow::Cow;
 
 use encoding_rs::{Encoding, UTF_8, UTF_16BE, UTF_16LE};
 use toolkiln_base::wire::MediaType;
+use toolkiln_document::xml;
 
 /// None for a body that is binary, whatever it is called.
 pub(super) fn as_text<'b>(content_type: &str, body: &'b [u8]) -> Option<Cow<'b, str>> {
@@ -26,7 +27,8 @@ pub(super) fn as_text<'b>(content_type: &str, body: &'b [u8]) -> Option<Cow<'b, 
 /// UTF-16 shows in the bytes, and text that is read the wrong way round keeps its secrets.
 fn encoding(content_type: &str, body: &[u8]) -> &'static Encoding {
     let label = MediaType::parameter(content_type, "charset");
-    let declared = label.and_then(|it| Encoding::for_label(it.as_bytes())).unwrap_or(UTF_8);
+    let named = label.and_then(|it| Encoding::for_label(it.as_bytes()));
+    let declared = named.unwrap_or_else(|| xml::declared_encoding(body));
     let is_wide = declared == UTF_16LE || declared == UTF_16BE;
     match body {
         [b'{' | b'[' | b'<', 0, b'\t'..=b'~', 0, ..] => UTF_16LE,

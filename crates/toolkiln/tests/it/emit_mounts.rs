@@ -4,7 +4,8 @@ use std::process::Command;
 
 use serde_json::{Value, json};
 
-use crate::emit::{BUILDING, cargo, check, failures_of_generated_tests};
+use crate::emit::failures_of_generated_tests;
+use crate::emit_built::{BUILDING, cargo, check};
 use crate::mounts::mounted;
 use crate::oauth_login::{LOGIN, device};
 use crate::support::oauth::{Secured, fine, granted};

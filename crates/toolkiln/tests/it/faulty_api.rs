@@ -231,6 +231,10 @@ fn a_wrong_content_type_takes_no_secret_past_redaction() {
         ),
         (Reply::json(200, &SECRET_JSON[..19]), "may be cut short"),
         (Reply::json(200, "<html>Sign in</html>"), "an error page"),
+        (
+            Reply::of(200, "text/xml", *b"<?xml version='1.0' encoding='latin1'?><a>\xe9</a>"),
+            "<a>é</a>",
+        ),
     ];
     let replies = cases.iter().map(|(reply, _)| reply.clone()).collect();
     let mut served = Served::replying(&single("GET /a", json!({})), replies);

@@ -15,6 +15,7 @@ mod edits;
 mod embedding;
 mod emit;
 mod emit_again;
+mod emit_built;
 mod emit_mounts;
 mod evaluation;
 mod evaluation_state;
