@@ -4,18 +4,15 @@ use std::process::Command;
 
 use serde_json::{Value, json};
 
-use crate::emit::{BUILDING, cargo, check, failures_of_generated_tests};
+use crate::emit::failures_of_generated_tests;
+use crate::emit_built::{BUILDING, cargo, check};
 use crate::mounts::mounted;
 use crate::oauth_login::{LOGIN, device};
 use crate::support::oauth::{Secured, fine, granted};
 use crate::support::site::{Site, status, team};
-use crate::support::{Client, Era, Person, Project, Ran, Reply, TOKEN, Upstream};
+use crate::support::{Client, Era, Person, Project, Ran, Reply, TOKEN, Upstream, run};
 
 const EMIT: &str = "serve --config all.yaml --out out";
-
-fn run(project: &Project, line: &str) -> Ran {
-    Ran::of(&mut project.bare(line))
-}
 
 fn edit(project: &Project, path: &str, change: impl FnOnce(&mut Value)) {
     let mut value = project.read(path).parse().unwrap();

@@ -14,7 +14,7 @@ use toolkiln::runtime::{Channel, Consent, Runtime, Sample, Settings, State, Step
 use toolkiln::surface::Surface;
 use toolkiln_document::{Document, Source};
 
-use crate::support::{Client, Era, Person, Project, Ran, Upstream, repository};
+use crate::support::{Client, Era, Person, Project, Upstream, repository, run};
 
 const TOKENS: &str = "state/tokens/414d13facdf65f74efe086ff2c55a460.json";
 
@@ -34,10 +34,6 @@ fn samples() -> Project {
     let variables = ["DEPOT_TOKEN", "DEPOT_PASSWORD", "DEPOT_TENANT"];
     project.env.extend(variables.map(|name| (name, name.to_lowercase())));
     project
-}
-
-fn run(project: &Project, line: &str) -> Ran {
-    Ran::of(&mut project.bare(line))
 }
 
 /// The first value in `old` that `new` lacks. A later release may add to what it writes.
