@@ -1,7 +1,5 @@
 //! What must hold of a request, whatever its arguments, and of a SOAP reply once it is read.
 
-use std::sync::OnceLock;
-
 use ::http::{HeaderName, HeaderValue};
 use serde_json::{Map, Value};
 use toolkiln_base::wire::{self, Binding, Body, BodyFormat, Piece, Placement, Route, Server};
@@ -9,16 +7,15 @@ use toolkiln_schema::Graph;
 use toolkiln_surface::Tool;
 use url::Url;
 
+use crate::arguments::{self, Checker};
 use crate::error::Code;
 use crate::http::{self, Request};
+use crate::input;
 use crate::soap::{self, Decoded};
-use crate::{arguments, input};
-
-pub type Validator = OnceLock<Result<jsonschema::Validator, String>>;
 
 /// Validates and encodes `given` as a call does, and says whether it was valid.
-pub fn check(tool: &Tool, graph: &Graph, validator: &Validator, given: Map<String, Value>) -> bool {
-    let accepted = arguments::accept(tool, graph, validator, given);
+pub fn check(tool: &Tool, graph: &Graph, checker: &Checker, given: Map<String, Value>) -> bool {
+    let accepted = arguments::accept(tool, graph, checker, given);
     match &accepted {
         Ok(arguments) => encode(tool, graph, arguments),
         Err(error) => assert_eq!(error.code, Code::InvalidArguments, "{error}"),

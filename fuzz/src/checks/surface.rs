@@ -9,6 +9,7 @@ use toolkiln_schema::{Lister, MAX_LISTED_BYTES, Need};
 use toolkiln_surface::Surface;
 
 use super::request;
+use crate::arguments::Checker;
 
 /// Exactly the tools that the gate lets run have a binding, and only a read runs unapproved.
 pub fn gate(compilation: &Compilation<'_>, surface: &Surface) {
@@ -56,12 +57,12 @@ pub fn tools(surface: &Surface) {
 
         // An example has the least that a call needs, and a sample has all that it may hold.
         let least = graph.example(&tool.least_slots(), |_| Need::Nothing);
-        let validator = request::Validator::new();
+        let checker = Checker::default();
         for slot in &slots {
             let mut fuller: Map<_, _> = least.clone();
             fuller.insert(slot.name.to_owned(), graph.sample(slot.schema));
-            request::check(tool, graph, &validator, fuller);
+            request::check(tool, graph, &checker, fuller);
         }
-        request::check(tool, graph, &validator, least);
+        request::check(tool, graph, &checker, least);
     }
 }

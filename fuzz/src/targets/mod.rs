@@ -9,6 +9,7 @@ use serde_json::Value;
 use toolkiln_overlay::Overlay;
 use toolkiln_surface::Surface;
 
+use crate::arguments::Checker;
 use crate::checks::{self, request};
 use crate::input;
 
@@ -58,7 +59,7 @@ static SOAP: LazyLock<Vec<Service>> = LazyLock::new(|| {
 struct Service {
     surface: Surface,
     /// One for each tool. They are slow to build.
-    validators: Vec<request::Validator>,
+    checkers: Vec<Checker>,
 }
 
 fn services(files: &[&[u8]]) -> Vec<Service> {
@@ -67,7 +68,7 @@ fn services(files: &[&[u8]]) -> Vec<Service> {
         let overlay = checks::approve_all(&checks::compile(&api, &Overlay::default()).unwrap());
         let surface = checks::compile(&api, &overlay).unwrap().surface();
         assert!(surface.withheld.is_empty(), "{:?}", surface.withheld);
-        Service { validators: surface.tools.iter().map(|_| Default::default()).collect(), surface }
+        Service { checkers: surface.tools.iter().map(|_| Default::default()).collect(), surface }
     };
     files.iter().map(service).collect()
 }
@@ -90,10 +91,10 @@ fn overlay(bytes: &[u8]) -> bool {
 fn arguments(services: &[Service], bytes: &[u8]) -> bool {
     let Ok(Value::Object(calls)) = serde_json::from_slice(bytes) else { return false };
     let mut is_valid = false;
-    for Service { surface, validators } in services {
-        for (tool, validator) in surface.tools.iter().zip(validators) {
+    for Service { surface, checkers } in services {
+        for (tool, checker) in surface.tools.iter().zip(checkers) {
             if let Some(Value::Object(arguments)) = calls.get(tool.name.as_str()) {
-                is_valid |= request::check(tool, &surface.schemas, validator, arguments.clone());
+                is_valid |= request::check(tool, &surface.schemas, checker, arguments.clone());
             }
         }
     }
