@@ -38,6 +38,11 @@ impl Menu {
             Layout::Search => Mounted { prefix, runtime: runtime.through_search() },
             Layout::Flat => Mounted { prefix, runtime },
         };
+        let all: Vec<_> =
+            [&first].into_iter().chain(&others).map(|it| it.runtime.clone()).collect();
+        let laid_out = |Mounted { prefix, runtime }| {
+            laid_out(Mounted { runtime: runtime.mounted_among(prefix.clone(), &all), prefix })
+        };
         let menu = Arc::new(Self {
             first: laid_out(first),
             others: others.into_iter().map(laid_out).collect(),

@@ -16,6 +16,7 @@ mod hooks;
 mod http;
 mod json_text;
 mod keyed;
+mod mount;
 mod oauth;
 mod observer;
 mod preview;
@@ -145,6 +146,7 @@ pub struct Runtime {
     live: Arc<[Live]>,
     transport: Arc<Transport>,
     providers: Arc<[Arc<oauth::Provider>]>,
+    mount: Option<Arc<mount::Mount>>,
     commons: Arc<Commons>,
     caller: Arc<Caller>,
     is_searched: bool,
@@ -177,6 +179,7 @@ impl Runtime {
         let transport = Arc::new(Transport::new(settings.timeout, settings.tls.clone()));
         Self {
             positions,
+            mount: None,
             live,
             providers: oauth::Provider::all(&surface, &settings, &transport),
             transport,

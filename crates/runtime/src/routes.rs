@@ -66,7 +66,11 @@ fn reaches(closed: &Closed, (method, url): Aim<'_>) -> bool {
 
 /// Whether a redirect would reach an operation that does not run freely. One that only respells the
 /// path, as with a closing slash, reaches nothing that the call did not.
-pub(crate) fn leads_to_closed(closed: &[Closed], from: Aim<'_>, to: Aim<'_>) -> bool {
+pub(crate) fn leads_to_closed<'c>(
+    mut closed: impl Iterator<Item = &'c Closed>,
+    from: Aim<'_>,
+    to: Aim<'_>,
+) -> bool {
     let is_respelled = normalized(from.1.path()) == normalized(to.1.path());
-    closed.iter().any(|it| reaches(it, to) && !(is_respelled && reaches(it, from)))
+    closed.any(|it| reaches(it, to) && !(is_respelled && reaches(it, from)))
 }

@@ -113,7 +113,7 @@ impl Runtime {
                 (moved.method, moved.body) = ("GET".to_owned(), None);
             }
             let (from, to) = ((signed.method.as_str(), &from), (moved.method.as_str(), &target));
-            if routes::leads_to_closed(&self.surface.closed, from, to) {
+            if routes::leads_to_closed(self.closed_at(&target), from, to) {
                 return Ok(response);
             }
             signed = additions.signed(&moved);

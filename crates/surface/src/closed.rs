@@ -9,6 +9,9 @@ use toolkiln_base::{OperationKey, is_default};
 #[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
 pub struct Closed {
     pub method: Method,
+    /// The origin of its server's URL. Without one, it is closed to another API's calls on any.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub origin: Option<String>,
     /// The path of its server's URL.
     #[serde(default, skip_serializing_if = "String::is_empty")]
     pub base: String,
@@ -31,6 +34,7 @@ impl Closed {
     ) -> Option<Self> {
         route.method.is_safe().then(|| Self {
             method: route.method.clone(),
+            origin: server.map(|it| it.origin().to_owned()),
             base: server.map(base_path).unwrap_or_default(),
             segments: path_pattern(&route.path),
             spans_segments: inputs
@@ -39,9 +43,13 @@ impl Closed {
             query: route.query.iter().flat_map(|query| pattern(query, '&')).collect(),
         })
     }
+
+    pub(crate) fn move_to(&mut self, server: &Server) {
+        (self.origin, self.base) = (Some(server.origin().to_owned()), base_path(server));
+    }
 }
 
-pub(crate) fn base_path(server: &Server) -> String {
+fn base_path(server: &Server) -> String {
     server.stem().strip_prefix(server.origin()).unwrap_or_default().to_owned()
 }
 

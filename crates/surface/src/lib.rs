@@ -62,7 +62,7 @@ impl Surface {
         for tool in &mut self.tools {
             (tool.server, tool.policy.access.trusted_channel) = (Some(server.clone()), true);
         }
-        self.closed.iter_mut().for_each(|it| it.base = closed::base_path(server));
+        self.closed.iter_mut().for_each(|it| it.move_to(server));
     }
 
     /// What a model is offered: each tool that is not merged into another, then the compounds.

@@ -81,6 +81,17 @@ impl Runtime {
     }
 
     pub(crate) async fn access_token(&self, need: &OauthNeed) -> Result<String, CallError> {
+        self.valid_token(need).await.map_err(|error| match (error, self.prefix()) {
+            (OauthError::NeedsLogin(why), Some(prefix)) => {
+                let name = prefix.as_str();
+                let why = format!("{why} (the mount `{name}`; `login` takes `--mount {name}`)");
+                OauthError::NeedsLogin(why).into()
+            }
+            (error, _) => error.into(),
+        })
+    }
+
+    async fn valid_token(&self, need: &OauthNeed) -> Result<String, OauthError> {
         let want = self.want(need)?;
         if let Origin::File(file) = &want.origin
             && let Some(stored) = file.read()?
@@ -101,7 +112,7 @@ impl Runtime {
         });
         match tokio::time::timeout(self.settings.timeout, task).await {
             Ok(Ok(token)) => Ok(token?.value),
-            _ => Err(OauthError::Unavailable("it did not answer in time".to_owned()).into()),
+            _ => Err(OauthError::Unavailable("it did not answer in time".to_owned())),
         }
     }
 

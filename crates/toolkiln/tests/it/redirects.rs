@@ -3,7 +3,8 @@
 use serde_json::{Value, json};
 use toolkiln::surface::Surface;
 
-use crate::support::{Client, Era, Person, Project, Reply, Upstream, document};
+use crate::support::site::{Site, team};
+use crate::support::{Client, Era, Person, Project, Reply, Upstream, document, run};
 
 fn project() -> Project {
     let get = |id: &str| json!({"get": {"operationId": id}});
@@ -80,5 +81,38 @@ fn a_read_that_a_role_lacks_is_closed_to_it() {
     let narrowed = whole.narrowed(|tool| tool.name.as_str() != "list_tags");
     let added: Vec<Value> =
         narrowed.closed[whole.closed.len()..].iter().map(|it| json!(it)).collect();
-    assert_eq!(added, [json!({"method": "GET", "segments": ["tags"]})]);
+    let origin = whole.tools[0].server.as_ref().unwrap().origin();
+    assert_eq!(added, [json!({"method": "GET", "origin": origin, "segments": ["tags"]})]);
+}
+
+#[test]
+fn a_route_that_one_mount_closes_is_closed_to_the_others_on_its_origin() {
+    let moved = |to: &str| Reply::json(302, "").with(&format!("location: /base{to}"));
+    for (target, caller, shares_origin, requests) in [
+        ("/export", "all", true, 1),
+        ("/tags", "narrow", true, 1),
+        ("/tags", "all", true, 2),
+        ("/export", "all", false, 2),
+    ] {
+        let project = project();
+        let replies = [moved(target), Reply::json(200, "7")];
+        let (api, other) = (Upstream::new([&replies[..requests]; 2].concat()), Upstream::ok());
+        let paths = json!({"/go": {"get": {"operationId": "look"}}});
+        project.write("front.json", document(paths, json!({})).to_string());
+        let front = json!({"spec": "front.json", "service": "front", "base_url": api.url});
+        let url = if shares_origin { &api.url } else { &other.url };
+        let back = json!({"spec": "api.json", "overlay": "overlay.json", "base_url": url});
+        let mut team = team(&[("all", "agent"), ("narrow", "front")]);
+        team["roles"] = json!({"front": {"tools": ["front_*"]}});
+        let all = json!({"mounts": {"front": "front.yaml", "back": "back.yaml"}, "team": team});
+        for (name, config) in [("front.yaml", front), ("back.yaml", back), ("all.yaml", all)] {
+            project.write(name, config.to_string());
+        }
+        run(&project, "serve --config all.yaml --out out").exits(0);
+        for source in ["--config all.yaml", "out"] {
+            let site = Site::start(project.bare(&format!("serve {source} --listen 0")));
+            let result = site.caller(caller).call("front_look", json!({}));
+            assert_eq!(api.take().len(), requests, "{target} {caller} {source}: {result}");
+        }
+    }
 }
