@@ -127,6 +127,7 @@ impl<'a> Gate<'a> {
                 && class.risk != Risk::Read
                 && class.digest == digest(class.risk)
         });
+        let classification = classification.or(self.decisions.raised_class(key, planned.risk));
         let unapproved = classification.map_or(planned.risk, |class| class.risk);
         let (risk, review, approval) = match standing {
             Standing::Approved(approval) => (approval.risk, Review::Approved, Some(approval)),
@@ -144,7 +145,11 @@ impl<'a> Gate<'a> {
         }
         reasons.extend(
             classification
-                .filter(|_| approval.is_none())
+                .filter(|class| match standing {
+                    Standing::Approved(_) => false,
+                    Standing::Lapsed(old) => old.risk != class.risk,
+                    Standing::Undecided => true,
+                })
                 .map(|class| format!("classed as {} by {}", class.risk, class.by)),
         );
         reasons.splice(0..0, operation.caveats.iter().filter_map(|id| self.finding(*id)));

@@ -69,7 +69,8 @@ pub struct Approval {
     pub digest: Digest,
 }
 
-/// Says what an unknown tool does, for as long as it is the tool that the reviewer saw. It lets nothing run.
+/// Says what an unknown tool does, for as long as it is the tool that the reviewer saw, or keeps a class
+/// that a reviewer raised, however the tool changes. It lets nothing run.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
 pub struct Classification {

@@ -2,7 +2,7 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use toolkiln_base::{Digest, OperationKey, Risk};
 
-use crate::{Approval, Change, Edit, Overlay, Rejection};
+use crate::{Approval, Change, Classification, Edit, Overlay, Rejection};
 
 /// Whether a tool is approved as it is now.
 #[derive(Clone, Copy, Debug)]
@@ -21,6 +21,7 @@ pub enum Standing<'a> {
 pub struct Decisions<'a> {
     overlay: &'a Overlay,
     approvals: BTreeMap<&'a OperationKey, (&'a OperationKey, &'a Approval)>,
+    classifications: BTreeMap<&'a OperationKey, (&'a OperationKey, &'a Classification)>,
     rejections: BTreeMap<&'a OperationKey, (&'a OperationKey, &'a Rejection)>,
     edits: BTreeMap<&'a OperationKey, (&'a OperationKey, &'a Edit)>,
     changes: Vec<(&'a str, &'a Change)>,
@@ -73,6 +74,7 @@ impl<'a> Decisions<'a> {
         Self {
             overlay,
             approvals: matched(&overlay.approvals, &operations, |_| None),
+            classifications: matched(&overlay.classifications, &operations, |_| None),
             rejections: matched(&overlay.rejections, &operations, |rejection| {
                 rejection.id.as_deref()
             }),
@@ -105,6 +107,11 @@ impl<'a> Decisions<'a> {
 
     pub fn rejection(&self, key: &OperationKey) -> Option<&'a Rejection> {
         self.rejections.get(key).map(|(_, rejection)| *rejection)
+    }
+
+    /// The classification of `key`, if it is higher than the planner's class.
+    pub fn raised_class(&self, key: &OperationKey, planned: Risk) -> Option<&'a Classification> {
+        self.classifications.get(key).map(|(_, class)| *class).filter(|class| class.risk > planned)
     }
 
     pub fn edit(&self, key: &OperationKey) -> Option<&'a Edit> {

@@ -72,6 +72,9 @@ pub fn approve(
                 .help("add --risk write, or leave --unattended out"));
         }
         outcome.record(verdict, left.map_or(Ok(approval), Err));
+        if left.is_none() {
+            outcome.keep_raised_class(compilation, verdict);
+        }
     }
     if outcome.covered.is_empty() && outcome.left.iter().all(|(_, why)| *why == Left::Unclassified)
     {

@@ -9,11 +9,11 @@ pub use accept::{Choice, accept};
 pub use approve::{Terms, approve};
 pub use edit::{edit, value_for};
 pub use selection::Selection;
-use toolkiln_base::{Diagnostic, ToolName, words};
-use toolkiln_overlay::{Overlay, Rejection, Signature};
+use toolkiln_base::{Diagnostic, Risk, ToolName, words};
+use toolkiln_overlay::{Classification, Overlay, Rejection, Signature};
 use toolkiln_plan::Proposal;
 
-use crate::{Compilation, Review, gate};
+use crate::{Compilation, Review, Verdict, gate};
 
 /// A new overlay, and what the command did and did not cover.
 pub struct Outcome {
@@ -46,6 +46,19 @@ impl Outcome {
         overlay.record_sources(compilation.api.provenance.digests());
         Self { overlay, covered: Vec::new(), left: Vec::new(), accepted: Vec::new() }
     }
+
+    /// Files the class of a tool's approval apart from it, if the planner's class is milder, so that
+    /// the tool does not run more freely once the approval is gone.
+    fn keep_raised_class(&mut self, compilation: &Compilation<'_>, verdict: &Verdict) {
+        let key = &verdict.operation;
+        let planned = compilation.plan.tools[verdict.place].assessment.risk;
+        let filed = self.overlay.classifications.get(key).map_or(Risk::Read, |class| class.risk);
+        let approval = self.overlay.approvals.get(key).filter(|it| it.risk > planned.max(filed));
+        if let Some(it) = approval.cloned() {
+            let class = Classification { risk: it.risk, by: it.by, at: it.at, digest: it.digest };
+            self.overlay.classifications.insert(key.clone(), class);
+        }
+    }
 }
 
 /// Keeps the selected tools out for good.
@@ -73,6 +86,7 @@ pub fn reject(
             by: signature.by.clone(),
             at: signature.at.clone(),
         };
+        outcome.keep_raised_class(compilation, verdict);
         outcome.overlay.approvals.remove(&verdict.operation);
         outcome.overlay.rejections.insert(verdict.operation.clone(), rejection);
         outcome.covered.push(verdict.name.clone());

@@ -86,3 +86,30 @@ fn a_pinned_name_cannot_be_given_again_in_the_body() {
         ["owner", "text"].map(|name| refused(&project, "it", json!({"body": {name: "other"}})));
     assert_eq!(outcomes, [true, false]);
 }
+
+#[test]
+fn a_raised_class_outlasts_a_rejection_and_its_approval() {
+    let forget = |project: &Project, section: &str| {
+        project.edit_overlay(|overlay| overlay[section] = json!({}));
+    };
+    for rejects in [true, false] {
+        let project = Project::new(&crate::support::single("GET /a/{id}", json!({})));
+        project.ok("approve --name it --as destructive --reason purges --anonymous");
+        if rejects {
+            // The approval may be all that an overlay says of the class.
+            forget(&project, "classifications");
+            project.ok("reject --name it --reason no");
+        }
+        forget(&project, if rejects { "rejections" } else { "approvals" });
+        for path in ["GET /a/{renamed}", "GET /a/{id}"] {
+            project.describe(&crate::support::single(path, json!({"summary": "Changed"})));
+            let row = project.row("it");
+            assert!(row["risk"] == "destructive" && row["status"] == "withheld", "{row}");
+        }
+        project.ok("approve --name it --anonymous");
+        assert_eq!(project.status("it"), "confirm");
+        project.ok("approve --name it --as read --reason harmless");
+        forget(&project, "approvals");
+        assert_eq!(project.status("it"), "enabled");
+    }
+}
