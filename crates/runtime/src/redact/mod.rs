@@ -1,46 +1,31 @@
 //! Hides secrets in replies: by a field's name, by its schema, and wherever a credential comes back.
 
+mod echo;
 mod json;
 mod text;
 
 use std::borrow::Cow;
 use std::sync::OnceLock;
 
-use memchr::memmem;
-use regex::bytes::Regex;
 use toolkiln_base::secret;
 use toolkiln_schema::Graph;
 use toolkiln_surface::Redaction;
 
 pub(crate) const REDACTED: &str = "[redacted]";
 
-/// Matches `credential` with each of its signs as it is, or escaped for a URL, for markup or for
-/// JSON. There is none if `text` lacks its longest plain run, as nearly every text does.
-fn echo_pattern(credential: &str, text: &[u8]) -> Option<Regex> {
-    let run = credential.split(|c: char| !c.is_ascii_alphanumeric()).max_by_key(|run| run.len())?;
-    memmem::find(text, run.as_bytes())?;
-    let forms = credential.chars().map(|c| match c.is_ascii_alphanumeric() {
-        true => c.to_string(),
-        false => format!(
-            r"(?:\\?{}|(?:%(?:25)?[0-9A-Fa-f]{{2}}){{{}}}|&#?[0-9A-Za-z]+;|\\u[0-9A-Fa-f]{{4}}|\+)",
-            regex::escape(&c.to_string()),
-            c.len_utf8()
-        ),
-    });
-    Regex::new(&forms.collect::<String>()).or_else(|_| Regex::new(&regex::escape(credential))).ok()
-}
-
 /// `text` without any of `credentials`, which come longest first.
 pub(crate) fn without<'t>(credentials: &[String], text: &'t str) -> Cow<'t, str> {
-    let hide =
-        |text: Cow<'t, str>, credential: &String| match echo_pattern(credential, text.as_bytes()) {
-            Some(pattern) => {
-                String::from_utf8_lossy(&pattern.replace_all(text.as_bytes(), REDACTED.as_bytes()))
-                    .into_owned()
-                    .into()
-            }
-            None => text,
-        };
+    let hide = |text: Cow<'t, str>, credential: &String| match echo::pattern(
+        credential,
+        text.as_bytes(),
+    ) {
+        Some(pattern) => {
+            String::from_utf8_lossy(&pattern.replace_all(text.as_bytes(), REDACTED.as_bytes()))
+                .into_owned()
+                .into()
+        }
+        None => text,
+    };
     credentials.iter().fold(text.into(), hide)
 }
 
@@ -59,7 +44,7 @@ impl<'a> Redactor<'a> {
 
     pub(crate) fn holds_credential(&self, bytes: &[u8]) -> bool {
         self.credentials.iter().any(|credential| {
-            echo_pattern(credential, bytes).is_some_and(|pattern| pattern.is_match(bytes))
+            echo::pattern(credential, bytes).is_some_and(|pattern| pattern.is_match(bytes))
         })
     }
 
