@@ -177,6 +177,21 @@ pub fn is_variable_name(name: &str) -> bool {
     is_name && !(name.len() >= 24 && has(u8::is_ascii_lowercase) && has(u8::is_ascii_digit))
 }
 
+/// Refuses a name from a command line that is more likely a value, as after `$PASSWORD` was typed for
+/// `PASSWORD`. The refusal does not repeat it.
+pub fn check_typed_variable(name: &str) -> Result<(), &'static str> {
+    let is_usual = || !name.contains(|c: char| c.is_ascii_lowercase());
+    if !is_variable_name(name) || std::env::vars_os().any(|(_, value)| value == name) {
+        Err("give the name of an environment variable, with no `$`, and not its value")
+    } else if !is_usual() && std::env::var_os(name).is_none() {
+        Err(
+            "give the name of an environment variable, and not its value; one that is not in upper case must be set",
+        )
+    } else {
+        Ok(())
+    }
+}
+
 /// Whether an HTTP header must not be stored. `declared` names those that the API takes credentials in.
 pub fn is_secret_header(name: &str, value: &str, declared: &[String]) -> bool {
     let scheme = value.trim().split_once(' ').map_or("", |(scheme, _)| scheme);

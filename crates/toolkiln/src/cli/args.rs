@@ -3,7 +3,7 @@ use std::path::PathBuf;
 use clap::builder::{PossibleValue, PossibleValuesParser, TypedValueParser};
 use clap::{Args, Parser, Subcommand, ValueEnum};
 use toolkiln::base::Diagnostic;
-use toolkiln::config::{Audit, Auth, Config, Credential, HeaderSource};
+use toolkiln::config::{Audit, Auth, Config, Credential, HeaderSource, Variable};
 use toolkiln::contracts;
 use toolkiln::fetch::Spec;
 use toolkiln::plan::{Kind, Planner};
@@ -200,9 +200,9 @@ impl Source {
         if let Some(url) = self.base_url.clone() {
             config.base_url = Some(url.try_into().map_err(invalid("--base-url"))?);
         }
-        if let Some(variable) = self.bearer_env.clone() {
+        if let Some(variable) = &self.bearer_env {
             config.auth = Some(Auth::Everywhere(Credential::Bearer {
-                token_env: variable.try_into().map_err(invalid("--bearer-env"))?,
+                token_env: Variable::typed(variable).map_err(invalid("--bearer-env"))?,
             }));
         }
         for header in &self.header {

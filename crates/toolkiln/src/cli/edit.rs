@@ -1,9 +1,10 @@
 use clap::Args;
 use toolkiln::base::{Budget, Diagnostic, ToolName};
 use toolkiln::compile::decide;
+use toolkiln::config::Variable;
 use toolkiln::overlay::Edit;
 
-use super::args::Source;
+use super::args::{Source, invalid};
 use super::decide::{Signing, record};
 use super::{Outcome, terminal};
 
@@ -78,6 +79,9 @@ fn assignment<T: std::str::FromStr<Err: std::fmt::Display>>(
 }
 
 pub(super) fn run(args: &EditTool) -> Outcome {
+    for (_, name) in &args.changes.pin_env {
+        Variable::typed(name).map_err(invalid("--pin-env"))?;
+    }
     record(
         &args.source,
         &args.signing,

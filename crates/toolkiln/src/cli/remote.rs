@@ -4,7 +4,7 @@ use std::path::PathBuf;
 
 use clap::Args;
 use toolkiln::base::{Diagnostic, text};
-use toolkiln::config::{Config, HeaderName, HeaderSource};
+use toolkiln::config::{Config, HeaderName, HeaderSource, Variable};
 use toolkiln::fetch::{Mode, Spec};
 
 use super::args::{Source, invalid};
@@ -45,7 +45,7 @@ impl Remote {
         for header in &self.fetch_header_env {
             let parsed =
                 split(header, "write it as 'Name: VARIABLE'").and_then(|(name, variable)| {
-                    Ok((name, HeaderSource::Variable(variable.to_owned().try_into()?)))
+                    Ok((name, HeaderSource::Variable(Variable::typed(variable)?)))
                 });
             fetch.headers.extend([parsed.map_err(invalid("--fetch-header-env"))?]);
         }

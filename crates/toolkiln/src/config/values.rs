@@ -17,6 +17,11 @@ use toolkiln_policy::FixedHeader;
 pub struct Variable(String);
 
 impl Variable {
+    /// One from a command line, where a shell may have put the value in the name's place.
+    pub fn typed(name: &str) -> Result<Self, &'static str> {
+        toolkiln_base::secret::check_typed_variable(name).map(|()| Self(name.to_owned()))
+    }
+
     pub fn as_str(&self) -> &str {
         &self.0
     }

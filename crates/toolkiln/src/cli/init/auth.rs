@@ -96,12 +96,12 @@ impl Auth {
 
 /// Capitals only, which a password that was typed here by mistake seldom is.
 pub(super) fn variable(name: &str) -> Result<String, String> {
-    Variable::try_from(name.to_owned())?;
     if name.contains(char::is_lowercase) {
         return Err(
             "give a variable's name in capitals, such as API_TOKEN, and not its value".into()
         );
     }
+    Variable::typed(name)?;
     Ok(name.to_owned())
 }
 
