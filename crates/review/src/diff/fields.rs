@@ -4,7 +4,7 @@ use std::collections::{BTreeSet, VecDeque};
 
 use foldhash::HashSet;
 use serde_json::{Map, Value, json};
-use toolkiln_base::Risk;
+use toolkiln_base::{Risk, secret};
 use toolkiln_overlay::Edit;
 use toolkiln_schema::{Keyword, Shape, Types};
 
@@ -36,7 +36,7 @@ pub(super) fn of_tool((old, before): Side<'_>, (new, after): Side<'_>) -> Vec<Ch
             }
             "soap" => differences(was, is)
                 .for_each(|(part, was, is)| differ.add(format!("soap.{part}"), was, is, true)),
-            "edit" => differences(was, is).for_each(|(part, was, is)| differ.edit(part, was, is)),
+            "edit" => differ.edit(was, is),
             _ => differ.add(
                 key.to_owned(),
                 was,
@@ -90,6 +90,12 @@ fn only_in<'a>(list: &'a Value, other: &Value) -> Vec<&'a Value> {
         .collect()
 }
 
+/// Whether `edit` pins `path` to a variable, or a path inside or around it.
+fn reads_variable(edit: &Value, path: &str) -> bool {
+    let mut pinned = edit["pin_env"].as_object().into_iter().flat_map(Map::keys);
+    pinned.any(|other| other.split('.').zip(path.split('.')).all(|(a, b)| a == b))
+}
+
 struct Differ<'a> {
     old: &'a Snapshot,
     new: &'a Snapshot,
@@ -102,12 +108,26 @@ impl<'a> Differ<'a> {
         self.changes.push(Change { field, before: before.clone(), after: after.clone(), widens });
     }
 
-    fn edit(&mut self, part: &str, was: &Value, is: &Value) {
+    fn edit(&mut self, before: &Value, after: &Value) {
+        for (part, was, is) in differences(before, after) {
+            match part {
+                "pin" => differences(was, is).for_each(|(path, was, is)| {
+                    // A value is a secret if either side reads it, or a part of it, from a variable.
+                    let is_secret = [before, after].iter().any(|edit| reads_variable(edit, path));
+                    let shown = |value: &Value| match is_secret && !value.is_null() {
+                        true => secret::MASK.into(),
+                        false => Edit::shown_pin(path, value),
+                    };
+                    let widens = !was.is_null() && after["pin_env"].get(path).is_none();
+                    self.add(format!("edit.pin.{path}"), &shown(was), &shown(is), widens)
+                }),
+                _ => self.edit_part(part, was, is),
+            }
+        }
+    }
+
+    fn edit_part(&mut self, part: &str, was: &Value, is: &Value) {
         match part {
-            "pin" => differences(was, is).for_each(|(path, was, is)| {
-                let shown = |value| Edit::shown_pin(path, value);
-                self.add(format!("edit.pin.{path}"), &shown(was), &shown(is), !was.is_null())
-            }),
             "pin_env" | "limit" | "budget" => differences(was, is).for_each(|(name, was, is)| {
                 self.add(format!("edit.{part}.{name}"), was, is, !was.is_null())
             }),

@@ -161,3 +161,51 @@ fn a_soap_body_takes_one_too() {
     assert!(api.take()[0].text().contains(">731942<"));
     assert!(client.prompts[0].contains(">[credential]<"), "{:?}", client.prompts);
 }
+
+#[test]
+fn an_echo_that_is_escaped_twice_or_in_latin_1_is_hidden() {
+    let mut project = pinned("application/json", "--pin-env", "MINE");
+    project.env.push(("MINE", "Tr0ub4dor&é3".into()));
+    let api = Upstream::new(vec![
+        Reply::of(500, "text/html", "<pre>&lt;p&gt;Tr0ub4dor&amp;amp;é3&lt;/p&gt;</pre>"),
+        Reply::of(400, "text/plain", *b"bad Tr0ub4dor&\xe93"),
+        Reply::json(400, json!({"got": "Tr0ub4dor%26amp%3B%C3%A93"})),
+    ]);
+    let mut client = project.serve(&api);
+    for _ in 0..3 {
+        let result = client.call("it", json!({})).to_string();
+        assert!(result.contains("[redacted]") && !result.contains("Tr0ub"), "{result}");
+    }
+}
+
+#[test]
+fn a_value_that_is_typed_for_a_variables_name_is_refused_and_not_repeated() {
+    let mut project = Project::new(&signing_in("application/json"));
+    project.env.extend([("SHOP_PASSWORD", "HUNTER2".into()), ("my_key", SECRET.into())]);
+    for flag in [
+        "edit --name it --pin-env key=",
+        "inspect --bearer-env ",
+        "inspect --fetch-header-env X-Key:",
+    ] {
+        for value in ["hunter2Secret", "HUNTER2"] {
+            let ran = project.run(&format!("{flag}{value}")).exits(2).says("not its value");
+            assert!(!ran.err.contains(value), "{ran:?}");
+        }
+    }
+    assert!(!project.path("overlay.json").exists());
+    project.ok("edit --name it --pin-env key=my_key --pin-env token=NOT_SET_YET");
+}
+
+#[test]
+fn a_pin_that_moves_to_a_variable_is_masked_and_does_not_widen() {
+    let project = Project::new(&signing_in("application/json"));
+    project.ok(&format!("edit --name it --pin body.user={SECRET}"));
+    project.ok("approve --name it --anonymous");
+    project.ok("edit --name it --pin-env body.user=MINE");
+    let diff = project.run("diff --format json").exits(1).says("edit.pin.body.user");
+    assert_eq!(diff.json()["tools"][0]["widens"], false, "{diff:?}");
+    project.ok("report --out report");
+    let mut shown = diff.out + &project.run("diff").out + &project.ok("review").out;
+    shown.extend(project.files("report").into_values());
+    assert!(!shown.contains(SECRET), "{shown}");
+}
