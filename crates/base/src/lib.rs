@@ -9,6 +9,7 @@ pub mod json;
 pub mod markdown;
 mod name;
 mod operation;
+pub mod packing;
 pub mod parallel;
 pub mod pin;
 pub mod prose;

@@ -3,9 +3,10 @@
 use std::net::SocketAddr;
 use std::time::Duration;
 
-use http::header::{HOST, LOCATION};
-use http::{HeaderMap, StatusCode};
+use http::header::{ACCEPT_ENCODING, CONTENT_ENCODING, HOST, LOCATION};
+use http::{HeaderMap, HeaderValue, StatusCode};
 use reqwest::{Client, Proxy};
+use toolkiln_base::packing::{self, Packing};
 use toolkiln_base::{cause, reply};
 use url::{Position, Url};
 
@@ -40,7 +41,7 @@ impl Get<'_> {
             let answer =
                 executor.block_on(async { tokio::time::timeout(self.time, self.exchange()).await });
             executor.shutdown_background();
-            answer.unwrap_or(Ok(Answer::OutOfTime)).map_err(|error| cause::of_request(&error))
+            answer.unwrap_or(Ok(Answer::OutOfTime))
         };
         std::thread::scope(|scope| {
             let thread = std::thread::Builder::new().spawn_scoped(scope, work);
@@ -49,15 +50,16 @@ impl Get<'_> {
         })
     }
 
-    async fn exchange(&self) -> reqwest::Result<Answer> {
+    async fn exchange(&self) -> Result<Answer, String> {
+        let failed = |error: reqwest::Error| cause::of_request(&error);
         let mut url = self.url.clone();
         let address = self.route.addresses.first().filter(|_| self.route.by_address);
         let is_readdressed = address.is_some_and(|address| url.set_ip_host(*address).is_ok());
-        let mut request = self.client()?.get(url).headers(self.headers.clone());
+        let mut request = self.client().map_err(failed)?.get(url).headers(self.headers.clone());
         if is_readdressed {
             request = request.header(HOST, &self.url[Position::BeforeHost..Position::AfterPort]);
         }
-        let response = request.send().await?;
+        let response = request.send().await.map_err(failed)?;
         let status = response.status();
         if let Some(location) = response.headers().get(LOCATION).filter(|_| status.is_redirection())
         {
@@ -66,7 +68,14 @@ impl Get<'_> {
         if !matches!(status, StatusCode::OK | StatusCode::NON_AUTHORITATIVE_INFORMATION) {
             return Ok(Answer::Status(status));
         }
-        let body = reply::read_capped(reqwest::Body::from(response), self.max_bytes).await?;
+        let packing = Packing::of(response.headers().get_all(CONTENT_ENCODING));
+        let body = reply::read_capped(reqwest::Body::from(response), self.max_bytes).await;
+        let body = match (body.map_err(failed)?, packing) {
+            (Some(packed), Some(packing)) => {
+                packing.undo(&packed, self.max_bytes).map_err(|error| error.to_string())?
+            }
+            (body, _) => body,
+        };
         Ok(body.map_or(Answer::TooLarge, Answer::Body))
     }
 
@@ -74,6 +83,12 @@ impl Get<'_> {
         let mut builder = Client::builder()
             .user_agent(concat!("toolkiln/", env!("CARGO_PKG_VERSION")))
             .redirect(reqwest::redirect::Policy::none())
+            .no_gzip()
+            .no_deflate()
+            .default_headers(HeaderMap::from_iter([(
+                ACCEPT_ENCODING,
+                HeaderValue::from_static(packing::ACCEPTED),
+            )]))
             .connect_timeout(MAX_SILENCE)
             .read_timeout(MAX_SILENCE)
             .no_proxy();

@@ -4,8 +4,10 @@ use std::error::Error;
 use std::sync::OnceLock;
 use std::time::Duration;
 
+use http::header::{ACCEPT_ENCODING, CONTENT_ENCODING, CONTENT_LENGTH};
 use http::{HeaderMap, HeaderName, HeaderValue, Method};
 
+use toolkiln_base::packing::{self, Packing};
 use toolkiln_base::{cause, reply};
 use url::Url;
 
@@ -27,17 +29,6 @@ impl Response {
 
     pub(crate) fn retry_after(&self) -> Option<Duration> {
         reply::retry_after(self.header("retry-after")?)
-    }
-
-    /// The client undoes one coding that it asked for. What is still packed cannot be redacted.
-    fn is_packed(&self) -> bool {
-        let is_compression = |coding: &str| {
-            let coding = coding.trim().to_ascii_lowercase();
-            ["gzip", "deflate", "br", "zstd", "compress"].contains(&coding.trim_start_matches("x-"))
-        };
-        let values = self.headers.get_all(http::header::CONTENT_ENCODING).iter();
-        let mut codings = values.filter_map(|it| it.to_str().ok()).flat_map(|it| it.split(','));
-        !self.body.is_empty() && codings.any(is_compression)
     }
 }
 
@@ -97,6 +88,12 @@ impl Transport {
         let builder = reqwest::Client::builder()
             .user_agent(concat!("toolkiln/", env!("CARGO_PKG_VERSION")))
             .redirect(reqwest::redirect::Policy::none())
+            .no_gzip()
+            .no_deflate()
+            .default_headers(HeaderMap::from_iter([(
+                ACCEPT_ENCODING,
+                HeaderValue::from_static(packing::ACCEPTED),
+            )]))
             .retry(reqwest::retry::never())
             .connect_timeout(self.connect_timeout)
             // Shorter than servers keep one open, so that a write seldom meets a closing connection.
@@ -125,7 +122,7 @@ impl Transport {
             }
         })?;
         let status = response.status().as_u16();
-        let headers = std::mem::take(response.headers_mut());
+        let mut headers = std::mem::take(response.headers_mut());
         let lost = |loss, cause| Failure::BodyLost { status, loss, cause };
         let too_large = || {
             let cause =
@@ -136,12 +133,15 @@ impl Transport {
             .await
             .map_err(|error| lost(Loss::Damaged, cause::of_request(&error)))?
             .ok_or_else(too_large)?;
-        let response = Response { status, headers, body };
-        if response.is_packed() {
-            let cause = "it is compressed twice, or in a way that was not asked for";
-            return Err(lost(Loss::StillPacked, cause.to_owned()));
-        }
-        Ok(response)
+        let Some(packing) = Packing::of(headers.get_all(CONTENT_ENCODING)) else {
+            return Ok(Response { status, headers, body });
+        };
+        // What is still packed cannot be redacted.
+        let loss = if packing == Packing::Other { Loss::StillPacked } else { Loss::Damaged };
+        let body = packing.undo(&body, max_bytes).map_err(|error| lost(loss, error.to_string()))?;
+        headers.remove(CONTENT_ENCODING);
+        headers.remove(CONTENT_LENGTH);
+        Ok(Response { status, headers, body: body.ok_or_else(too_large)? })
     }
 }
 
@@ -157,9 +157,7 @@ fn prepare(request: &Request) -> Result<reqwest::Request, Box<dyn Error>> {
     match request.body.clone().filter(|body| !body.is_empty()) {
         Some(body) => *prepared.body_mut() = Some(body.into()),
         // Some servers answer 411 without it.
-        None if expects_body => {
-            _ = prepared.headers_mut().try_insert(http::header::CONTENT_LENGTH, 0.into())?
-        }
+        None if expects_body => _ = prepared.headers_mut().try_insert(CONTENT_LENGTH, 0.into())?,
         None => {}
     }
     Ok(prepared)

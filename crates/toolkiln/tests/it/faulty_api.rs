@@ -175,9 +175,29 @@ fn a_body_past_the_cap_is_dropped_in_every_coding() {
 }
 
 #[test]
+fn every_member_of_a_gzip_body_is_read_under_any_of_its_names() {
+    let packed = [gzip("[1,"), gzip("2]")].concat();
+    let reply = |name| {
+        Reply::of(200, "application/json", packed.clone())
+            .with(&format!("content-encoding: {name}"))
+    };
+    let replies = vec![reply("gzip"), reply("x-gzip")];
+    let mut served = Served::replying(&single("GET /a", json!({})), replies);
+    for _ in 0..2 {
+        assert_eq!(served.client.call("it", json!({}))["body"], json!([1, 2]));
+    }
+    assert_eq!(served.api.take()[0].header("accept-encoding"), Some("zstd,gzip,deflate,br"));
+
+    let description = single("GET /a", json!({})).to_string();
+    let (head, tail) = description.split_at(20);
+    let (url, _) = faulty(coded("gzip", &[gzip(head), gzip(tail)].concat()), Then::Closes);
+    crate::support::run(&Project::new(&Value::Null), &format!("inspect {url}/api.json")).exits(0);
+}
+
+#[test]
 fn a_body_that_is_still_packed_is_not_passed_on() {
     let (once, twice) = (gzip(SECRET_JSON), gzip(gzip(SECRET_JSON)));
-    for start in [coded("gzip, gzip", &twice), coded("X-GZIP", &once), coded("compress", &once)] {
+    for start in [coded("gzip, gzip", &twice), coded("compress", &once)] {
         let [read, write] = read_and_write(start, Then::Closes, 60);
         assert_ends(&read, "upstream_error", "compressed twice, or in a way", 1);
         assert_ends(&write, "upstream_error", "succeeded. Do not repeat it", 1);
