@@ -27,6 +27,12 @@ impl Turn {
         Self { folder: folder.to_owned(), _lock: lock }
     }
 
+    /// Runs `read` while nobody has a turn at `folder`, so that it sees no half of a writer's work.
+    pub fn between<T>(folder: &Path, read: impl FnOnce() -> T) -> T {
+        let _lock = File::open(folder).ok().filter(|folder| folder.lock_shared().is_ok());
+        read()
+    }
+
     /// Gets ready to replace a person's file in the folder, whose permissions stay.
     pub fn stage(&self, path: &Path, content: &str) -> Result<Staged, Diagnostic> {
         stage_persons((&self.folder, PREFIX), path, content)
@@ -37,5 +43,18 @@ impl Turn {
         make_folder(&self.folder.join(PREFIX), Kind::Generated)?;
         let path = self.folder.join(name);
         stage_in((&self.folder, PREFIX), &path, content.as_bytes(), Kind::Generated, None)
+    }
+}
+
+#[cfg(all(test, unix))]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_reader_and_a_writer_keep_each_other_out() {
+        let folder = tempfile::tempdir().unwrap();
+        let is_free = || File::open(folder.path()).unwrap().try_lock().is_ok();
+        assert!(!Turn::between(folder.path(), is_free));
+        assert!(is_free());
     }
 }

@@ -228,6 +228,10 @@ fn replace(
     staged.into_iter().try_for_each(|file| file.commit())
 }
 
+fn is_staged(name: &OsString) -> bool {
+    name.to_string_lossy().starts_with(STAGED)
+}
+
 /// A folder that is new, empty, or a fresh repository is free to use.
 fn refuse_foreign(folder: &Path) -> Result<(), Diagnostic> {
     let mut entries = match fs::read_dir(folder) {
@@ -235,7 +239,6 @@ fn refuse_foreign(folder: &Path) -> Result<(), Diagnostic> {
         Err(error) if error.kind() == io::ErrorKind::NotFound => return Ok(()),
         Err(error) => return Err(failed("use", folder, &error)),
     };
-    let is_staged = |name: &OsString| name.to_string_lossy().starts_with(STAGED);
     match entries.find(|name| name != ".git" && name != ".DS_Store" && !is_staged(name)) {
         None => Ok(()),
         Some(name) => {
@@ -260,14 +263,32 @@ impl Emitted {
 
     /// The same, and `watched` gets each file that is read.
     pub fn open_watching(folder: &Path, watched: &mut Watched) -> Result<Self, Diagnostic> {
+        Turn::between(folder, || Self::read(folder, watched))
+    }
+
+    fn read(folder: &Path, watched: &mut Watched) -> Result<Self, Diagnostic> {
         [MANIFEST, CUSTOM].iter().for_each(|path| watched.add(&folder.join(path)));
+        let missing = |path: &str| {
+            let message = format!(
+                "`{}` is missing, as after an emit that was interrupted",
+                folder.join(path).display()
+            );
+            Diagnostic::error("project::incomplete", message)
+                .help("emit again, with the same command")
+        };
+        let mut entries = fs::read_dir(folder).into_iter().flatten().flatten();
+        if entries.any(|entry| is_staged(&entry.file_name()))
+            && let Some(path) = [MANIFEST, CUSTOM].iter().find(|path| !folder.join(path).exists())
+        {
+            return Err(missing(path));
+        }
         let manifest = Manifest::of(folder)?.ok_or_else(|| {
             Diagnostic::error("usage::spec", format!("`{}` is a folder, and no emitted project", folder.display()))
                 .help("name the description in it, or a folder that `toolkiln serve SPEC --out DIR` wrote")
         })?;
         let mut text = |path: &str| {
             watched.add(&folder.join(path));
-            let text = read(folder, path)?
+            let text = Some(read(folder, path)?.ok_or_else(|| missing(path))?)
                 .filter(|text| manifest.generated.get(path) == Some(&Digest::of(text)));
             text.ok_or_else(|| {
                 Diagnostic::error(

@@ -30,6 +30,8 @@ pub struct Inputs {
     pub apis: Vec<Api>,
     pub layout: LayoutChoice,
     pub team: Team,
+    /// The name of the file that `team` is from, if that is not the config.
+    pub team_file: Option<String>,
     /// The name of the config's file.
     pub config: Option<String>,
     /// The command that emits it, less `--out`, with no secret and no absolute path.
@@ -70,7 +72,7 @@ impl Inputs {
     /// The same inputs give the same bytes. `package` is the name that an earlier emit gave the project.
     pub fn files(mut self, package: Option<String>) -> Result<Files, Diagnostic> {
         self.apis.iter().try_for_each(secrets::refuse)?;
-        let variables = self.apis.iter().flat_map(|api| api.variables.clone()).collect();
+        let variables = pages::variables(&self.apis);
         let mut generated = BTreeMap::new();
         for api in &mut self.apis {
             // The first API's settings speak for the server.

@@ -44,6 +44,18 @@ pub(crate) fn package_name(inputs: &Inputs) -> String {
     format!("{}{name}-mcp", if is_free { "" } else { "api-" })
 }
 
+/// The variables of all of `apis`, each with what it must hold, and for which mounts.
+pub(crate) fn variables(apis: &[Api]) -> BTreeMap<String, String> {
+    let mut all = BTreeMap::<_, Vec<_>>::new();
+    for Api { prefix, variables, .. } in apis {
+        let mount = prefix.as_ref().map(|it| format!("for the mount `{}`: ", it.as_str()));
+        for (name, holds) in variables {
+            all.entry(name.clone()).or_default().push(mount.clone().unwrap_or_default() + holds);
+        }
+    }
+    all.into_iter().map(|(name, uses)| (name, uses.join("; "))).collect()
+}
+
 pub(crate) fn env_example(variables: &BTreeMap<String, String>) -> String {
     let mut page = "# Copy this to .env, which Git ignores, and fill it in for `docker run --env-file .env`.\n".to_owned();
     page.extend(variables.iter().map(|(name, holds)| {

@@ -1,4 +1,4 @@
-//! The files that may keep tools out. Emitting again without one would let those back in.
+//! The files that may keep tools or callers out. Emitting again without one would let those back in.
 
 use std::collections::BTreeMap;
 
@@ -9,7 +9,7 @@ use toolkiln_surface::Prefix;
 
 use crate::{Api, Emitted, Inputs, Manifest};
 
-/// The names of the files that may keep tools out. Emitting again without one would let those back in.
+/// The names of the files that may keep tools or callers out. Emitting again without one would let those back in.
 #[derive(Clone, Debug, Default, Serialize, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
 pub struct Restrictions {
@@ -20,11 +20,16 @@ pub struct Restrictions {
     pub overlays: BTreeMap<Prefix, String>,
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub config: Option<String>,
+    /// The file of a team that asks callers for a key or a token. It may be the config.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub team: Option<String>,
 }
 
 impl Inputs {
     pub(crate) fn restrictions(&self) -> Restrictions {
-        let mut all = Restrictions { config: self.config.clone(), ..Restrictions::default() };
+        let team = self.team_file.clone().or(self.config.clone());
+        let team = team.filter(|_| self.team.authenticates());
+        let mut all = Restrictions { config: self.config.clone(), team, ..Restrictions::default() };
         for Api { prefix, overlay, .. } in &self.apis {
             match prefix {
                 None => all.overlay.clone_from(overlay),
@@ -35,7 +40,7 @@ impl Inputs {
     }
 
     pub(crate) fn refuse_dropped(&self, earlier: &Manifest) -> Result<(), Diagnostic> {
-        let Restrictions { overlay, overlays, config } = &earlier.emitted_with;
+        let Restrictions { overlay, overlays, config, team } = &earlier.emitted_with;
         let remedy = |kind| format!("add --{kind} as the project's README shows");
         if let Some(name) = overlay.as_ref().filter(|_| self.lost_overlay(None, earlier)) {
             return Err(dropped(&format!("overlay `{name}`"), &remedy("overlay"), "overlay"));
@@ -50,12 +55,17 @@ impl Inputs {
                 &format!("overlays.{prefix}"),
             ));
         }
-        match (config, &self.config) {
-            (Some(name), None) => {
-                Err(dropped(&format!("config `{name}`"), &remedy("config"), "config"))
-            }
-            _ => Ok(()),
+        if let (Some(name), None) = (config, &self.config) {
+            return Err(dropped(&format!("config `{name}`"), &remedy("config"), "config"));
         }
+        let Some(name) = team else { return Ok(()) };
+        // A config's own team would take the place of a forgotten flag's, with other roles.
+        let remedy = match team != config && self.team_file.is_none() {
+            true => remedy("team"),
+            false if self.team.authenticates() => return Ok(()),
+            false => "give the team `api_keys` or `oauth`".to_owned(),
+        };
+        Err(dropped(&format!("team in `{name}`"), &remedy, "team"))
     }
 
     /// If no API has this prefix any more, each new one may be the same API under another.

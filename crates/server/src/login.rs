@@ -84,6 +84,18 @@ impl Out {
         )
     }
 
+    fn check_mount(&self, apis: &[Mounted]) -> Result<(), Diagnostic> {
+        let known: Vec<_> = apis.iter().flat_map(|api| &api.prefix).map(|it| it.as_str()).collect();
+        let Some(name) = self.mount.as_deref().filter(|name| !known.contains(name)) else {
+            return Ok(());
+        };
+        let help = match known.is_empty() {
+            true => "this server has one API, so leave --mount out".to_owned(),
+            false => format!("the mounts are `{}`", known.join("`, `")),
+        };
+        Err(Diagnostic::error("usage::login", format!("there is no mount `{name}`")).help(help))
+    }
+
     fn each(
         &self,
         apis: &[Mounted],
@@ -93,6 +105,7 @@ impl Out {
         let is_meant = |wanted: &Option<String>, name: Option<&str>| {
             wanted.is_none() || wanted.as_deref() == name
         };
+        self.check_mount(apis)?;
         let mut logins = Vec::new();
         for api in apis {
             let prefix = api.prefix.as_ref().map(|prefix| prefix.as_str());

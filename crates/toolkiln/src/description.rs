@@ -65,7 +65,7 @@ fn spec_at(given: &Path) -> Result<Spec<'_>, Diagnostic> {
     let (what, help) = match toolkiln_emit::is_project(given) {
         true => (
             "an emitted project, which holds no description",
-            "name the description that it was emitted from, as its README does; only `serve` and `client` take a project",
+            "name the description that it was emitted from, as its README does; only `serve`, `client`, `login` and `logout` take a project",
         ),
         false => ("a folder", "name the OpenAPI, Swagger or WSDL file in it"),
     };

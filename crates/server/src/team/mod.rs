@@ -57,7 +57,8 @@ impl Team {
         document.and_then(|it| it.deserialize("team::invalid")).map_err(Diagnostic::without_secrets)
     }
 
-    pub(crate) fn authenticates(&self) -> bool {
+    /// Whether a caller needs a key or a token.
+    pub fn authenticates(&self) -> bool {
         !self.api_keys.is_empty() || self.oauth.is_some()
     }
 

@@ -65,7 +65,9 @@ impl Serve {
         let (apis, team) = self.read(&mut Watched::default(), keep)?;
         team.check()?;
         let (layout, config) = (self.surface.unwrap_or_default(), self.source.config.as_deref());
-        let inputs = Inputs { apis, layout, team, config: config.map(file_name), command: None };
+        let team_file = self.listening.team.as_deref().map(file_name);
+        let inputs =
+            Inputs { apis, layout, team, team_file, config: config.map(file_name), command: None };
         emit::write(inputs, folder)
     }
 

@@ -140,3 +140,36 @@ fn a_command_that_needs_a_description_says_what_a_folder_is() {
     }
     run(&project, "inspect out/src").exits(2).says("`out/src` is a folder");
 }
+
+#[test]
+fn a_team_is_not_dropped_by_emitting_again() {
+    let project = Project::new(&notes());
+    let team = crate::support::site::team(&[("bot", "reader")]);
+    project.write("team.yaml", team.to_string());
+    project.write("config.yaml", "{}");
+    project.ok("serve --out out --team team.yaml");
+    let before = project.files("out");
+    project.run("serve --out out").exits(2).says("emit::dropped").says("add --team");
+    project.write("config.yaml", json!({"team": team}).to_string());
+    project.run("serve --out out").exits(2).says("the team in `team.yaml`");
+    project.write("team.yaml", "{}");
+    project.run("serve --out out --team team.yaml").exits(2).says("`api_keys`");
+    assert_eq!(project.files("out"), before);
+
+    edit_manifest(&project, |manifest| manifest["emitted_with"]["team"] = Value::Null);
+    project.ok("serve --out out");
+    project.ok("serve --out out");
+    project.write("config.yaml", "{}");
+    project.run("serve --out out").exits(2).says("the team in `config.yaml`");
+}
+
+#[test]
+fn a_project_that_an_emit_left_unfinished_says_so() {
+    let project = Project::new(&notes());
+    for path in ["compiled/surface.json", "src/custom.rs", "toolkiln.project.json"] {
+        project.ok("serve --out out");
+        project.write("out/.toolkiln-staged", "");
+        std::fs::remove_file(project.path(&format!("out/{path}"))).unwrap();
+        run(&project, "serve out").exits(2).says("interrupted").says("emit again");
+    }
+}

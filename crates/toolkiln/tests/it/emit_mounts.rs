@@ -93,6 +93,8 @@ fn its_pages_and_a_clients_entry_name_every_mount_and_variable() {
     assert!(readme.contains("| `memo_` | Test | 2 |") && readme.contains("| `crm_` |"), "{readme}");
     assert!(readme.contains("api.call(\"crm_") && !readme.contains("--base-url"), "{readme}");
     assert!(files["tests/tools/each.rs"].contains("\"memo_delete_note\","));
+    assert!(files[".env.example"].contains("# for the mount `crm`: "));
+    run(&project, "call out it").exits(2).says("`login` and `logout` take a project");
     for source in ["out", "--config all.yaml"] {
         let entry = run(&project, &format!("client claude-code {source}")).exits(0).json();
         for variable in ["CRM_TOKEN", "TOOLKILN_TEST_TOKEN"] {
@@ -111,6 +113,7 @@ fn a_running_project_follows_an_emit_that_changes_its_mounts() {
     let mut client = Client::start(project.bare("serve out"), Era::Modern, Person::Absent);
     assert!(client.tool_names().iter().any(|name| name.starts_with("crm_")));
     project.write("all.yaml", "mounts: {pad: memo/config.yaml}");
+    edit(&project, "out/toolkiln.project.json", |it| it["emitted_with"]["team"] = Value::Null);
     run(&project, EMIT).exits(0).says("emitted crm-memo-mcp");
     assert_eq!(client.tool_names(), ["pad_list_notes", "pad_create_note", "read_result"]);
     let compiled: Vec<_> = project.files("out/compiled").into_keys().collect();
@@ -132,6 +135,7 @@ fn a_mounts_overlay_is_not_dropped_under_its_own_prefix_or_another() {
     run(&project, "serve --config memo/config.yaml --out out").exits(2).says("for the mount");
     assert_eq!(project.files("out"), before);
     edit(&project, "out/toolkiln.project.json", |manifest| {
+        manifest["emitted_with"]["team"] = Value::Null;
         manifest["emitted_with"]["overlays"].as_object_mut().unwrap().remove("memo");
     });
     run(&project, EMIT).exits(0);
@@ -149,11 +153,19 @@ fn each_mount_has_its_own_login() {
     }
     it.project.write("all.yaml", "mounts: {one: one.yaml, two: two.yaml}");
     run(&it.project, EMIT).exits(0);
-    run(&it.project, "login out --device --mount three").exits(2).says("in the mount `three`");
+    run(&it.project, "login out --device --mount three")
+        .exits(2)
+        .says("no mount `three`")
+        .says("`one`, `two`");
+    for source in ["out", "--config all.yaml"] {
+        run(&it.project, &format!("client cursor {source}")).exits(0).says("`toolkiln login`");
+    }
     run(&it.project, "login --config all.yaml --device").exits(0);
     run(&it.project, "logout out --mount one").exits(0).says("one: Logged out");
     let mut client = Client::start(it.project.bare("serve out"), Era::Legacy, Person::Absent);
-    assert_eq!(client.call("one_list_notes", json!({}))["error"], "missing_credential");
+    let refusal = client.call("one_list_notes", json!({}));
+    assert_eq!(refusal["error"], "missing_credential");
+    assert!(refusal["message"].as_str().unwrap().contains("the mount `one`"), "{refusal}");
     client.call("two_list_notes", json!({}));
     assert_eq!(it.shown(), ["Bearer access-2"]);
 }

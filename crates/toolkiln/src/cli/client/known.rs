@@ -124,6 +124,10 @@ impl Client {
             });
             lines.extend(launch.variables.iter().map(|(name, holds)| format!("  {name}: {holds}")));
         }
+        if launch.needs_login {
+            let login = "Calls need a login. Run `toolkiln login` once, with the same config or project, unless you have.";
+            lines.extend([String::new(), login.to_owned()]);
+        }
         lines.push(String::new());
         let why = match self {
             _ if launch.always_queues => "The config says `confirmation: operator`".to_owned(),

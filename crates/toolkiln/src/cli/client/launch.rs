@@ -8,6 +8,7 @@ use clap::Args;
 use toolkiln::base::Diagnostic;
 use toolkiln::config::{Config, Confirmation, HeaderSource};
 use toolkiln::emit::{Emitted, server_name};
+use toolkiln::runtime::{Grant, OauthClient};
 use toolkiln::server::{LayoutChoice, Watched};
 use toolkiln::{Project, state_dir};
 
@@ -45,6 +46,8 @@ pub(super) struct Launch {
     pub(super) settings: BTreeMap<String, String>,
     /// Whether calls are queued even for a client that could ask.
     pub(super) always_queues: bool,
+    /// Whether an API's OAuth provider wants a person to sign in.
+    pub(super) needs_login: bool,
 }
 
 impl Launch {
@@ -86,6 +89,10 @@ impl Launch {
             variables,
             settings: shared_state()?,
             always_queues: apis.iter().any(queues),
+            needs_login: !running.mock
+                && apis.iter().any(|api| {
+                    has_login(&api.project.config.settings(state_dir(), String::new()).oauth)
+                }),
         })
     }
 
@@ -107,8 +114,13 @@ impl Launch {
             variables: if running.mock { BTreeMap::new() } else { project.manifest.variables },
             settings: shared_state()?,
             always_queues: apis.iter().any(|api| api.deployed.operator_confirms),
+            needs_login: !running.mock && apis.iter().any(|api| has_login(&api.deployed.oauth)),
         })
     }
+}
+
+fn has_login(clients: &[OauthClient]) -> bool {
+    clients.iter().any(|client| matches!(client.grant, Grant::Login))
 }
 
 /// What `cargo build --release` makes of a project. Only that runs the owner's code.
