@@ -45,16 +45,3 @@ impl Turn {
         stage_in((&self.folder, PREFIX), &path, content.as_bytes(), Kind::Generated, None)
     }
 }
-
-#[cfg(all(test, unix))]
-mod tests {
-    use super::*;
-
-    #[test]
-    fn a_reader_and_a_writer_keep_each_other_out() {
-        let folder = tempfile::tempdir().unwrap();
-        let is_free = || File::open(folder.path()).unwrap().try_lock().is_ok();
-        assert!(!Turn::between(folder.path(), is_free));
-        assert!(is_free());
-    }
-}

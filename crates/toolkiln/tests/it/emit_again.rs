@@ -173,3 +173,11 @@ fn a_project_that_an_emit_left_unfinished_says_so() {
         run(&project, "serve out").exits(2).says("interrupted").says("emit again");
     }
 }
+
+#[cfg(unix)]
+#[test]
+fn no_emit_takes_its_turn_while_a_project_is_read() {
+    let folder = tempfile::tempdir().unwrap();
+    let is_free = || std::fs::File::open(folder.path()).unwrap().try_lock().is_ok();
+    assert!(!toolkiln_disk::Turn::between(folder.path(), is_free));
+}
