@@ -10,6 +10,7 @@ pub mod layout;
 pub mod markdown;
 mod name;
 mod operation;
+pub mod packing;
 pub mod parallel;
 pub mod pin;
 pub mod prose;

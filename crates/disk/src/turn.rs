@@ -27,6 +27,12 @@ impl Turn {
         Self { folder: folder.to_owned(), _lock: lock }
     }
 
+    /// Runs `read` while nobody has a turn at `folder`, so that it sees no half of a writer's work.
+    pub fn between<T>(folder: &Path, read: impl FnOnce() -> T) -> T {
+        let _lock = File::open(folder).ok().filter(|folder| folder.lock_shared().is_ok());
+        read()
+    }
+
     /// Gets ready to replace a person's file in the folder, whose permissions stay.
     pub fn stage(&self, path: &Path, content: &str) -> Result<Staged, Diagnostic> {
         stage_persons((&self.folder, PREFIX), path, content)
