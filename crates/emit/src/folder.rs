@@ -123,7 +123,7 @@ impl Manifest {
 impl Inputs {
     /// Writes the project, or else nothing: no file that somebody else made or edited is replaced.
     pub fn write_to(self, folder: &Path) -> Result<Written, Diagnostic> {
-        let turn = Turn::take(folder);
+        let turn = Turn::take_making(folder);
         let earlier = Manifest::of(folder)?;
         match &earlier {
             Some(earlier) => self.refuse_dropped(earlier)?,

@@ -181,3 +181,44 @@ fn no_emit_takes_its_turn_while_a_project_is_read() {
     let is_free = || std::fs::File::open(folder.path()).unwrap().try_lock().is_ok();
     assert!(!toolkiln_disk::Turn::between(folder.path(), is_free));
 }
+
+#[cfg(unix)]
+#[test]
+fn a_new_folder_is_locked_and_stays_only_with_something_in_it() {
+    use std::fs::{self, File};
+
+    use toolkiln_disk::Turn;
+
+    let root = tempfile::tempdir().unwrap();
+    let folder = root.path().join("a/b");
+    let first = Turn::take_making(&folder);
+    assert!(File::open(&folder).unwrap().try_lock().is_err());
+    drop(first);
+    assert_eq!(fs::read_dir(root.path()).unwrap().count(), 0);
+
+    let first = Turn::take_making(&folder);
+    std::thread::scope(|scope| {
+        scope.spawn(|| {
+            let second = Turn::take_making(&folder);
+            assert!(File::open(&folder).unwrap().try_lock().is_err());
+            second.stage_generated("file", "text").unwrap().commit().unwrap();
+        });
+        drop(first);
+    });
+    assert!(folder.join("file").is_file());
+}
+
+#[test]
+fn first_emits_at_once_leave_a_whole_project() {
+    let project = Project::new(&notes());
+    for folder in ["a/out", "b/out", "c/out"] {
+        std::thread::scope(|scope| {
+            for layout in ["flat", "search", "flat", "search"] {
+                let project = &project;
+                scope
+                    .spawn(move || project.ok(&format!("serve --out {folder} --surface {layout}")));
+            }
+        });
+        project.ok(&format!("serve --out {folder}"));
+    }
+}

@@ -55,7 +55,7 @@ fn an_emit_changes_nothing() {
     let emit = |blocks| Ran::of(&mut within(blocks, &project.command("serve --out out")));
     for blocks in [0, 64] {
         emit(blocks).exits(2).says("cannot write");
-        assert!(project.files("out").is_empty());
+        assert!(!project.path("out").exists());
     }
     project.ok("serve --out out");
     let before = project.files("out");
