@@ -8,6 +8,7 @@ mod handler;
 mod layout;
 mod menu;
 mod message;
+mod open_ids;
 mod own;
 mod rank;
 mod resources;
@@ -19,6 +20,7 @@ pub use handler::Handler;
 pub use layout::{Layout, MAX_LISTED_TOOLS};
 pub use menu::{Access, Guest, Menu, Mounted, Standing};
 pub use message::{Garbled, read_message, reused_id};
+pub use open_ids::OpenIds;
 pub use own::{Finder, example_of};
 pub use stdio::{ServeError, serve_stdio};
 

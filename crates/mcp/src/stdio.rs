@@ -6,10 +6,7 @@
 use std::io;
 use std::sync::Arc;
 
-use foldhash::HashSet;
-use rmcp::model::{
-    ClientJsonRpcMessage, ClientNotification, JsonRpcMessage, RequestId, ServerJsonRpcMessage,
-};
+use rmcp::model::{ClientJsonRpcMessage, JsonRpcMessage, ServerJsonRpcMessage};
 use rmcp::service::ServerInitializeError;
 use rmcp::transport::async_rw::AsyncRwTransport;
 use rmcp::transport::{StdioReader, StdioWriter, Transport, stdio_pipes};
@@ -18,8 +15,8 @@ use tokio::io::{AsyncBufReadExt, AsyncReadExt, BufReader, Empty};
 use tokio::sync::Notify;
 use tokio::task::JoinHandle;
 
-use crate::Handler;
 use crate::message::{Garbled, Kind, read_message, reused_id};
+use crate::{Handler, OpenIds};
 
 const MAX_LINE_BYTES: usize = 16 << 20;
 /// What is kept of the buffer after a long line.
@@ -114,8 +111,7 @@ struct Stdio {
     unheard: Arc<Notify>,
     /// A refusal on its way out. The next line waits for it, so that refusals cannot pile up.
     refusing: Option<JoinHandle<io::Result<()>>>,
-    /// The client's requests that have no answer yet.
-    open: HashSet<RequestId>,
+    open: OpenIds,
     has_asked: bool,
 }
 
@@ -127,7 +123,7 @@ impl Stdio {
             output: AsyncRwTransport::new(tokio::io::empty(), output),
             unheard: Arc::default(),
             refusing: None,
-            open: HashSet::default(),
+            open: OpenIds::default(),
             has_asked: false,
         }
     }
@@ -136,20 +132,17 @@ impl Stdio {
         self.refusing = Some(tokio::spawn(self.output.send(reply)));
     }
 
-    fn admits(&mut self, message: &ClientJsonRpcMessage) -> bool {
+    fn admits(&mut self, message: &mut ClientJsonRpcMessage) -> bool {
         match message {
-            JsonRpcMessage::Request(request) if !self.open.insert(request.id.clone()) => {
-                // With the id, this would pass for the first one's answer.
-                self.refuse(ServerJsonRpcMessage::error(reused_id(&request.id), None));
-                false
-            }
-            JsonRpcMessage::Request(_) => true,
-            JsonRpcMessage::Notification(told) => {
-                if let ClientNotification::CancelledNotification(it) = &told.notification {
-                    it.params.request_id.iter().for_each(|id| _ = self.open.remove(id));
+            JsonRpcMessage::Request(request) => {
+                let is_free = self.open.claim(request);
+                if !is_free {
+                    // With the id, this would pass for the first one's answer.
+                    self.refuse(ServerJsonRpcMessage::error(reused_id(&request.id), None));
                 }
-                true
+                is_free
             }
+            JsonRpcMessage::Notification(_) => true,
             // Before the first request, rmcp would end the server over a stray answer.
             JsonRpcMessage::Response(_) | JsonRpcMessage::Error(_) => self.has_asked,
         }
@@ -165,8 +158,8 @@ impl Transport<RoleServer> for Stdio {
     ) -> impl Future<Output = io::Result<()>> + Send + 'static {
         match &message {
             JsonRpcMessage::Request(_) => self.has_asked = true,
-            JsonRpcMessage::Response(it) => _ = self.open.remove(&it.id),
-            JsonRpcMessage::Error(it) => it.id.iter().for_each(|id| _ = self.open.remove(id)),
+            JsonRpcMessage::Response(it) => self.open.answered(&it.id),
+            JsonRpcMessage::Error(it) => it.id.iter().for_each(|id| self.open.answered(id)),
             JsonRpcMessage::Notification(_) => {}
         }
         let (sent, unheard) = (self.output.send(message), self.unheard.clone());
@@ -186,7 +179,7 @@ impl Transport<RoleServer> for Stdio {
                 () = self.unheard.notified() => return None,
                 read = self.lines.next() => read?,
             };
-            let message = match read.map_err(|garbled| *garbled) {
+            let mut message = match read.map_err(|garbled| *garbled) {
                 Ok(message) => message,
                 // Whoever waits for it is told that it failed.
                 Err(Garbled { kind: Kind::Answer(id), error }) => {
@@ -199,7 +192,7 @@ impl Transport<RoleServer> for Stdio {
                     continue;
                 }
             };
-            if self.admits(&message) {
+            if self.admits(&mut message) {
                 return Some(message);
             }
         }

@@ -1,6 +1,6 @@
 //! The sessions of the legacy protocol, with bounds on what they hold.
 
-use std::collections::{HashSet, VecDeque};
+use std::collections::VecDeque;
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 use std::time::Duration;
 
@@ -13,7 +13,7 @@ use rmcp::transport::streamable_http_server::{SessionId, SessionManager};
 use tokio::sync::mpsc::{self, Sender};
 use tokio_stream::Stream;
 use tokio_stream::wrappers::ReceiverStream;
-use toolkiln_mcp::reused_id;
+use toolkiln_mcp::{OpenIds, reused_id};
 use toolkiln_runtime::Keyed;
 
 const SESSION_IDLE: Duration = Duration::from_secs(3600);
@@ -22,7 +22,7 @@ const RESUMABLE_FOR: Duration = Duration::from_secs(30);
 /// Of the replies that a connection took whole, a session holds only the latest. They may still
 /// have been lost on the way.
 const KEPT_WHEN_TAKEN: usize = 8;
-/// For one caller. Past it the oldest session ends, and its client opens another.
+/// For one caller. Past it a session ends, and its client opens another.
 const MAX_SESSIONS: usize = 256;
 
 /// Each caller's, kept apart so that an id means nothing to another caller.
@@ -37,45 +37,36 @@ impl Sessions {
 
 pub(super) struct Owned {
     local: LocalSessionManager,
-    /// Oldest first.
+    /// The one that was used last is at the back.
     open: Mutex<VecDeque<(SessionId, Arc<Requests>)>>,
 }
 
 /// One session's.
 #[derive(Default)]
 struct Requests {
-    unanswered: Mutex<HashSet<RequestId>>,
+    unanswered: Mutex<OpenIds>,
     /// The streams whose replies a connection took, oldest first.
     taken: Mutex<VecDeque<u64>>,
 }
 
-/// A request's hold on its id.
-struct Claim(Arc<Requests>, RequestId);
-
-impl Claim {
-    fn of(requests: &Arc<Requests>, id: &RequestId) -> Option<Self> {
-        let is_free = lock(&requests.unanswered).insert(id.clone());
-        is_free.then(|| Self(requests.clone(), id.clone()))
-    }
-
-    /// Holds the id until the reply, also if the connection is lost before.
-    async fn relay(self, mut events: StreamableHttpMessageReceiver, to: Sender<ServerSseMessage>) {
+impl Requests {
+    /// Holds `id` until the reply, also if the connection is lost before.
+    async fn relay(
+        self: Arc<Self>,
+        id: RequestId,
+        mut events: StreamableHttpMessageReceiver,
+        to: Sender<ServerSseMessage>,
+    ) {
         while let Some(event) = events.inner.recv().await {
             if let Some(JsonRpcMessage::Response(_) | JsonRpcMessage::Error(_)) =
                 event.message.as_deref()
             {
-                lock(&self.0.taken).extend(events.http_request_id.filter(|_| !to.is_closed()));
-                drop(self);
+                lock(&self.taken).extend(events.http_request_id.filter(|_| !to.is_closed()));
+                lock(&self.unanswered).answered(&id);
                 return drop(to.send(event).await);
             }
             let _ = to.send(event).await;
         }
-    }
-}
-
-impl Drop for Claim {
-    fn drop(&mut self) {
-        lock(&self.0.unanswered).remove(&self.1);
     }
 }
 
@@ -96,6 +87,27 @@ impl Owned {
         local.session_config.completed_cache_ttl = RESUMABLE_FOR;
         Self { local, open: Mutex::default() }
     }
+
+    /// Moves a session to the back.
+    fn used(&self, id: &SessionId) -> Option<Arc<Requests>> {
+        let mut open = lock(&self.open);
+        let at = open.iter().rposition(|(open, _)| open == id)?;
+        let (id, requests) = open.remove(at)?;
+        open.push_back((id, requests.clone()));
+        Some(requests)
+    }
+
+    /// Adds a session, and gives the one that must end for it: the longest unused, of those with
+    /// no unanswered request if there are any.
+    fn add(&self, id: SessionId) -> Option<SessionId> {
+        let mut open = lock(&self.open);
+        let ended = (open.len() >= MAX_SESSIONS).then(|| {
+            let idle = open.iter().position(|(_, it)| lock(&it.unanswered).is_idle());
+            open.remove(idle.unwrap_or_default())
+        });
+        open.push_back((id, Arc::default()));
+        ended.flatten().map(|(id, _)| id)
+    }
 }
 
 impl SessionManager for Owned {
@@ -104,9 +116,8 @@ impl SessionManager for Owned {
 
     async fn create_session(&self) -> Result<(SessionId, Self::Transport), Self::Error> {
         let (id, transport) = self.local.create_session().await?;
-        lock(&self.open).push_back((id.clone(), Arc::default()));
-        while let Some((oldest, _)) = excess(&self.open, MAX_SESSIONS) {
-            let _ = self.local.close_session(&oldest).await;
+        if let Some(ended) = self.add(id.clone()) {
+            let _ = self.local.close_session(&ended).await;
         }
         Ok((id, transport))
     }
@@ -119,28 +130,29 @@ impl SessionManager for Owned {
     async fn create_stream(
         &self,
         id: &SessionId,
-        message: ClientJsonRpcMessage,
+        mut message: ClientJsonRpcMessage,
     ) -> Result<impl Stream<Item = ServerSseMessage> + Send + Sync + 'static, Self::Error> {
-        let requests = lock(&self.open).iter().find(|(open, _)| open == id).map(|it| it.1.clone());
+        let requests = self.used(id);
         let session = self.local.sessions.read().await.get(id).cloned();
         let gone = || LocalSessionManagerError::SessionNotFound(id.clone());
         let (session, requests) = session.zip(requests).ok_or_else(gone)?;
         let (to, stream) = mpsc::channel(2);
         // Only a request has a stream.
-        let JsonRpcMessage::Request(request) = &message else {
+        let JsonRpcMessage::Request(request) = &mut message else {
             return Ok(ReceiverStream::new(stream));
         };
-        let Some(claim) = Claim::of(&requests, &request.id) else {
-            let refusal = JsonRpcMessage::error(reused_id(&request.id), Some(request.id.clone()));
+        let request_id = request.id.clone();
+        if !lock(&requests.unanswered).claim(request) {
+            let refusal = JsonRpcMessage::error(reused_id(&request_id), Some(request_id));
             let _ = to.try_send(ServerSseMessage::from_message(refusal));
             return Ok(ReceiverStream::new(stream));
-        };
+        }
         while let Some(oldest) = excess(&requests.taken, KEPT_WHEN_TAKEN) {
             session.close_request_wise_channel(oldest).await?;
         }
         let events = session.establish_request_wise_channel().await?;
         session.push_message(message, events.http_request_id).await?;
-        tokio::spawn(claim.relay(events, to));
+        tokio::spawn(requests.relay(request_id, events, to));
         Ok(ReceiverStream::new(stream))
     }
 
@@ -165,6 +177,7 @@ impl SessionManager for Owned {
         id: &SessionId,
         message: ClientJsonRpcMessage,
     ) -> Result<(), Self::Error> {
+        self.used(id);
         self.local.accept_message(id, message).await
     }
 
@@ -172,6 +185,7 @@ impl SessionManager for Owned {
         &self,
         id: &SessionId,
     ) -> Result<impl Stream<Item = ServerSseMessage> + Send + Sync + 'static, Self::Error> {
+        self.used(id);
         self.local.create_standalone_stream(id).await
     }
 
@@ -180,6 +194,7 @@ impl SessionManager for Owned {
         id: &SessionId,
         last_event_id: String,
     ) -> Result<impl Stream<Item = ServerSseMessage> + Send + Sync + 'static, Self::Error> {
+        self.used(id);
         self.local.resume(id, last_event_id).await
     }
 }

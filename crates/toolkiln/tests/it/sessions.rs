@@ -25,8 +25,7 @@ fn a_client_that_loses_its_connection_during_a_write_gets_the_reply_when_it_is_b
     let (project, api) = (shared_notes(json!({})), Upstream::new(vec![Reply::After(2)]));
     let site = Site::of(&project, &api, "");
     let caller = site.caller("anyone").legacy();
-    let params = json!({"name": "create_note", "arguments": {"body": {}}});
-    let write = json!({"id": 99, "method": "tools/call", "params": params});
+    let write = write_as(99);
     let mut lost = caller.send(write.clone());
     let event_id = first_event_id(&mut lost);
     api.wait_for(1);
@@ -53,7 +52,7 @@ fn only_the_latest_replies_that_were_delivered_are_held() {
 }
 
 #[test]
-fn a_callers_oldest_session_gives_way_and_a_closed_one_frees_its_place() {
+fn a_callers_longest_unused_session_gives_way_and_a_closed_one_frees_its_place() {
     let (project, api) = (shared_notes(json!({})), Upstream::ok());
     let site = Site::of(&project, &api, "");
     let open = || site.caller("anyone").legacy();
@@ -62,7 +61,58 @@ fn a_callers_oldest_session_gives_way_and_a_closed_one_frees_its_place() {
     open();
     assert_eq!([0, 9].map(|at| status(all[at].listing())), [200, 404]);
     open();
-    assert_eq!([0, 1].map(|at| status(all[at].listing())), [404, 200]);
+    assert_eq!([0, 1].map(|at| status(all[at].listing())), [200, 404]);
+}
+
+fn write_as(id: u32) -> Value {
+    let params = json!({"name": "create_note", "arguments": {"body": {}}});
+    json!({"id": id, "method": "tools/call", "params": params})
+}
+
+#[test]
+fn a_session_that_waits_for_a_reply_outlasts_idle_ones() {
+    let (project, api) = (shared_notes(json!({})), Upstream::new(vec![Reply::After(2)]));
+    let site = Site::of(&project, &api, "");
+    let open = || site.caller("anyone").legacy();
+    let waiting = open().send(write_as(99));
+    api.wait_for(1);
+    let others: Vec<_> = (0..256).map(|_| open()).collect();
+    release(&api);
+    assert_eq!(outcome(messages(waiting).next().unwrap())["status"], 200);
+    assert_eq!(status(others[0].listing()), 404);
+}
+
+#[test]
+fn the_id_of_a_cancelled_write_is_taken_until_the_write_ends() {
+    let cancel = json!({"method": "notifications/cancelled", "params": {"requestId": 99}});
+    let ping = json!({"id": 99, "method": "ping"});
+    let assert_freed = |api: &Upstream, ask: &mut dyn FnMut() -> Value| {
+        assert_eq!(ask()["error"]["code"], -32600);
+        release(api);
+        let mut replies = (0..1200).map(|_| {
+            std::thread::sleep(std::time::Duration::from_millis(50));
+            ask()
+        });
+        assert_eq!(replies.find_map(|it| it.get("result").cloned()), Some(json!({})));
+    };
+    let (project, api) = (shared_notes(json!({})), Upstream::new(vec![Reply::After(2)]));
+    let mut client = project.serve(&api);
+    client.send(write_as(99));
+    api.wait_for(1);
+    client.send(cancel.clone());
+    assert_freed(&api, &mut || {
+        client.send(ping.clone());
+        client.receive()
+    });
+
+    let api = Upstream::new(vec![Reply::After(2)]);
+    let site = Site::of(&project, &api, "");
+    let caller = site.caller("anyone").legacy();
+    let waiting = caller.send(write_as(99));
+    api.wait_for(1);
+    caller.send(cancel);
+    assert_eq!(messages(waiting).count(), 0);
+    assert_freed(&api, &mut || messages(caller.send(ping.clone())).next().unwrap());
 }
 
 #[test]
