@@ -2,6 +2,7 @@
 
 use serde_json::{Value, json};
 
+use crate::OperationKey;
 use crate::secret::{self, MASK};
 
 /// [`MASK`] as the content of a file.
@@ -10,6 +11,15 @@ const MASK_IN_BASE64: &str = "W2NyZWRlbnRpYWxd";
 fn is_under_secret_name(path: &[impl AsRef<str>]) -> bool {
     path.iter().any(|name| secret::is_secret_name(name.as_ref()))
         || path.last().is_some_and(|name| secret::is_secret_argument(name.as_ref()))
+}
+
+/// Whether `path` is a bare `key` or `sid` in the URL path of `operation`, where it says which record.
+pub fn is_record_id(operation: &OperationKey, path: &[impl AsRef<str>]) -> bool {
+    let [name] = path else { return false };
+    let (name, route) = (name.as_ref(), operation.as_str().split('?').next().unwrap_or_default());
+    let mut placeholders = route.split('{').skip(1).filter_map(|it| it.split(['}', '+']).next());
+    ["key", "sid"].iter().any(|id| id.eq_ignore_ascii_case(name))
+        && placeholders.any(|it| it == name)
 }
 
 /// `value`, which is pinned at `path`, as a person or a model may be shown it.

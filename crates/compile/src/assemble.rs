@@ -1,8 +1,9 @@
 //! Builds the surface from the gate's verdicts.
 
+use foldhash::HashSet;
 use toolkiln_base::wire::soap::SoapPart;
 use toolkiln_base::wire::{Binding, Location, Method, Placement, Route, Template};
-use toolkiln_base::{Risk, Status, Version, parallel, prose, secret, text, words};
+use toolkiln_base::{Risk, Status, Version, parallel, pin, prose, secret, text, words};
 use toolkiln_ir::Operation;
 use toolkiln_overlay::Edit;
 
@@ -53,11 +54,17 @@ fn of_places(compilation: &Compilation<'_>, runnable: &[usize]) -> Surface {
             || verdict.risk != Risk::Read
             || compilation.decisions.edit(&verdict.operation).and_then(Edit::substance).is_some()
     });
+    // A redirect is followed only with a safe method, and a path value keeps its own tool's.
+    let routes = runnable.iter().filter_map(|at| api.operations[*at].binding.value.route());
+    let with_values = routes.filter(|route| route.path.placeholders().next().is_some());
+    let methods: HashSet<_> = with_values.map(|route| route.method.as_str()).collect();
+    let is_in_reach =
+        |route: &&Route| route.method.is_safe() || methods.contains(route.method.as_str());
     let closed = guarded.clone().filter_map(|(operation, _)| {
-        let route = operation.binding.value.route().filter(|route| route.method.is_safe())?;
+        let route = operation.binding.value.route().filter(is_in_reach)?;
         let base_url = compilation.options.deployment.base_url.clone();
         let server = base_url.or_else(|| gate::usable(operation.server.as_ref()));
-        Closed::of(route, server.as_ref(), operation.inputs.iter().map(|it| &it.placement))
+        Some(Closed::of(route, server.as_ref(), operation.inputs.iter().map(|it| &it.placement)))
     });
     let ((inputs, secrets), (shadows, closed)) = parallel::join(
         crate::is_large(api) && !runnable.is_empty(),
@@ -256,8 +263,12 @@ impl Assembler<'_> {
                 path: vec![name.to_string()],
                 pinned: Some(value.clone()?),
                 variable: None,
+                is_record_id: false,
             })
         }));
+        for guard in guards.iter_mut().filter(|it| it.pinned.is_some() && it.variable.is_none()) {
+            guard.is_record_id = pin::is_record_id(&tool.operation, &guard.path);
+        }
         tool.guards = guards;
     }
 }

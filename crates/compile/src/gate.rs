@@ -255,10 +255,9 @@ impl<'a> Gate<'a> {
         let is_new = !self.trusted_origins.contains(server.origin());
         (is_new
             && (has_credential()
-                || self
-                    .decisions
-                    .edit(&tool.operation)
-                    .is_some_and(|edit| edit.pinned_paths().any(|path| edit.pins_secret(path)))
+                || self.decisions.edit(&tool.operation).is_some_and(|edit| {
+                    edit.pinned_paths().any(|path| edit.pins_secret(&tool.operation, path))
+                })
                 || deployment.client_certificate
                 || deployment
                     .headers

@@ -89,7 +89,9 @@ pub(crate) fn fault(
     };
     let pins = edit.pin.iter().map(|(path, value)| {
         let fits = accepts(&pinnable(path)?, value).then_some(());
-        fits.ok_or_else(|| format!("`{path}` cannot be {}", Edit::shown_pin(path, value)))
+        fits.ok_or_else(|| {
+            format!("`{path}` cannot be {}", Edit::shown_pin(&tool.operation, path, value))
+        })
     });
     let variables = edit.pin_env.iter().map(|(path, name)| match pinnable(path)? {
         _ if edit.pin.contains_key(path) => Err(format!("`{path}` is pinned twice")),
@@ -206,6 +208,7 @@ pub(crate) fn apply(edit: &Edit, arguments: &mut [Argument], graph: &mut Graph) 
             path: steps.into_iter().map(str::to_owned).collect(),
             pinned,
             variable,
+            is_record_id: false,
         });
     }
     guards

@@ -3,6 +3,7 @@
 use std::path::PathBuf;
 use std::sync::{Arc, Mutex, OnceLock, PoisonError};
 
+use serde_json::{Value, json};
 use toolkiln_base::{Diagnostic, Hasher, OperationKey, Risk, Version, own_tool};
 use toolkiln_compile::Compilation;
 use toolkiln_mcp::{Finder, Layout};
@@ -96,7 +97,8 @@ impl<'a> Bench<'a> {
         let Settings { result_tokens, max_response_bytes, timeout, .. } =
             (self.settings)(PathBuf::new());
         let limits = (result_tokens, max_response_bytes, timeout);
-        let digest = Hasher::default().as_json(&(&*self.surface, is_searched, limits)).finish();
+        let digest =
+            Hasher::default().as_json(&(as_known(&self.surface), is_searched, limits)).finish();
         Arm { is_searched, tools: self.surface.offers().count(), digest }
     }
 
@@ -272,4 +274,16 @@ impl<'a> Bench<'a> {
         let idle = self.surface.tools.iter().filter(|tool| !is_needed(&tool.operation));
         idle.map(|tool| tool.name.to_string()).collect()
     }
+}
+
+/// What an arm's digest covers of `surface`. Studies name arms by it, so the closed routes of
+/// changes, which only refuse a way around the gate, are left out.
+fn as_known(surface: &Surface) -> Value {
+    let mut known = json!(surface);
+    let reads: Vec<_> = surface.closed.iter().filter(|it| it.method.is_safe()).collect();
+    match known.as_object_mut() {
+        Some(members) if reads.is_empty() => _ = members.shift_remove("closed"),
+        _ => known["closed"] = json!(reads),
+    }
+    known
 }

@@ -3,7 +3,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use schemars::JsonSchema;
 use serde::{Deserialize, Deserializer, Serialize};
 use serde_json::{Number, Value};
-use toolkiln_base::{Budget, ToolName, is_default, pin};
+use toolkiln_base::{Budget, OperationKey, ToolName, is_default, pin};
 
 /// A reviewer's changes to one tool. An approval covers them, so changing one withdraws it.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
@@ -54,15 +54,18 @@ impl Edit {
     }
 
     /// Whether what is pinned at `path` is a secret, or holds one.
-    pub fn pins_secret(&self, path: &str) -> bool {
+    pub fn pins_secret(&self, operation: &OperationKey, path: &str) -> bool {
         let steps: Vec<_> = path.split('.').collect();
-        self.pin_env.contains_key(path)
-            || self.pin.get(path).is_some_and(|value| !pin::secrets(&steps, value).is_empty())
+        let holds_secret = |value: &Value| {
+            !pin::is_record_id(operation, &steps) && !pin::secrets(&steps, value).is_empty()
+        };
+        self.pin_env.contains_key(path) || self.pin.get(path).is_some_and(holds_secret)
     }
 
     /// `value` as it may be shown when it is pinned at `path`.
-    pub fn shown_pin(path: &str, value: &Value) -> Value {
-        pin::shown(&path.split('.').collect::<Vec<_>>(), value)
+    pub fn shown_pin(operation: &OperationKey, path: &str, value: &Value) -> Value {
+        let steps: Vec<_> = path.split('.').collect();
+        if pin::is_record_id(operation, &steps) { value.clone() } else { pin::shown(&steps, value) }
     }
 
     /// What an approval covers of it; nothing if that is nothing.

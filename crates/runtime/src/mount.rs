@@ -24,7 +24,7 @@ impl Runtime {
         self.mount.as_ref().map(|mount| &mount.prefix)
     }
 
-    /// The routes that no redirect to `target` may reach: its own, and each mount's on that origin.
+    /// The routes that a request for `target` must keep off: its own, and each mount's on that origin.
     pub(crate) fn closed_at(&self, target: &Url) -> impl Iterator<Item = &Closed> {
         let origin = target.origin();
         let is_there = move |closed: &&Closed| {

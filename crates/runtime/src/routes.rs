@@ -1,9 +1,13 @@
 //! Which operation a URL would reach, as a lenient server routes it.
 
 use percent_encoding::percent_decode_str;
-use toolkiln_surface::Closed;
+use toolkiln_base::wire::Location;
+use toolkiln_surface::{Closed, Tool};
 use url::Url;
 use wildmatch::WildMatch;
+
+/// The operation is not named, since the caller's roles may hide it.
+pub(crate) const ANOTHER_OPERATION: &str = "these arguments spell the path of another operation";
 
 /// A request's method and URL.
 type Aim<'a> = (&'a str, &'a Url);
@@ -12,7 +16,7 @@ fn decoded(text: &str) -> String {
     percent_decode_str(text).decode_utf8_lossy().to_lowercase()
 }
 
-fn segments(path: &str) -> impl Iterator<Item = &str> {
+pub(crate) fn segments(path: &str) -> impl Iterator<Item = &str> {
     path.split('/').filter(|segment| !segment.is_empty())
 }
 
@@ -42,35 +46,82 @@ fn normalized(path: &str) -> String {
     kept.join("/")
 }
 
-fn reaches(closed: &Closed, (method, url): Aim<'_>) -> bool {
+/// Whether `path` has a `..` segment once it is decoded whole.
+pub(crate) fn climbs(path: &str) -> bool {
+    decoded(path).split(['/', '\\']).any(|segment| segment.split(';').next() == Some(".."))
+}
+
+/// Whether `path` has more segments once it is decoded whole.
+pub(crate) fn hides_slash(path: &str) -> bool {
+    let mut codes = path.split('%').skip(1).filter_map(|rest| rest.get(..2));
+    codes.any(|code| code.eq_ignore_ascii_case("2f") || code.eq_ignore_ascii_case("5c"))
+}
+
+fn whole_pattern(closed: &Closed) -> Vec<String> {
+    segments(&closed.base).chain(closed.segments.iter().map(String::as_str)).map(decoded).collect()
+}
+
+/// `plain` is normalized.
+fn has_path(closed: &Closed, plain: &str) -> bool {
+    let pattern = whole_pattern(closed);
+    spells(&pattern, plain)
+        || (closed.spans_segments && WildMatch::new(&pattern.join("/")).matches(plain))
+}
+
+fn has_method_and_query(closed: &Closed, (method, url): Aim<'_>) -> bool {
     // A server answers HEAD by running GET.
     let is_method =
         closed.method.as_str() == method || (method, closed.method.as_str()) == ("HEAD", "GET");
-    let has_query = || {
-        let given: Vec<_> = url.query().unwrap_or_default().split('&').map(decoded).collect();
-        closed.query.iter().map(|pair| WildMatch::new(&decoded(pair))).all(|wanted| {
-            given
-                .iter()
-                .any(|pair| wanted.matches(pair) || wanted.matches(pair.trim_end_matches('=')))
+    let has_pair = |wanted: WildMatch| {
+        let mut given = url.query().unwrap_or_default().split('&').map(decoded);
+        given.any(|pair| wanted.matches(&pair) || wanted.matches(pair.trim_end_matches('=')))
+    };
+    is_method && closed.query.iter().map(|pair| WildMatch::new(&decoded(pair))).all(has_pair)
+}
+
+fn reaches(closed: &Closed, aim @ (_, url): Aim<'_>) -> bool {
+    has_method_and_query(closed, aim)
+        && (spells(&whole_pattern(closed), url.path()) || has_path(closed, &normalized(url.path())))
+}
+
+/// Whether `closed` is the route `own`, or a wider one, to which a router prefers `own`.
+fn covers(closed: &Closed, own: &Closed) -> bool {
+    has_path(closed, &whole_pattern(own).join("/"))
+        && closed.query.iter().all(|pair| own.query.contains(pair))
+}
+
+/// Whether a call of `tool` would reach an operation that does not run freely, on a server that
+/// decodes a path before it routes.
+pub(crate) fn decodes_to_closed<'c>(
+    mut closed: impl Iterator<Item = &'c Closed>,
+    tool: &Tool,
+    aim @ (_, url): Aim<'_>,
+) -> bool {
+    let mut guarded = tool.guards.iter().filter_map(|guard| tool.argument(guard.path.first()?));
+    // With `..`, one value can take the place of another in the tool's own route.
+    let may_displace = climbs(url.path())
+        && guarded
+            .any(|it| it.placement.parameter().is_some_and(|it| it.location == Location::Path));
+    let own = Closed::of_tool(tool).filter(|_| !may_displace);
+    let is_own = |it: &Closed| {
+        own.as_ref().is_some_and(|own| {
+            (&it.base, &it.segments, &it.query) == (&own.base, &own.segments, &own.query)
         })
     };
-    let has_path = || {
-        let pattern = segments(&closed.base).chain(closed.segments.iter().map(String::as_str));
-        let (pattern, plain) = (pattern.map(decoded).collect::<Vec<_>>(), normalized(url.path()));
-        spells(&pattern, url.path())
-            || spells(&pattern, &plain)
-            || (closed.spans_segments && WildMatch::new(&pattern.join("/")).matches(&plain))
-    };
-    is_method && has_query() && has_path()
+    let plain = normalized(url.path());
+    closed.any(|it| has_method_and_query(it, aim) && has_path(it, &plain) && !is_own(it))
 }
 
 /// Whether a redirect would reach an operation that does not run freely. One that only respells the
-/// path, as with a closing slash, reaches nothing that the call did not.
+/// route of `tool`, as with a closing slash, reaches nothing that the call did not.
 pub(crate) fn leads_to_closed<'c>(
     mut closed: impl Iterator<Item = &'c Closed>,
+    tool: &Tool,
     from: Aim<'_>,
     to: Aim<'_>,
 ) -> bool {
     let is_respelled = normalized(from.1.path()) == normalized(to.1.path());
-    closed.any(|it| reaches(it, to) && !(is_respelled && reaches(it, from)))
+    let own = Closed::of_tool(tool).filter(|_| is_respelled);
+    let is_own = |it| own.as_ref().is_some_and(|own| covers(it, own)) && reaches(it, from);
+    closed.any(|it| reaches(it, to) && !is_own(it))
 }

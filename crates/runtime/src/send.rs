@@ -10,7 +10,7 @@ use url::Url;
 use crate::credentials::Additions;
 use crate::http::Request;
 use crate::transport::{Failure, Loss};
-use crate::{Response, Runtime, routes};
+use crate::{Response, Runtime, arguments, routes};
 
 const MAX_ATTEMPTS: u32 = 3;
 const MAX_REDIRECTS: usize = 5;
@@ -84,7 +84,7 @@ impl Runtime {
 
     /// Only a plain read follows a redirect, and only within its origin. Anything else would send
     /// a credential, or a request that a person confirmed, to a place that nobody saw. Nor does it
-    /// follow one to an operation that does not run freely.
+    /// follow one to an operation that does not run freely, or one that loses a pin or a limit.
     async fn attempt(
         &self,
         tool: &Tool,
@@ -113,7 +113,7 @@ impl Runtime {
                 (moved.method, moved.body) = ("GET".to_owned(), None);
             }
             let (from, to) = ((signed.method.as_str(), &from), (moved.method.as_str(), &target));
-            if routes::leads_to_closed(self.closed_at(&target), from, to) {
+            if routes::leads_to_closed(self.closed_at(&target), tool, from, to) {
                 return Ok(response);
             }
             signed = additions.signed(&moved);
@@ -123,6 +123,9 @@ impl Runtime {
                 .split('&')
                 .filter(|pair| !pair.is_empty() && !signed.query.iter().any(|key| key == pair));
             signed.query = kept.map(str::to_owned).chain(signed.query.clone()).collect();
+            if !arguments::keeps_guards(tool, &additions.signed(request), &signed) {
+                return Ok(response);
+            }
         }
     }
 }

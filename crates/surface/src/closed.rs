@@ -5,7 +5,9 @@ use serde::{Deserialize, Serialize};
 use toolkiln_base::wire::{Method, Placement, Route, Server, Template};
 use toolkiln_base::{OperationKey, is_default};
 
-/// The route of an operation that does not run freely, to which no redirect is followed.
+use crate::Tool;
+
+/// The route of an operation that does not run freely, which no redirect or path value may reach.
 #[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
 pub struct Closed {
     pub method: Method,
@@ -26,13 +28,12 @@ pub struct Closed {
 }
 
 impl Closed {
-    /// None for a method that no redirect is followed with.
     pub fn of<'p>(
         route: &Route,
         server: Option<&Server>,
         inputs: impl Iterator<Item = &'p Placement>,
-    ) -> Option<Self> {
-        route.method.is_safe().then(|| Self {
+    ) -> Self {
+        Self {
             method: route.method.clone(),
             origin: server.map(|it| it.origin().to_owned()),
             base: server.map(base_path).unwrap_or_default(),
@@ -41,7 +42,13 @@ impl Closed {
                 .filter_map(Placement::parameter)
                 .any(|it| it.encoding.multi_segment),
             query: route.query.iter().flat_map(|query| pattern(query, '&')).collect(),
-        })
+        }
+    }
+
+    /// The route of `tool`, whether or not it runs freely.
+    pub fn of_tool(tool: &Tool) -> Option<Self> {
+        let inputs = tool.arguments.iter().map(|it| &it.placement);
+        Some(Self::of(tool.binding.route()?, tool.server.as_ref(), inputs))
     }
 
     pub(crate) fn move_to(&mut self, server: &Server) {

@@ -244,17 +244,22 @@ pub struct Guard {
     /// The environment variable whose value is sent. `pinned` is then only its mask.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub variable: Option<String>,
+    /// `pinned` is an id in the URL's path, under a name that elsewhere would be a secret's.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub is_record_id: bool,
 }
 
 impl Guard {
     /// The pinned value with its secrets masked.
     pub fn shown(&self) -> Option<Value> {
-        Some(pin::shown(&self.path, self.pinned.as_ref()?))
+        let pinned = self.pinned.as_ref()?;
+        Some(if self.is_record_id { pinned.clone() } else { pin::shown(&self.path, pinned) })
     }
 
     /// The secrets that are written in the pinned value.
     pub fn written_secrets(&self) -> Vec<&Value> {
-        let written = self.pinned.as_ref().filter(|_| self.variable.is_none());
+        let written =
+            self.pinned.as_ref().filter(|_| self.variable.is_none() && !self.is_record_id);
         written.map(|value| pin::secrets(&self.path, value)).unwrap_or_default()
     }
 

@@ -95,10 +95,7 @@ impl Surface {
             tool.reading.poll.take_if(|poll| !kept.contains(&poll.tool));
         }
         let dropped = self.tools.iter().filter(|tool| !kept.contains(&tool.name));
-        let dropped = dropped.filter_map(|tool| {
-            let inputs = tool.arguments.iter().map(|it| &it.placement);
-            Closed::of(tool.binding.route()?, tool.server.as_ref(), inputs)
-        });
+        let dropped = dropped.filter_map(Closed::of_tool);
         Self {
             closed: self.closed.iter().cloned().chain(dropped).collect(),
             version: self.version,

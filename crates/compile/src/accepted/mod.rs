@@ -204,9 +204,16 @@ impl<'a, 'c> Fitter<'a, 'c> {
         let position = paging.map(|it| it.value.position.path(&self.plan.tools[lookup].arguments));
         for (name, source) in lookup_arguments {
             self.argument(lookup, name)?;
-            let is_secret = |step, name| self.edit(step).is_some_and(|it| it.pins_secret(name));
-            require(is_secret(&change.lookup, name) == is_secret(&change.action, source), || {
-                format!("`{name}` is pinned to a secret in only one of its steps")
+            // A call sees only their masks, which are all alike.
+            let secrets = [(&change.lookup, name), (&change.action, source)].map(|(step, name)| {
+                let edit = self.edit(step).filter(|it| it.pins_secret(step, name))?;
+                Some((edit.pin.get(name), edit.pin_env.get(name)))
+            });
+            require(secrets[0] == secrets[1], || match secrets {
+                [Some(_), Some(_)] => {
+                    format!("`{name}` is pinned to another secret in each of its steps")
+                }
+                _ => format!("`{name}` is pinned to a secret in only one of its steps"),
             })?;
             require(position.as_ref().is_none_or(|path| *path != [name.as_str()]), || {
                 format!("it fills `{name}`, and a lookup must start at its first page")

@@ -4,7 +4,7 @@ use std::collections::{BTreeSet, VecDeque};
 
 use foldhash::HashSet;
 use serde_json::{Map, Value, json};
-use toolkiln_base::{Risk, secret};
+use toolkiln_base::{OperationKey, Risk, secret};
 use toolkiln_overlay::Edit;
 use toolkiln_schema::{Keyword, Shape, Types};
 
@@ -23,7 +23,11 @@ pub(super) fn risk(before: &Tool, after: &Tool) -> Option<Change> {
     })
 }
 
-pub(super) fn of_tool((old, before): Side<'_>, (new, after): Side<'_>) -> Vec<Change> {
+pub(super) fn of_tool(
+    operation: &OperationKey,
+    (old, before): Side<'_>,
+    (new, after): Side<'_>,
+) -> Vec<Change> {
     let mut differ = Differ { old, new, changes: Vec::new(), waiting: VecDeque::new() };
     let (was, is) = (
         before.contract.as_ref().unwrap_or(&Value::Null),
@@ -36,7 +40,7 @@ pub(super) fn of_tool((old, before): Side<'_>, (new, after): Side<'_>) -> Vec<Ch
             }
             "soap" => differences(was, is)
                 .for_each(|(part, was, is)| differ.add(format!("soap.{part}"), was, is, true)),
-            "edit" => differ.edit(was, is),
+            "edit" => differ.edit(operation, was, is),
             _ => differ.add(
                 key.to_owned(),
                 was,
@@ -108,7 +112,7 @@ impl<'a> Differ<'a> {
         self.changes.push(Change { field, before: before.clone(), after: after.clone(), widens });
     }
 
-    fn edit(&mut self, before: &Value, after: &Value) {
+    fn edit(&mut self, operation: &OperationKey, before: &Value, after: &Value) {
         for (part, was, is) in differences(before, after) {
             match part {
                 "pin" => differences(was, is).for_each(|(path, was, is)| {
@@ -116,7 +120,7 @@ impl<'a> Differ<'a> {
                     let is_secret = [before, after].iter().any(|edit| reads_variable(edit, path));
                     let shown = |value: &Value| match is_secret && !value.is_null() {
                         true => secret::MASK.into(),
-                        false => Edit::shown_pin(path, value),
+                        false => Edit::shown_pin(operation, path, value),
                     };
                     let widens = !was.is_null() && after["pin_env"].get(path).is_none();
                     self.add(format!("edit.pin.{path}"), &shown(was), &shown(is), widens)

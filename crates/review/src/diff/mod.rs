@@ -115,7 +115,7 @@ impl Changes {
             let (kind, changes) = match old.tools.get(key).zip(new.tools.get(key)) {
                 None => (Kind::Added, Vec::new()),
                 Some((before, after)) if after.contract.is_some() => {
-                    (Kind::Changed, fields::of_tool((old, before), (&new, after)))
+                    (Kind::Changed, fields::of_tool(key, (old, before), (&new, after)))
                 }
                 // A tool that was withheld for its wording and now passes as a read runs with no decision.
                 Some((before, after))

@@ -1,6 +1,6 @@
 //! A tool's arguments and their members, with the reviewer's pins and limits.
 
-use toolkiln_base::{secret, text};
+use toolkiln_base::{OperationKey, secret, text};
 use toolkiln_ir::{Api, Input};
 use toolkiln_overlay::Edit;
 use toolkiln_schema::{Graph, Keyword, Operand, SchemaId, Types};
@@ -8,14 +8,19 @@ use toolkiln_schema::{Graph, Keyword, Operand, SchemaId, Types};
 use super::{Entry, Ground, entry, said, sourced};
 
 /// What is at `field`, a path into `input`, and each member that a caller can give there.
-pub(super) fn members(api: &Api, field: &str, input: &Input, edit: Option<&Edit>) -> Vec<Entry> {
+pub(super) fn members(
+    api: &Api,
+    field: &str,
+    input: &Input,
+    texts: &[(&str, String)],
+) -> Vec<Entry> {
     let steps: Vec<_> = field.split('.').collect();
     let mut entries = Vec::new();
     let schemas = api.schemas.declared_at(input.schema, &steps[1..], true);
     let member = |path: String, ids: &[SchemaId]| {
         let origins = ids.iter().filter_map(|id| *api.schema_origins.get(id.index())?);
         let grounds =
-            origins.map(|origin| sourced(api, origin)).chain(guards(edit, &path)).collect();
+            origins.map(|origin| sourced(api, origin)).chain(guards(texts, &path)).collect();
         entry(&format!("argument {path}"), outline(&api.schemas, ids), grounds)
     };
     entries.extend(
@@ -31,7 +36,7 @@ pub(super) fn members(api: &Api, field: &str, input: &Input, edit: Option<&Edit>
     entries
 }
 
-pub(super) fn argument(api: &Api, name: &str, input: &Input, edit: Option<&Edit>) -> Entry {
+pub(super) fn argument(api: &Api, name: &str, input: &Input, texts: &[(&str, String)]) -> Entry {
     let (wire_name, part) = input.placement.name_and_part();
     let sent_as = if wire_name == name { String::new() } else { format!(" as `{wire_name}`") };
     let value = format!(
@@ -42,13 +47,14 @@ pub(super) fn argument(api: &Api, name: &str, input: &Input, edit: Option<&Edit>
     entry(
         &format!("argument {name}"),
         value,
-        [sourced(api, input.origin)].into_iter().chain(guards(edit, name)).collect(),
+        [sourced(api, input.origin)].into_iter().chain(guards(texts, name)).collect(),
     )
 }
 
 /// The reviewer's pins and limits on `path` and on what is inside it.
-fn guards(edit: Option<&Edit>, path: &str) -> Vec<Ground> {
-    guard_texts(edit)
+fn guards(texts: &[(&str, String)], path: &str) -> Vec<Ground> {
+    texts
+        .iter()
         .filter(|(guarded, _)| {
             guarded.strip_prefix(path).is_some_and(|rest| rest.is_empty() || rest.starts_with('.'))
         })
@@ -56,9 +62,12 @@ fn guards(edit: Option<&Edit>, path: &str) -> Vec<Ground> {
         .collect()
 }
 
-pub(crate) fn guard_texts(edit: Option<&Edit>) -> impl Iterator<Item = (&str, String)> {
+pub(crate) fn guard_texts<'e>(
+    operation: &OperationKey,
+    edit: Option<&'e Edit>,
+) -> impl Iterator<Item = (&'e str, String)> {
     let pins = edit.into_iter().flat_map(|edit| &edit.pin).map(|(path, value)| {
-        (path.as_str(), format!("pinned to {}", Edit::shown_pin(path, value)))
+        (path.as_str(), format!("pinned to {}", Edit::shown_pin(operation, path, value)))
     });
     let variables = edit.into_iter().flat_map(|edit| &edit.pin_env);
     let variables = variables.map(|(path, name)| {

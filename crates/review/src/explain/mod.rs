@@ -67,7 +67,8 @@ pub fn explain(
     let inputs = || planned.arguments.iter().zip(&api.operations[position].inputs);
     let mut entries = values(compilation, position, &Proposals::of(compilation));
     entries.extend(enforcement(compilation, position, edit));
-    entries.extend(inputs().map(|(name, input)| argument(api, name.as_str(), input, edit)));
+    let guards: Vec<_> = guard_texts(&planned.operation, edit).collect();
+    entries.extend(inputs().map(|(name, input)| argument(api, name.as_str(), input, &guards)));
     let Some(field) = field else { return Ok(entries) };
 
     let names: Vec<_> = entries
@@ -77,7 +78,7 @@ pub fn explain(
     entries.retain(|entry| entry.field.trim_start_matches("argument ") == field);
     let first = field.split('.').next();
     if let Some((_, input)) = inputs().find(|(name, _)| first == Some(name.as_str())) {
-        entries.extend(arguments::members(api, field, input, edit));
+        entries.extend(arguments::members(api, field, input, &guards));
     }
     if entries.is_empty() {
         let error = Diagnostic::error(

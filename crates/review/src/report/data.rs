@@ -219,7 +219,8 @@ fn inputs(
     edit: Option<&Edit>,
 ) -> (Vec<Input>, bool) {
     let graph: &Graph = &compilation.api.schemas;
-    let guards: Vec<_> = explain::guard_texts(edit).collect();
+    let guards: Vec<_> =
+        explain::guard_texts(&compilation.verdicts()[position].operation, edit).collect();
     let input = |path: String, part, required, ids: &[SchemaId], words: Option<&str>| Input {
         guard: guards.iter().find(|(guarded, _)| *guarded == path).map(|(_, how)| shown(how)),
         path: shown(&path),

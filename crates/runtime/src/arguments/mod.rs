@@ -3,6 +3,7 @@
 mod coerce;
 mod explain;
 mod guards;
+mod moved;
 mod names;
 mod validator;
 
@@ -13,6 +14,7 @@ use toolkiln_base::text;
 use toolkiln_schema::Graph;
 use toolkiln_surface::Tool;
 
+pub(crate) use self::moved::keeps_guards;
 pub(crate) use self::validator::Checker;
 use crate::CallError;
 

@@ -3,11 +3,12 @@
 use serde_json::{Map, Value};
 use toolkiln_base::wire::{Binding, Server};
 use toolkiln_surface::Tool;
+use url::Url;
 
 use crate::credentials::Additions;
 use crate::http::Request;
 use crate::soap::SuppliedArguments;
-use crate::{CallError, Code, Live, Runtime, arguments, http, preview, redact, soap};
+use crate::{CallError, Code, Live, Runtime, arguments, http, preview, redact, routes, soap};
 
 /// The server of a fake API, which no request can reach.
 pub(super) const FAKE_SERVER: &str = "http://mock.invalid";
@@ -89,7 +90,20 @@ impl Runtime {
                 (encode(&sent, supplied)?, Some(encode(&arguments, &masks)?))
             }
         };
+        if self.decodes_to_closed(tool, server, &request) {
+            return Err(CallError::invalid_arguments(vec![routes::ANOTHER_OPERATION.to_owned()]));
+        }
         let server = server.to_string();
         Ok(Prepared { tool, server, arguments, request, with_masks, additions, resolved })
+    }
+
+    /// A call of a fake API is judged by the URL that it would have had.
+    fn decodes_to_closed(&self, tool: &Tool, server: &Server, request: &Request) -> bool {
+        let path = request.address.strip_prefix(server.stem());
+        let Some(path) = path.filter(|path| routes::hides_slash(path)) else { return false };
+        let stem = tool.server.as_ref().unwrap_or(server).stem();
+        Url::parse(&format!("{stem}{path}?{}", request.query.join("&"))).is_ok_and(|url| {
+            routes::decodes_to_closed(self.closed_at(&url), tool, (&request.method, &url))
+        })
     }
 }

@@ -141,8 +141,7 @@ impl Encoder<'_> {
             start = end;
         }
         match self.tool.shadows.iter().find(|shadow| routes::spells(&shadow.segments, &path)) {
-            // It is not named, since this caller's roles may hide it.
-            Some(_) => Err("these arguments spell the path of another operation".to_owned()),
+            Some(_) => Err(routes::ANOTHER_OPERATION.to_owned()),
             None => Ok(path),
         }
     }

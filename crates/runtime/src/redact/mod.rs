@@ -3,6 +3,7 @@
 mod echo;
 mod json;
 mod text;
+mod wide;
 
 use std::borrow::Cow;
 use std::sync::OnceLock;

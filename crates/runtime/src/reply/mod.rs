@@ -216,7 +216,10 @@ impl Shaper<'_> {
         if response.body.is_empty() {
             return reply;
         }
-        let Some(decoded) = as_text(content_type, &response.body) else {
+        let decoded = as_text(content_type, &response.body);
+        let Some(decoded) =
+            decoded.filter(|it| !self.redactor.garbles_credential(&response.body, it))
+        else {
             if media.is_text() {
                 let note = "The API calls the body text, and it is not. It cannot be redacted, and is withheld.";
                 return Reply { note: Some(note), ..reply };
@@ -228,7 +231,7 @@ impl Shaper<'_> {
             }
             .to_owned();
             reply.headers.insert("content-type".to_owned(), media_type.clone().into());
-            if self.redactor.holds_credential(&response.body) {
+            if self.redactor.holds_credential_at_any_width(&response.body) {
                 let note = Some("The body holds this server's credential, and is withheld.");
                 return Reply { note, ..reply };
             }

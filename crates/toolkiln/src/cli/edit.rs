@@ -1,5 +1,5 @@
 use clap::Args;
-use toolkiln::base::{Budget, Diagnostic, ToolName};
+use toolkiln::base::{Budget, Diagnostic, OperationKey, ToolName};
 use toolkiln::compile::decide;
 use toolkiln::config::Variable;
 use toolkiln::overlay::Edit;
@@ -90,13 +90,24 @@ pub(super) fn run(args: &EditTool) -> Outcome {
             let position = compilation.position(&args.name)?;
             let typed =
                 |path: &str, text: &str| decide::value_for(compilation, position, path, text);
-            decide::edit(compilation, position, |edit| args.changes.apply(edit, typed), signature)
+            let operation = &compilation.verdicts()[position].operation;
+            decide::edit(
+                compilation,
+                position,
+                |edit| args.changes.apply(operation, edit, typed),
+                signature,
+            )
         },
     )
 }
 
 impl Changes {
-    fn apply(&self, edit: &mut Edit, typed: impl Fn(&str, &str) -> serde_json::Value) {
+    fn apply(
+        &self,
+        operation: &OperationKey,
+        edit: &mut Edit,
+        typed: impl Fn(&str, &str) -> serde_json::Value,
+    ) {
         if self.reset {
             *edit = Edit::default();
         }
@@ -105,7 +116,7 @@ impl Changes {
         for (path, text) in &self.pin {
             edit.pin_env.remove(path);
             edit.pin.insert(path.clone(), typed(path, text));
-            if edit.pins_secret(path) {
+            if edit.pins_secret(operation, path) {
                 let message =
                     format!("`{path}` looks like a secret, and the overlay holds it in the clear");
                 let help = format!("read it from a variable, with --pin-env {path}=VARIABLE");

@@ -2,7 +2,9 @@
 
 use serde_json::{Value, json};
 
-use crate::support::{Project, Served, Upstream, body, document, notes, single};
+use crate::support::{
+    Client, Era, Person, Project, Served, Upstream, body, document, notes, single,
+};
 
 fn refused(project: &Project, tool: &str, arguments: Value) -> bool {
     let api = Upstream::ok();
@@ -22,6 +24,37 @@ fn a_path_value_cannot_spell_a_withheld_operation() {
     let outcomes =
         ["purge", "PURGE", "purged"].map(|id| refused(&project, "get_note", json!({"id": id})));
     assert_eq!(outcomes, [true, true, false]);
+}
+
+#[test]
+fn a_slash_in_a_path_value_does_not_lead_to_a_withheld_operation() {
+    let paths = json!({
+        "/notes/{id}": {"get": {"operationId": "getNote"}, "put": {"operationId": "updateNote"}},
+        "/notes/purge": {"get": {"operationId": "purgeNotes"}},
+        "/notes/{id}/destroy": {"get": {"operationId": "destroyNote"}},
+        "/notes/{id}/owner": {"put": {"operationId": "transferNote"}},
+        "/teams/{team}/files/{id}": {"get": {"operationId": "getFile"}},
+    });
+    let project = Project::new(&document(paths, json!({})));
+    project.ok("edit --name get_file --pin team=acme");
+    project.ok("approve --name update_note --anonymous");
+    for (tool, id, is_refused) in [
+        ("get_note", "7/destroy", true),
+        ("get_note", "7\\Destroy/", true),
+        ("get_note", "purge/", true),
+        ("get_note", "x/../purge", true),
+        ("get_note", "../teams/other/files/1", true),
+        ("get_note", "7/owner", false),
+        ("update_note", "7/owner", true),
+        ("update_note", "7/destroy", false),
+        ("update_note", "7/", false),
+        ("get_file", "../../other/files/1", true),
+        ("get_file", "a/b", false),
+    ] {
+        assert_eq!(refused(&project, tool, json!({"id": id})), is_refused, "{tool} {id}");
+    }
+    let mut mock = Client::start(project.command("serve --mock"), Era::Legacy, Person::Absent);
+    assert_eq!(mock.call("get_note", json!({"id": "7/destroy"}))["error"], "invalid_arguments");
 }
 
 #[test]

@@ -287,3 +287,29 @@ fn a_composite_reads_on_until_the_list_shows_its_end() {
     let api = Upstream::new([&once[..], &once[..], &[Reply::json(200, "{}")]].concat());
     assert_eq!(project.serve(&api).call(DELETE, who())["status"], 200);
 }
+
+#[test]
+fn the_steps_of_a_composite_must_be_pinned_to_the_same_secret() {
+    let mut document = crm();
+    let token = json!([{"name": "tenant_secret", "in": "query", "required": true}]);
+    document["paths"]["/teams/{team}/contacts"]["parameters"] = token.clone();
+    document["paths"]["/teams/{team}/contacts/{contact_id}"]["delete"]["parameters"] = token;
+    let project = Project::new(&document);
+    project.ok("accept --kind composite");
+    for (lookup, action, is_same) in [
+        ("-env team=ONE", "-env team=TWO", false),
+        ("-env team=ONE", "-env team=ONE", true),
+        (" tenant_secret=a", " tenant_secret=b", false),
+        (" tenant_secret=a", "-env tenant_secret=ONE", false),
+        (" tenant_secret=a", " tenant_secret=a", true),
+    ] {
+        project.ok(&format!("edit --name list_contacts --reset --pin{lookup}"));
+        project.ok(&format!("edit --name delete_contact --reset --pin{action}"));
+        let listing = project.ok("inspect --format json").json();
+        let mut offered = listing["compounds"].as_array().into_iter().flatten();
+        assert_eq!(offered.any(|it| it["name"] == DELETE), is_same, "{lookup} {action}");
+        if !is_same {
+            project.ok("validate").says("pinned to another secret");
+        }
+    }
+}

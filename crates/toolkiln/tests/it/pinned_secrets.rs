@@ -209,3 +209,51 @@ fn a_pin_that_moves_to_a_variable_is_masked_and_does_not_widen() {
     shown.extend(project.files("report").into_values());
     assert!(!shown.contains(SECRET), "{shown}");
 }
+
+#[test]
+fn a_key_in_a_path_is_no_secret() {
+    for name in ["key", "Sid"] {
+        let project = Project::new(&single(&format!("GET /projects/{{{name}}}"), json!({})));
+        let edited = project.ok(&format!("edit --name it --pin {name}=PROJECTX"));
+        assert!(!edited.err.contains("secret"), "{}", edited.err);
+        project.ok("explain it").says("PROJECTX");
+        project.ok("serve --out out");
+        let api = Upstream::new(vec![Reply::json(200, json!({"name": "PROJECTX"}))]);
+        assert_eq!(project.serve(&api).call("it", json!({}))["body"]["name"], "PROJECTX");
+    }
+}
+
+#[test]
+fn it_does_not_come_back_in_wide_text() {
+    for secret in [SECRET, "пароль-7f3a91"] {
+        let mut project =
+            Project::new(&single("GET /a", json!({"parameters": [{"name": "q", "in": "query"}]})));
+        project.env.push(("MINE", secret.into()));
+        project.ok("edit --name it --pin-env q=MINE");
+        let text = format!("this is what you sent: {secret}");
+        let [little, big] = [u16::to_le_bytes, u16::to_be_bytes]
+            .map(|order| text.encode_utf16().flat_map(order).collect::<Vec<_>>());
+        let widest: Vec<_> = text.chars().flat_map(|c| u32::from(c).to_le_bytes()).collect();
+        let (redacted, withheld) = ("you sent: [redacted]", "is withheld");
+        let cases = [
+            ("text/plain", little.clone(), redacted),
+            ("text/plain", big.clone(), redacted),
+            ("text/plain; charset=utf-16", big.clone(), redacted),
+            ("text/plain; charset=utf-16be", little.clone(), redacted),
+            ("text/plain", [&b"\xff\xfe"[..], &big].concat(), redacted),
+            ("text/plain; charset=utf-32", widest.clone(), withheld),
+            ("text/plain", [&b"\xff\xfe\0\0"[..], &widest].concat(), withheld),
+            ("text/plain; charset=utf-16", format!("{text}\0").into_bytes(), withheld),
+            ("application/octet-stream", little, withheld),
+            ("image/png", big, withheld),
+            ("application/octet-stream", widest, withheld),
+        ];
+        let replies = cases.iter().map(|(media, bytes, _)| Reply::of(200, media, bytes.clone()));
+        let api = Upstream::new(replies.collect());
+        let mut client = project.serve(&api);
+        for (at, (media, _, wanted)) in cases.iter().enumerate() {
+            let result = client.call_raw("it", json!({})).to_string();
+            assert!(result.contains(wanted), "{at} {media}: {result}");
+        }
+    }
+}

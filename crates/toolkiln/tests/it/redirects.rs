@@ -4,7 +4,7 @@ use serde_json::{Value, json};
 use toolkiln::surface::Surface;
 
 use crate::support::site::{Site, team};
-use crate::support::{Client, Era, Person, Project, Reply, Upstream, document, run};
+use crate::support::{Client, Era, Person, Project, Reply, Upstream, body, document, run};
 
 fn project() -> Project {
     let get = |id: &str| json!({"get": {"operationId": id}});
@@ -115,4 +115,42 @@ fn a_route_that_one_mount_closes_is_closed_to_the_others_on_its_origin() {
             assert_eq!(api.take().len(), requests, "{target} {caller} {source}: {result}");
         }
     }
+}
+
+#[test]
+fn a_redirect_is_followed_only_with_each_guarded_value() {
+    let query = json!([{"name": "owner", "in": "query"}, {"name": "page", "in": "query"}]);
+    let mut search = body("application/json", json!({"properties": {"owner": {"type": "string"}}}));
+    search["operationId"] = "findItems".into();
+    let paths = json!({
+        "/items": {"get": {"operationId": "listItems", "parameters": query}},
+        "/teams/{owner}/latest": {"get": {"operationId": "getLatest"}},
+        "/found": {"get": search},
+    });
+    let project = Project::new(&document(paths, json!({})));
+    project.ok("edit --name list_items --pin owner=acme");
+    project.ok("edit --name get_latest --pin owner=acme");
+    project.ok("edit --name find_items --pin body.owner=acme");
+    let kept = ["/items/?owner=acme", "/v2/items?page=2&owner=%61cme"];
+    let lost =
+        ["/items/", "/v2/items?owner=b", "/all?owner=acme&owner=b", "/all?owner=acme&Owner=b"];
+    assert_eq!(followed(&project, "list_items", &[&kept[..], &lost].concat()), kept);
+    let targets = ["/teams/acme/v/7", "/teams/b/v/7", "/latest", "/teams/acme/..%2Fb/v/7"];
+    assert_eq!(followed(&project, "get_latest", &targets), targets[..1]);
+    for (status, requests) in [(303, 1), (307, 2)] {
+        let moved = Reply::json(status, "").with("location: /base/elsewhere");
+        let api = Upstream::new(vec![moved, Reply::json(200, "7")]);
+        project.run(&format!("call find_items --base-url {}", api.url));
+        assert_eq!(api.take().len(), requests, "{status}");
+    }
+}
+
+#[test]
+fn a_respelling_is_followed_only_on_the_tools_own_route() {
+    let get = |id: &str| json!({"get": {"operationId": id}});
+    let paths = json!({"/notes/{id}": get("getNote"), "/{kind}/purge": get("purgeAll")});
+    let project = Project::new(&document(paths, json!({})));
+    let api = Upstream::new(vec![Reply::json(307, "").with("location: /base/notes/purge/")]);
+    assert_eq!(project.serve(&api).call("get_note", json!({"id": "purge"}))["status"], 307);
+    assert_eq!(api.take().len(), 1);
 }
