@@ -27,8 +27,11 @@ pub(crate) fn names(inputs: &[Arc<Input>]) -> Vec<ArgumentName> {
     order.sort_by_key(|index| (names[*index].as_str() != spelled(*index).0, spelled(*index)));
     let mut taken = HashSet::default();
     order.retain(|index| !taken.insert(names[*index].clone()));
+    let mut numbers = HashMap::default();
     for index in order {
-        let free = (2..)
+        let free = numbers
+            .entry(names[index].clone())
+            .or_insert(2..)
             .map(|number| names[index].numbered(number))
             .find(|name| taken.insert(name.clone()));
         names[index] = free.unwrap_or_else(|| names[index].clone());

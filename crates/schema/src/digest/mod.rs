@@ -144,6 +144,7 @@ mod tests {
         shifted.rotate_left(7);
         assert_eq!(once.iter().collect::<HashSet<_>>().len(), LENGTH);
         assert_eq!(once, shifted);
+        assert_eq!(once[0].short(16), "879108fdcbf45abe", "approvals hold this digest");
         assert_eq!(once.repeat(2), ring(2, 0));
     }
 
