@@ -4,7 +4,7 @@
 //! bring in 17, which is most of a small server's memory. `scripts/order-code` writes the order.
 
 use std::env::var;
-use std::io::{Result, Write, stdout};
+use std::io::{Error, Result, Write, stdout};
 
 fn main() -> Result<()> {
     let is = |name, wanted| var(name).is_ok_and(|value| value == wanted);
@@ -14,8 +14,8 @@ fn main() -> Result<()> {
         var("RUSTC_LINKER").is_ok() || flags.contains("linker") || flags.contains("fuse-ld");
     let mut cargo = stdout();
     if is("PROFILE", "release") && is("TARGET", "x86_64-unknown-linux-gnu") && !has_own_linker {
-        let script = format!("{}/start.ld", env!("CARGO_MANIFEST_DIR"));
-        writeln!(cargo, "cargo::rustc-link-arg-bins=-T{script}")?;
+        let folder = var("CARGO_MANIFEST_DIR").map_err(Error::other)?;
+        writeln!(cargo, "cargo::rustc-link-arg-bins=-T{folder}/start.ld")?;
     }
     writeln!(cargo, "cargo::rerun-if-changed=start.ld")
 }

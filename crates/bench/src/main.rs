@@ -72,7 +72,6 @@ fn tabulate(options: &Options) -> Result {
 }
 
 fn main() -> ExitCode {
-    toolkiln::ration_huge_pages();
     let Arguments { probe, options } = Arguments::parse();
     match probe.map_or_else(|| tabulate(&options), |probe| probe.run(&options)) {
         Ok(()) => ExitCode::SUCCESS,

@@ -7,21 +7,11 @@ use toolkiln_fetch::{Mode, Spec, Vendored};
 use toolkiln_ir::Api;
 
 use crate::config::Config;
-use crate::pages;
-
-/// The trees of such a file fill more than one huge page, and take longer to build than a thread does.
-const LARGE_BYTES: u64 = 256 << 10;
 
 impl Config {
     /// The description. If it is a URL, each call fetches it.
     pub fn read_description(&self) -> Result<Api, Diagnostic> {
-        let read = || self.read_spec(&self.own_spec()?);
-        if self.has_large_file() { pages::with_huge(read) } else { read() }
-    }
-
-    pub(crate) fn has_large_file(&self) -> bool {
-        let file = self.spec.as_ref().and_then(|path| path.metadata().ok());
-        file.is_some_and(|file| file.len() >= LARGE_BYTES)
+        self.read_spec(&self.own_spec()?)
     }
 
     /// Another version of the description, from a file or a URL, with the same settings.

@@ -8,12 +8,12 @@ pub mod contracts;
 mod curation_file;
 mod description;
 mod overlay_file;
-mod pages;
+
 mod project;
 
 pub use curation_file::CurationFile;
 pub use overlay_file::{OverlayFile, reviewed_contracts};
-pub use pages::ration_huge_pages;
+
 pub use project::Project;
 pub use toolkiln_curate as curate;
 pub use toolkiln_disk::{write_once, write_whole};

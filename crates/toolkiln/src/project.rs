@@ -11,6 +11,9 @@ use toolkiln_surface::Surface;
 use crate::config::{Config, tls};
 use crate::{CurationFile, OverlayFile, overlay_file};
 
+/// Such a file takes far longer to read than a thread takes to start.
+const LARGE_BYTES: u64 = 128 << 10;
+
 /// A description, with the decisions and settings that go with it.
 pub struct Project {
     pub config: Config,
@@ -27,8 +30,9 @@ impl Project {
             steering::prepare();
             path.as_deref().map(overlay_file::read).transpose()
         };
-        let (overlay, project) =
-            parallel::join(config.has_large_file(), aside, || Self::without_overlay(config));
+        let file = config.spec.as_ref().and_then(|spec| spec.metadata().ok());
+        let is_large = file.is_some_and(|file| file.len() >= LARGE_BYTES);
+        let (overlay, project) = parallel::join(is_large, aside, || Self::without_overlay(config));
         Ok(Self { overlay: overlay?.unwrap_or_default(), ..project? })
     }
 

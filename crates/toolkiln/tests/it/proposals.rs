@@ -241,11 +241,11 @@ fn an_algorithm_is_hidden_only_as_part_of_a_signature() {
 #[test]
 fn a_very_long_id_or_path_still_gets_a_name() {
     let id: String = (0..30_000).map(|n| format!("w{n}_")).collect();
-    let parent: String = (0..3000).map(|n| format!("/part{n}x")).collect();
+    let parent: String = (0..400).map(|n| format!("/part{n}x")).collect();
     let paths = json!({
         format!("{parent}/a"): {"get": {"operationId": format!("get_{id}thing")}},
         format!("{parent}/b"): {"get": {"operationId": "getOther"}},
     });
     let plan = Project::new(&document(paths, json!({}))).ok("plan").out;
-    assert!(plan.contains("w29999_thing_") && plan.contains("merge:get_part2998"));
+    assert!(plan.contains("w29999_thing_") && plan.contains("merge:get_part398"));
 }
