@@ -10,11 +10,11 @@ use toolkiln_overlay::Edit;
 use toolkiln_policy as policy;
 use toolkiln_schema::{Extract, Keyword};
 use toolkiln_surface::{
-    Access, Argument, Closed, Guard, Policy, Retry, Service, SoapReply, Surface, Tool, Withheld,
+    Access, Argument, Closed, Guard, Policy, Retry, Service, Shadows, SoapReply, Surface, Tool,
+    Withheld,
 };
 
 use crate::accepted::Effects;
-use crate::shadows::Shadows;
 use crate::{Compilation, gate, guards, reading};
 
 /// Some clients put the server's name in front of each tool's, within one limit.
@@ -66,10 +66,11 @@ fn of_places(compilation: &Compilation<'_>, runnable: &[usize]) -> Surface {
         let server = base_url.or_else(|| gate::usable(operation.server.as_ref()));
         Some(Closed::of(route, server.as_ref(), operation.inputs.iter().map(|it| &it.placement)))
     });
+    let bindings = guarded.map(|(operation, verdict)| (&operation.binding.value, &verdict.name));
     let ((inputs, secrets), (shadows, closed)) = parallel::join(
         crate::is_large(api) && !runnable.is_empty(),
         || (api.schemas.extract_inputs(roots.clone()), api.schemas.extract_secrets()),
-        || (Shadows::new(guarded), closed.collect()),
+        || (Shadows::new(bindings), closed.collect()),
     );
     let mut assembler = Assembler { compilation, shadows, inputs, secrets };
     let mut tools = parallel::map(runnable, 128, |at| assembler.tool(*at));
@@ -202,14 +203,8 @@ impl Assembler<'_> {
         if let Binding::Soap(soap) = &mut binding {
             soap.mtom |= deployment.mtom;
         }
-        let has_multi_segment = arguments.iter().any(|argument| {
-            argument.placement.parameter().is_some_and(|p| p.encoding.multi_segment)
-        });
         Tool {
-            shadows: binding
-                .route()
-                .map(|route| self.shadows.of(route, has_multi_segment))
-                .unwrap_or_default(),
+            shadows: self.shadows.of(&binding, &arguments),
             supplied: Vec::new(),
             soap_reply: binding.soap().map(|_| self.soap_reply(operation)),
             name: verdict.name.clone(),

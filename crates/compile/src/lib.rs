@@ -11,7 +11,6 @@ mod filters;
 mod gate;
 mod guards;
 mod reading;
-mod shadows;
 
 use std::collections::BTreeMap;
 

@@ -5,6 +5,7 @@ mod compound;
 mod policy;
 mod reading;
 mod reshape;
+mod shadows;
 
 pub use closed::{Closed, path_pattern};
 pub use compound::{Composite, Compound, Input, Merge, Offer, Steps};
@@ -14,6 +15,7 @@ pub use reshape::Prefix;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value};
+pub use shadows::Shadows;
 use toolkiln_base::wire::{Binding, Placement, Server};
 use toolkiln_base::{
     ArgumentName, Digest, OperationKey, Risk, Status, ToolName, Version, is_default, pin,

@@ -6,7 +6,7 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use toolkiln_base::{Digest, ToolName, own_tool};
 
-use crate::{Closed, Compound, Steps, Surface, Tool};
+use crate::{Closed, Compound, Shadows, Steps, Surface, Tool};
 
 /// What sets one API's tools apart from another's. It has no `_`, so no name has two prefixes.
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize, JsonSchema)]
@@ -90,11 +90,13 @@ impl Surface {
         let kept: BTreeSet<_> = tools.iter().map(|tool| tool.name.clone()).collect();
         let is_whole = |it: &&Compound| it.step_names().into_iter().all(|step| kept.contains(step));
         let compounds: Vec<_> = self.compounds.iter().filter(is_whole).cloned().collect();
+        let dropped = self.tools.iter().filter(|tool| !kept.contains(&tool.name));
+        let shadows = Shadows::new(dropped.clone().map(|tool| (&tool.binding, &tool.name)));
         for tool in &mut tools {
+            tool.shadows.extend(shadows.of(&tool.binding, &tool.arguments));
             tool.merged_into.take_if(|merged| compounds.iter().all(|it| it.name != *merged));
             tool.reading.poll.take_if(|poll| !kept.contains(&poll.tool));
         }
-        let dropped = self.tools.iter().filter(|tool| !kept.contains(&tool.name));
         let dropped = dropped.filter_map(Closed::of_tool);
         Self {
             closed: self.closed.iter().cloned().chain(dropped).collect(),

@@ -3,7 +3,7 @@
 use serde_json::{Value, json};
 
 use crate::support::site::{Site, key, outcome, shared_notes, status, team};
-use crate::support::{Project, Ran, Reply, TOKEN, Upstream, crm};
+use crate::support::{Project, Ran, Reply, TOKEN, Upstream, crm, document};
 
 fn two_agents() -> Value {
     team(&[("one", "agent"), ("two", "agent")])
@@ -53,6 +53,26 @@ fn mistakes_in_a_team_are_named() {
     assert!(
         !project.run("serve --listen 0").exits(2).says("a digest is").err.contains("tk_pasted")
     );
+}
+
+#[test]
+fn no_path_value_spells_a_read_that_a_role_lacks() {
+    let id = json!({"name": "id", "in": "path", "required": true, "schema": {"type": "string"}});
+    let paths = json!({
+        "/notes/{id}": {"get": {"operationId": "getNote", "parameters": [id]}},
+        "/notes/drafts": {"get": {"operationId": "listDrafts"}},
+    });
+    let (project, api) = (Project::new(&document(paths, json!({}))), Upstream::ok());
+    let mut settings = team(&[("all", "agent"), ("narrow", "single")]);
+    settings["roles"] = json!({"single": {"tools": ["get_note"]}});
+    project.write("config.yaml", json!({"team": settings}).to_string());
+    let site = Site::of(&project, &api, "");
+    for (caller, id, requests) in
+        [("narrow", "7", 1), ("narrow", "drafts", 0), ("all", "drafts", 1)]
+    {
+        site.caller(caller).call("get_note", json!({"id": id}));
+        assert_eq!(api.take().len(), requests, "{caller} asks for {id}");
+    }
 }
 
 #[test]

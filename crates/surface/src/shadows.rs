@@ -3,34 +3,39 @@
 //! A server routes `/notes/purge` to its own operation, and not to `/notes/{id}`. If that operation
 //! does not run freely, no value of `id` may be a way around the gate.
 
-use foldhash::HashMap;
-use toolkiln_base::wire::Route;
-use toolkiln_ir::Operation;
-use toolkiln_surface::{Shadow, path_pattern};
+use std::collections::BTreeMap;
 
-use crate::Verdict;
+use toolkiln_base::ToolName;
+use toolkiln_base::wire::{Binding, Route};
 
-pub(crate) struct Shadows<'a> {
+use crate::{Argument, Shadow, path_pattern};
+
+pub struct Shadows<'a> {
     /// By method.
-    guarded: HashMap<&'a str, Vec<(Vec<String>, &'a Verdict)>>,
+    guarded: BTreeMap<&'a str, Vec<(Vec<String>, &'a ToolName)>>,
 }
 
 impl<'a> Shadows<'a> {
-    pub(crate) fn new(guarded: impl Iterator<Item = (&'a Operation, &'a Verdict)>) -> Self {
-        let mut by_method: HashMap<_, Vec<_>> = HashMap::default();
-        for (route, verdict) in guarded
-            .filter_map(|(operation, verdict)| Some((operation.binding.value.route()?, verdict)))
-        {
+    pub fn new(guarded: impl Iterator<Item = (&'a Binding, &'a ToolName)>) -> Self {
+        let mut by_method: BTreeMap<_, Vec<_>> = BTreeMap::new();
+        for (route, name) in guarded.filter_map(|(binding, name)| Some((binding.route()?, name))) {
             by_method
                 .entry(route.method.as_str())
                 .or_default()
-                .push((path_pattern(&route.path), verdict));
+                .push((path_pattern(&route.path), name));
         }
         by_method.values_mut().for_each(|routes| routes.sort_by(|a, b| a.0.cmp(&b.0)));
         Self { guarded: by_method }
     }
 
-    pub(crate) fn of(&self, route: &Route, has_multi_segment: bool) -> Vec<Shadow> {
+    /// Those that a tool with this binding and these arguments could spell.
+    pub fn of(&self, binding: &Binding, arguments: &[Argument]) -> Vec<Shadow> {
+        let mut parameters = arguments.iter().filter_map(|it| it.placement.parameter());
+        let has_multi_segment = parameters.any(|it| it.encoding.multi_segment);
+        binding.route().map(|route| self.of_route(route, has_multi_segment)).unwrap_or_default()
+    }
+
+    fn of_route(&self, route: &Route, has_multi_segment: bool) -> Vec<Shadow> {
         let Some(routes) = self
             .guarded
             .get(route.method.as_str())
@@ -52,7 +57,7 @@ impl<'a> Shadows<'a> {
                 true => alike,
                 false => run.partition_point(|(other, _)| other.get(at) <= Some(open)),
             };
-            for (other, verdict) in run[..alike].iter().chain(&run[after..]) {
+            for (other, name) in run[..alike].iter().chain(&run[after..]) {
                 let literal_length = |segment: &str| segment.bytes().filter(|b| *b != b'*').count();
                 let is_rival = || match other.get(at) {
                     Some(segment) if has_multi_segment && segment == open => {
@@ -70,7 +75,7 @@ impl<'a> Shadows<'a> {
                             .all(|(a, b)| a == b || a.contains('*') || b.contains('*'))
                 };
                 if is_rival() && (has_multi_segment || may_match()) {
-                    found.push(Shadow { segments: other.clone(), tool: verdict.name.clone() });
+                    found.push(Shadow { segments: other.clone(), tool: (*name).clone() });
                 }
             }
         }
