@@ -78,8 +78,9 @@ pub fn parse(text: &str, dtd: Dtd) -> Result<Document<'_>, Refusal> {
 
 fn has_many_prefixes(text: &str) -> bool {
     let mut prefixes = HashSet::default();
-    text.split("xmlns:").skip(1).any(|rest| {
-        prefixes.insert(rest.split('=').next());
+    memchr::memmem::find_iter(text.as_bytes(), "xmlns:").any(|at| {
+        let rest = &text[at + "xmlns:".len()..];
+        prefixes.insert(rest.split(['=', ':']).next());
         prefixes.len() > FEW_PREFIXES
     })
 }

@@ -1,3 +1,5 @@
+use std::time::Duration;
+
 use toolkiln_base::{Diagnostic, parallel, steering};
 use toolkiln_compile::{Compilation, Options};
 use toolkiln_curate::Vetted;
@@ -13,6 +15,7 @@ use crate::{CurationFile, OverlayFile, overlay_file};
 
 /// Such a file takes far longer to read than a thread takes to start.
 const LARGE_BYTES: u64 = 128 << 10;
+const FREE_AFTER: Duration = Duration::from_millis(100);
 
 /// A description, with the decisions and settings that go with it.
 pub struct Project {
@@ -101,8 +104,14 @@ impl Project {
         } else if mock {
             settings.fake = Some(Box::new(Deferred::new(&surface, move || self.mock())));
         } else {
-            // Freeing a large description takes milliseconds that the first answer need not wait for.
-            let _ = std::thread::Builder::new().spawn(move || drop(self.api));
+            // The files are most of the memory and are freed at once. The many small parts would
+            // take a core from the first answer, so they wait.
+            let mut api = self.api;
+            api.provenance = Default::default();
+            let _ = std::thread::Builder::new().spawn(move || {
+                std::thread::sleep(FREE_AFTER);
+                drop(api);
+            });
         }
         Ok(Mount { prefix: None, surface, settings })
     }

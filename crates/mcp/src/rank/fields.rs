@@ -5,6 +5,8 @@ use toolkiln_schema::{Graph, Keyword};
 use toolkiln_surface::{Offer, Tool};
 
 use super::lexicon::{self, Effect};
+use super::postings::Document;
+use super::terms::Reader;
 
 pub(super) const FIELDS: usize = 6;
 /// For the name, summary, route, description, arguments' names and their descriptions and values.
@@ -18,15 +20,26 @@ const MAX_CHOICES: usize = 10;
 const MAX_INPUT_BYTES: usize = 160;
 
 /// `main` is the tool itself, or the step that a compound is for.
-pub(super) fn texts(graph: &Graph, offer: Offer<'_>, main: Option<&Tool>) -> [String; FIELDS] {
+pub(super) fn terms<'a>(
+    graph: &'a Graph,
+    offer: Offer<'a>,
+    main: Option<&'a Tool>,
+    reader: &mut Reader<'a>,
+) -> Document {
     let purpose = main
         .map_or(offer.description(), |tool| &tool.description)
         .trim_start_matches("Deprecated. ");
     let (summary, rest) = purpose.split_once(". ").unwrap_or((purpose, ""));
-    let mut inputs = Vec::new();
+    let mut inputs = Vec::with_capacity(16);
     for slot in offer.open_slots() {
         inputs.push((slot.name, slot.description, slot.schema));
+        if graph[slot.schema].children().next().is_none() {
+            continue;
+        }
         for (name, ids) in graph.possible(&[slot.schema]).properties() {
+            if inputs.len() >= MAX_INPUTS {
+                break;
+            }
             if let Some(id) = ids.first().filter(|_| !ids.iter().any(|id| graph.is_read_only(*id)))
             {
                 inputs.push((name, graph.certain(&ids).text(Keyword::Description), *id));
@@ -34,20 +47,21 @@ pub(super) fn texts(graph: &Graph, offer: Offer<'_>, main: Option<&Tool>) -> [St
         }
     }
     inputs.truncate(MAX_INPUTS);
-    let names: Vec<_> = inputs.iter().map(|(name, ..)| *name).collect();
+    let names = inputs.iter().map(|(name, ..)| *name);
     let about =
         inputs.iter().filter_map(|(_, words, _)| Some(text::prefix((*words)?, MAX_INPUT_BYTES)));
     let choices = inputs.iter().filter_map(|(.., id)| graph[*id].value(Keyword::Enum)?.as_array());
     let choices = choices.filter(|values| values.len() <= MAX_CHOICES).flatten();
     let about = about
         .chain(choices.filter_map(|value| Some(text::prefix(value.as_str()?, MAX_INPUT_BYTES))));
+    let path = main.map(|tool| route(tool).1).unwrap_or_default();
     [
-        offer.name().to_string(),
-        summary.to_owned(),
-        format!("{} {}", offer.group(), main.map(|tool| route(tool).1).unwrap_or_default()),
-        rest.to_owned(),
-        names.join(" "),
-        about.collect::<Vec<_>>().join(" "),
+        reader.vocabulary.learn(offer.name().as_str()),
+        reader.vocabulary.learn(summary),
+        reader.vocabulary.learn(&format!("{} {path}", offer.group())),
+        reader.vocabulary.learn(rest),
+        reader.learn_all(names),
+        reader.learn_all(about),
     ]
 }
 

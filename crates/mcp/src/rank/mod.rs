@@ -13,7 +13,7 @@ use toolkiln_surface::{Compound, Offer, Steps, Surface};
 
 use self::lexicon::Effect;
 use self::postings::{Document, Key, Posting, pairs, postings};
-use self::terms::{Term, Vocabulary};
+use self::terms::{Reader, Term, Vocabulary};
 
 const MAX_QUERY_BYTES: usize = 2000;
 /// What a synonym, and two words side by side, count beside a word itself.
@@ -70,9 +70,9 @@ impl Index {
     pub(crate) fn new(surfaces: &[&Surface]) -> Self {
         let candidates: Vec<_> = candidates(surfaces).collect();
         let runs = parallel::runs(&candidates, 64, |run| {
-            let mut own = Vocabulary::new();
+            let mut own = Reader::new();
             let read = |(at, offer): &(usize, _)| read(surfaces[*at], *offer, &mut own);
-            (run.iter().map(read).collect::<Vec<_>>(), own)
+            (run.iter().map(read).collect::<Vec<_>>(), own.vocabulary)
         });
         let mut vocabulary = Vocabulary::new();
         let (mut entries, mut documents) = (Vec::new(), Vec::new());
@@ -201,7 +201,7 @@ impl Index {
     }
 }
 
-fn read(surface: &Surface, offer: Offer<'_>, vocabulary: &mut Vocabulary) -> (Entry, Document) {
+fn read<'a>(surface: &'a Surface, offer: Offer<'a>, reader: &mut Reader<'a>) -> (Entry, Document) {
     let (name, route) = match offer {
         Offer::Tool(tool) => (tool.merged_into.as_ref().unwrap_or(&tool.name), Some(tool)),
         Offer::Compound(Compound { name, steps: Steps::Composite(steps), .. }) => {
@@ -210,5 +210,5 @@ fn read(surface: &Surface, offer: Offer<'_>, vocabulary: &mut Vocabulary) -> (En
         Offer::Compound(compound) => (&compound.name, None),
     };
     let entry = Entry { name: name.to_string(), effect: route.and_then(fields::effect) };
-    (entry, fields::texts(&surface.schemas, offer, route).map(|text| vocabulary.learn(&text)))
+    (entry, fields::terms(&surface.schemas, offer, route, reader))
 }

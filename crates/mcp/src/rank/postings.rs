@@ -1,5 +1,7 @@
 //! What each term says for each entry that has it, by BM25F.
 
+use std::collections::hash_map::Entry;
+
 use foldhash::HashMap;
 use toolkiln_base::parallel;
 
@@ -37,7 +39,13 @@ pub(super) fn postings(documents: &[Document]) -> HashMap<Key, Vec<Posting>> {
     let mut postings = runs
         .into_iter()
         .reduce(|mut all, run| {
-            run.into_iter().for_each(|(key, list)| all.entry(key).or_default().extend(list));
+            all.reserve(run.len());
+            for (key, list) in run {
+                match all.entry(key) {
+                    Entry::Occupied(earlier) => earlier.into_mut().extend(list),
+                    Entry::Vacant(free) => _ = free.insert(list),
+                }
+            }
             all
         })
         .unwrap_or_default();
@@ -52,24 +60,30 @@ pub(super) fn postings(documents: &[Document]) -> HashMap<Key, Vec<Posting>> {
 
 /// Each term's weighted count in each document, where the fields have the `usual` lengths.
 fn counts(documents: &[(u32, &Document)], usual: [f32; FIELDS]) -> HashMap<Key, Vec<Posting>> {
+    // Terms are numbered from zero, so only pairs need a map.
+    let terms = documents.iter().flat_map(|(_, document)| document.iter().flatten());
+    let mut singles = Vec::new();
+    singles.resize_with(terms.max().map_or(0, |last| *last as usize + 1), Vec::new);
     let mut postings = HashMap::<Key, Vec<Posting>>::default();
     for &(entry, document) in documents {
         for (field, terms) in document.iter().enumerate() {
             let length = terms.len() as f32;
             let score =
                 WEIGHTS[field] / (1.0 - LENGTH_DISCOUNT + LENGTH_DISCOUNT * length / usual[field]);
-            let share = if field == 0 { 1.0 / length } else { 0.0 };
-            let paired = pairs(if field < TITLES { terms } else { &[] }).map(|pair| (pair, 0.0));
-            for (term, of_name) in terms.iter().map(|term| ((*term, None), share)).chain(paired) {
-                let list = postings.entry(term).or_default();
-                match list.last_mut().filter(|last| last.entry == entry) {
-                    Some(last) => {
-                        (last.score, last.of_name) = (last.score + score, last.of_name + of_name)
-                    }
-                    None => list.push(Posting { entry, score, of_name }),
+            let count = |list: &mut Vec<Posting>, of_name: f32| match list.last_mut() {
+                Some(last) if last.entry == entry => {
+                    (last.score, last.of_name) = (last.score + score, last.of_name + of_name)
                 }
+                _ => list.push(Posting { entry, score, of_name }),
+            };
+            let share = if field == 0 { 1.0 / length } else { 0.0 };
+            terms.iter().for_each(|term| count(&mut singles[*term as usize], share));
+            for pair in pairs(if field < TITLES { terms } else { &[] }) {
+                count(postings.entry(pair).or_default(), 0.0);
             }
         }
     }
+    let used = (0..).zip(singles).filter(|(_, list)| !list.is_empty());
+    postings.extend(used.map(|(term, list)| ((term, None), list)));
     postings
 }

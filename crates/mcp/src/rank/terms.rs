@@ -43,7 +43,9 @@ impl Vocabulary {
                 *self.words.entry(word.to_owned()).or_insert(term)
             })
         };
-        words::split(&text).filter_map(term).collect()
+        let mut terms = Vec::with_capacity(text.len() / 6);
+        terms.extend(words::split(&text).filter_map(term));
+        terms
     }
 
     /// Learns the stems of `other`, in the order that it did. Gives the term here for each of its own.
@@ -68,5 +70,27 @@ impl Vocabulary {
     fn stem(&self, word: &str) -> Option<String> {
         let word = word.to_ascii_lowercase();
         (!FILLERS.contains(word.as_str())).then(|| self.stemmer.stem(&word).into_owned())
+    }
+}
+
+/// A vocabulary that reads each argument's name and description once, as tools share most of them.
+pub(super) struct Reader<'a> {
+    pub(super) vocabulary: Vocabulary,
+    known: HashMap<&'a str, Vec<Term>>,
+}
+
+impl<'a> Reader<'a> {
+    pub(super) fn new() -> Self {
+        Self { vocabulary: Vocabulary::new(), known: HashMap::default() }
+    }
+
+    pub(super) fn learn_all(&mut self, texts: impl Iterator<Item = &'a str>) -> Vec<Term> {
+        let mut terms = Vec::with_capacity(64);
+        for text in texts {
+            terms.extend_from_slice(
+                self.known.entry(text).or_insert_with(|| self.vocabulary.learn(text)),
+            );
+        }
+        terms
     }
 }

@@ -176,7 +176,8 @@ pub(super) const LANGUAGES: &str =
     "command cypher gql graphql mutation script sparql sql statement";
 
 pub(super) fn among(list: &str, word: &str) -> bool {
-    list.split_ascii_whitespace().any(|item| item == word)
+    // Most words are nowhere in the list, which a search tells far sooner than a split.
+    list.contains(word) && list.split_ascii_whitespace().any(|item| item == word)
 }
 
 #[derive(Clone, Copy, Debug)]
