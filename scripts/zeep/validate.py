@@ -91,7 +91,7 @@ class Description:
         for (kind, name), binding in self.named.items():
             if kind != f"{WSDL}binding" or binding.attrib["type"].split(":")[-1] != port_type:
                 continue
-            body = binding.find(f"{selector}/{WSDL}input/{soap}body")
+            body = binding.find(f"{selector}/{WSDL}input//{soap}body")
             if body is None:
                 continue
             abstract = self.find("portType", binding, "type").findall(f"{selector}/{WSDL}input")
@@ -101,7 +101,9 @@ class Description:
             styled = binding.findall(f"{selector}/{soap}operation[@style]")
             styled += binding.findall(f"{soap}binding[@style]")
             is_rpc = bool(styled) and styled[0].get("style") == "rpc"
-            wrapper = QName(body.get("namespace") or None, operation).text if is_rpc else None
+            # WSDL 1.1 leaves an absent namespace open. toolkiln takes the binding's.
+            namespace = body.get("namespace", QName(name).namespace)
+            wrapper = QName(namespace or None, operation).text if is_rpc else None
             return Request(name, operation, body.get("use") != "encoded", wrapper, parts)
         raise LookupError(f"no binding of {key} has the envelope's SOAP version")
 
