@@ -3,6 +3,7 @@
 mod budget;
 mod canonical;
 pub mod cause;
+mod cues;
 mod diagnostic;
 mod digest;
 pub mod json;

@@ -114,7 +114,11 @@ impl TryFrom<String> for ArgumentName {
 
 /// Turns each run of other characters into `_`, and drops such runs at both ends.
 fn portable(text: &str) -> String {
-    let runs = text.split(|c: char| !c.is_ascii_alphanumeric() && c != '_');
+    let is_kept = |byte: u8| byte.is_ascii_alphanumeric() || byte == b'_';
+    if text.bytes().all(is_kept) {
+        return text.to_owned();
+    }
+    let runs = text.split(|c: char| !u8::try_from(c).is_ok_and(is_kept));
     runs.filter(|run| !run.is_empty()).collect::<Vec<_>>().join("_")
 }
 

@@ -4,7 +4,7 @@
 //! `<owner>` of a placeholder, which a model needs.
 
 use crate::steering;
-use crate::text::{prefix, shorten, squeeze, visible};
+use crate::text::{any_byte, prefix, shorten, squeeze, visible};
 
 const INLINE_TAGS: &[&str] = &[
     "a", "b", "code", "em", "font", "i", "img", "small", "span", "strong", "sub", "sup", "tt", "u",
@@ -57,7 +57,7 @@ pub fn plain(markup: &str, bytes: usize) -> String {
     let mut rest = markup.as_ref();
     let mut text = String::with_capacity(rest.len().min(bytes * 2));
     while text.len() <= bytes * 2 {
-        let Some(at) = rest.bytes().position(|b| matches!(b, b'<' | b'[' | b'&' | b'*')) else {
+        let Some(at) = next_markup(rest) else {
             text.push_str(rest);
             break;
         };
@@ -67,8 +67,12 @@ pub fn plain(markup: &str, bytes: usize) -> String {
         text.push_str(replacement);
         rest = &rest[length..];
     }
-    let text = steering::remove(squeeze(&text));
-    if text.len() <= bytes { text } else { shorten(&text, bytes).into_owned() }
+    shorten(steering::before(&squeeze(&text)), bytes).into_owned()
+}
+
+fn next_markup(text: &str) -> Option<usize> {
+    let is_mark = |b| (b == b'<') | (b == b'[') | (b == b'&') | (b == b'*');
+    any_byte(text, is_mark).then(|| text.bytes().position(is_mark))?
 }
 
 /// What the markup at the start of `text` stands for, and its length.

@@ -2,6 +2,9 @@
 
 use std::borrow::Cow;
 use std::fmt::Write as _;
+use std::sync::LazyLock;
+
+use memchr::memmem::Finder;
 
 /// The longest start of `text` within `bytes` that ends between characters.
 pub fn prefix(text: &str, bytes: usize) -> &str {
@@ -37,10 +40,20 @@ pub fn is_invisible(c: char) -> bool {
             | '\u{1D173}'..='\u{1D17A}' | '\u{E0000}'..='\u{E0FFF}')
 }
 
+/// Whether `is_wanted` takes some byte of `text`. Where that has no branch, it looks at 16 at once.
+#[inline]
+pub fn any_byte(text: &str, is_wanted: impl Fn(u8) -> bool) -> bool {
+    let bytes = text.as_bytes();
+    let any = |chunk: &[u8; 16]| chunk.iter().fold(false, |found, byte| found | is_wanted(*byte));
+    match bytes.last_chunk() {
+        Some(last) => bytes.as_chunks().0.iter().any(any) || any(last),
+        None => bytes.iter().any(|byte| is_wanted(*byte)),
+    }
+}
+
 /// `text` without invisible characters.
 pub fn visible(text: &str) -> Cow<'_, str> {
-    // A fold has no branch to take on each byte, so it runs many bytes at a time.
-    let is_plain = text.bytes().fold(true, |plain, b| plain & matches!(b, b' '..=b'~' | b'\n'));
+    let is_plain = !any_byte(text, |b| (b.wrapping_sub(b' ') > b'~' - b' ') & (b != b'\n'));
     if !is_plain && text.contains(is_invisible) {
         text.replace(is_invisible, "").into()
     } else {
@@ -74,18 +87,21 @@ fn escape_where(text: &str, hidden: impl Fn(char) -> bool) -> Cow<'_, str> {
 }
 
 /// `text` with each run of white space as one space.
-pub fn squeeze(text: &str) -> String {
+pub fn squeeze(text: &str) -> Cow<'_, str> {
+    static RUN: LazyLock<Finder<'_>> = LazyLock::new(|| Finder::new("  "));
+    let is_squeezed =
+        |line: &str| !any_byte(line, |b| b < b' ') && RUN.find(line.as_bytes()).is_none();
+    let text = text.trim_ascii();
+    if is_squeezed(text) {
+        return text.into();
+    }
     let mut squeezed = String::with_capacity(text.len());
     for line in text.split('\n').map(str::trim_ascii).filter(|line| !line.is_empty()) {
-        let has_run = line
-            .bytes()
-            .zip(line.bytes().skip(1))
-            .fold(false, |run, (a, b)| run | (a < b' ') | ((a == b' ') & (b == b' ')));
         let mut push =
             |words: &str| squeezed.extend([if squeezed.is_empty() { "" } else { " " }, words]);
-        if has_run { line.split_ascii_whitespace().for_each(push) } else { push(line) }
+        if is_squeezed(line) { push(line) } else { line.split_ascii_whitespace().for_each(push) }
     }
-    squeezed
+    squeezed.into()
 }
 
 /// A number in plain digits: no exponent, and no `.0`.

@@ -46,7 +46,9 @@ pub fn lower(text: &str) -> Vec<String> {
 
 /// The letters and digits of `name` in lower case, so that every naming style compares equal.
 pub fn folded(name: &str) -> String {
-    name.chars().filter(char::is_ascii_alphanumeric).map(|c| c.to_ascii_lowercase()).collect()
+    let mut folded = name.to_ascii_lowercase();
+    folded.retain(|c| c.is_ascii_alphanumeric());
+    folded
 }
 
 /// `snake_case` for an identifier.

@@ -1,9 +1,8 @@
 //! Builds the surface from the gate's verdicts.
 
-use foldhash::HashSet;
 use toolkiln_base::wire::soap::SoapPart;
-use toolkiln_base::wire::{Binding, Location, Method, Placement, Route, Template};
-use toolkiln_base::{Risk, Status, Version, parallel, pin, prose, secret, text, words};
+use toolkiln_base::wire::{Binding, Location, Method, Placement, Route, Server, Template};
+use toolkiln_base::{Risk, Status, ToolName, Version, parallel, pin, prose, secret, text, words};
 use toolkiln_ir::Operation;
 use toolkiln_overlay::Edit;
 
@@ -49,29 +48,16 @@ fn of_places(compilation: &Compilation<'_>, runnable: &[usize]) -> Surface {
             .map(|input| input.schema)
             .chain(typed_replies.flat_map(|reply| [reply.schema, reply.soap_headers]).flatten())
     });
-    let guarded = api.operations.iter().zip(verdicts).filter(|(_, verdict)| {
-        verdict.status != Status::Enabled
-            || verdict.risk != Risk::Read
-            || compilation.decisions.edit(&verdict.operation).and_then(Edit::substance).is_some()
+    let is_large = api.is_large() && !runnable.is_empty();
+    let prepare = || compilation.digests.prepare(runnable.iter().copied(), &compilation.decisions);
+    let extract = || {
+        let inputs = || api.schemas.extract_inputs(roots.clone());
+        parallel::join(is_large, inputs, || api.schemas.extract_secrets())
+    };
+    let ((inputs, secrets), ((), guarded)) = parallel::join(is_large, extract, || {
+        parallel::join(is_large, prepare, || guarded_routes(compilation))
     });
-    // A redirect is followed only with a safe method, and a path value keeps its own tool's.
-    let routes = runnable.iter().filter_map(|at| api.operations[*at].binding.value.route());
-    let with_values = routes.filter(|route| route.path.placeholders().next().is_some());
-    let methods: HashSet<_> = with_values.map(|route| route.method.as_str()).collect();
-    let is_in_reach =
-        |route: &&Route| route.method.is_safe() || methods.contains(route.method.as_str());
-    let closed = guarded.clone().filter_map(|(operation, _)| {
-        let route = operation.binding.value.route().filter(is_in_reach)?;
-        let base_url = compilation.options.deployment.base_url.clone();
-        let server = base_url.or_else(|| gate::usable(operation.server.as_ref()));
-        Some(Closed::of(route, server.as_ref(), operation.inputs.iter().map(|it| &it.placement)))
-    });
-    let bindings = guarded.map(|(operation, verdict)| (&operation.binding.value, &verdict.name));
-    let ((inputs, secrets), (shadows, closed)) = parallel::join(
-        crate::is_large(api) && !runnable.is_empty(),
-        || (api.schemas.extract_inputs(roots.clone()), api.schemas.extract_secrets()),
-        || (Shadows::new(bindings), closed.collect()),
-    );
+    let shadows = Shadows::new(guarded.iter().map(|(closed, name)| (closed, *name)));
     let mut assembler = Assembler { compilation, shadows, inputs, secrets };
     let mut tools = parallel::map(runnable, 128, |at| assembler.tool(*at));
     tools.iter_mut().zip(runnable).for_each(|(tool, at)| assembler.restrict(tool, *at));
@@ -82,24 +68,46 @@ fn of_places(compilation: &Compilation<'_>, runnable: &[usize]) -> Surface {
     let judged = compilation.compounds();
     let standings = verdicts.iter().map(|it| (&it.name, it.status, &it.reasons));
     let standings = standings.chain(judged.iter().map(|it| (&it.name, it.status, &it.reasons)));
-    let others =
-        standings.filter(|(_, status, _)| !status.is_runnable()).map(|(name, status, reasons)| {
-            Withheld {
-                name: name.clone(),
-                status,
-                reasons: reasons.iter().map(|reason| prose::plain(reason, 400)).collect(),
-            }
-        });
+    let others: Vec<_> = standings.filter(|(_, status, _)| !status.is_runnable()).collect();
+    let withheld = parallel::map(&others, 256, |&(name, status, reasons)| Withheld {
+        name: name.clone(),
+        status,
+        reasons: reasons.iter().map(|reason| prose::plain(reason, 400)).collect(),
+    });
+    let Assembler { inputs, secrets, .. } = assembler;
     Surface {
         version: Version,
         service: service(compilation),
         tools,
         compounds,
-        withheld: others.collect(),
-        closed,
-        schemas: assembler.inputs.graph,
-        secret_shapes: assembler.secrets.graph,
+        withheld,
+        closed: guarded.into_iter().map(|(closed, _)| closed).collect(),
+        schemas: inputs.graph,
+        secret_shapes: secrets.graph,
     }
+}
+
+/// The routes of the operations that do not run freely, each with its tool's name.
+fn guarded_routes<'c>(compilation: &'c Compilation<'_>) -> Vec<(Closed, &'c ToolName)> {
+    let guarded = parallel::map(&compilation.verdicts, 256, |verdict| {
+        let operation = &compilation.api.operations[verdict.place];
+        let is_guarded = verdict.status != Status::Enabled
+            || verdict.risk != Risk::Read
+            || compilation.decisions.edit(&verdict.operation).and_then(Edit::substance).is_some();
+        let route = operation.binding.value.route().filter(|_| is_guarded)?;
+        let inputs = operation.inputs.iter().map(|it| &it.placement);
+        Some((Closed::of(route, server(compilation, operation).as_ref(), inputs), &verdict.name))
+    });
+    guarded.into_iter().flatten().collect()
+}
+
+fn server(compilation: &Compilation<'_>, operation: &Operation) -> Option<Server> {
+    let base_url = compilation.options.deployment.base_url.clone();
+    base_url.or_else(|| gate::usable(operation.server.as_ref()))
+}
+
+fn is_guarded(argument: &Argument, guards: &[Guard]) -> bool {
+    guards.iter().any(|guard| guard.path.first().is_some_and(|name| name == argument.name.as_str()))
 }
 
 fn service(compilation: &Compilation<'_>) -> Service {
@@ -154,11 +162,8 @@ impl Assembler<'_> {
         };
         let configured =
             if *in_header { &deployment.soap_headers } else { &deployment.soap_arguments };
-        let is_guarded = guards
-            .iter()
-            .any(|guard| guard.path.first().is_some_and(|name| name == argument.name.as_str()));
         (*in_header && holds_secret())
-            || (configured.iter().any(|fixed| fixed.name == *key) && !is_guarded)
+            || (configured.iter().any(|fixed| fixed.name == *key) && !is_guarded(argument, guards))
     }
 
     /// The tool with all of its arguments.
@@ -170,8 +175,7 @@ impl Assembler<'_> {
         let deployment = &self.compilation.options.deployment;
         let unedited = Edit::default();
         let edit = self.compilation.decisions.edit(&verdict.operation).unwrap_or(&unedited);
-        let server =
-            deployment.base_url.clone().or_else(|| gate::usable(operation.server.as_ref()));
+        let server = server(self.compilation, operation);
         let policy = Policy {
             confirm: verdict.status == Status::Confirm,
             access: Access {
@@ -245,10 +249,7 @@ impl Assembler<'_> {
                         .flatten()
                         .any(|credential| credential.carrier.fills(parameter))
             });
-            !is_supplied
-                || guards.iter().any(|guard| {
-                    guard.path.first().is_some_and(|name| name == argument.name.as_str())
-                })
+            !is_supplied || is_guarded(argument, &guards)
         });
         tool.supplied =
             arguments.extract_if(.., |argument| self.is_supplied(argument, &guards)).collect();

@@ -3,6 +3,7 @@
 //! Stored approvals hold digests of this JSON. A field may be added only if it is left out when
 //! it says nothing new, and none may be renamed or reordered.
 
+use std::borrow::Cow;
 use std::collections::{BTreeMap, BTreeSet};
 
 use serde::Serialize;
@@ -21,11 +22,11 @@ pub struct Contract<'a> {
     #[serde(skip_serializing_if = "Option::is_none")]
     server: Option<&'a str>,
     #[serde(skip_serializing_if = "Option::is_none")]
-    id: Option<String>,
+    id: Option<Cow<'a, str>>,
     #[serde(skip_serializing_if = "Option::is_none")]
-    summary: Option<String>,
+    summary: Option<Cow<'a, str>>,
     #[serde(skip_serializing_if = "Option::is_none")]
-    description: Option<String>,
+    description: Option<Cow<'a, str>>,
     /// Absent when the document is silent, and empty when it says that there is none.
     #[serde(skip_serializing_if = "Option::is_none")]
     auth: Option<BTreeSet<Vec<Grant<'a>>>>,
@@ -49,7 +50,7 @@ struct Input<'a> {
     #[serde(skip_serializing_if = "is_default")]
     required: bool,
     #[serde(skip_serializing_if = "Option::is_none")]
-    description: Option<String>,
+    description: Option<Cow<'a, str>>,
     encoding: &'a Placement,
     schema: Digest,
 }
@@ -61,7 +62,7 @@ impl<'a> Contract<'a> {
         edit: Option<&Edit>,
         schemas: &Digests,
     ) -> Self {
-        let prose = |field: &Option<Traced<String>>| {
+        let prose = |field: &'a Option<Traced<String>>| {
             field.as_ref().map(|field| text::squeeze(&field.value))
         };
         let grant = |grant: &'a toolkiln_ir::Grant| Grant {

@@ -120,7 +120,7 @@ impl<'a> Gate<'a> {
     pub(crate) fn judge(&self, place: usize, operation: &Operation, tool: &PlannedTool) -> Verdict {
         let (key, planned) = (&tool.operation, &tool.assessment);
         let digest =
-            |risk| Contract::tool_digest(self.digests.contracts(self.decisions)[place], risk);
+            |risk| Contract::tool_digest(self.digests.contract(place, self.decisions), risk);
         let standing = self.decisions.standing(key, digest);
         let classification = self.overlay.classifications.get(key).filter(|class| {
             planned.risk == Risk::Unknown
@@ -168,7 +168,7 @@ impl<'a> Gate<'a> {
             || self.has_certificate_alone(operation);
         // What a person once said of an unknown operation is a floor for what is proposed.
         let earlier = [
-            self.overlay.approvals.get(key).map(|old| old.risk),
+            self.decisions.approval(key).map(|old| old.risk),
             self.overlay.classifications.get(key).map(|old| old.risk),
         ];
         let floor = earlier.into_iter().flatten().filter(|_| risk == Risk::Unknown).max();

@@ -62,12 +62,16 @@ pub fn compile<'a>(
 ) -> Result<Compilation<'a>, Diagnostic> {
     let decisions = toolkiln_plan::decisions(api, overlay, options.planner);
     let digests = LazyDigests::new(api);
-    let plan = || toolkiln_plan::plan(api, &decisions);
-    // The gate checks each approval against a digest, and those need no plan.
-    let mut plan = match overlay.approvals.is_empty() {
-        true => plan(),
-        false => parallel::join(is_large(api), plan, || digests.contracts(&decisions)).0,
-    };
+    // The gate checks each decision against a digest, and those need no plan.
+    let decided = (0..api.operations.len()).filter(|at| {
+        let key = &api.operations[*at].key.value;
+        decisions.approval(key).is_some() || overlay.classifications.contains_key(key)
+    });
+    let ((), mut plan) = parallel::join(
+        api.is_large(),
+        || digests.prepare(decided.clone(), &decisions),
+        || toolkiln_plan::plan(api, &decisions),
+    );
     options.filters.check(api, &plan)?;
     let credentials = Credentials::new(api, &options.deployment, overlay.service.as_deref())?;
     let gate = Gate::new(api, overlay, &decisions, options, &credentials, &digests);
@@ -90,10 +94,6 @@ pub fn compile<'a>(
     })
 }
 
-fn is_large(api: &Api) -> bool {
-    api.operations.len() + api.schemas.iter().len() > 1000
-}
-
 impl Compilation<'_> {
     /// One for each operation, in the order of the IR and the plan.
     pub fn verdicts(&self) -> &[Verdict] {
@@ -103,6 +103,13 @@ impl Compilation<'_> {
     /// The runnable tools with their bindings, and only the names of the others.
     pub fn surface(&self) -> Surface {
         assemble::surface(self)
+    }
+
+    /// The same, for a caller who needs nothing else and should not wait while the rest is freed.
+    pub fn into_surface(self) -> Surface {
+        let surface = self.surface();
+        parallel::discard(self.api.is_large(), (self.plan, self.verdicts));
+        surface
     }
 
     /// The merged tools and composites that were accepted, each with how it stands.

@@ -1,13 +1,16 @@
+use std::fmt::Arguments;
+
 use foldhash::HashSet;
 use toolkiln_base::Diagnostic;
 
-use crate::tree::{Entry, Kind, Run};
-use crate::{MAX_DEPTH, Source};
+use crate::entry::{Apart, Entry, Run, Texts, Value};
+use crate::repeated::repeated;
+use crate::{Kind, MAX_DEPTH, Source};
 
 /// Collects the entries of a document as either parser meets them.
 pub(crate) struct Builder<'a> {
     source: &'a Source,
-    rewritten: String,
+    apart: Apart,
     entries: Vec<Entry>,
     /// The children of every container that is still open.
     pending: Vec<Entry>,
@@ -20,27 +23,32 @@ pub(crate) struct Open(usize);
 
 impl<'a> Builder<'a> {
     pub(crate) fn new(source: &'a Source) -> Self {
-        let entries = Vec::with_capacity(source.text.len() / 32);
-        Self { source, rewritten: String::new(), entries, pending: Vec::new(), depth: 0 }
+        // Room that is never touched costs nothing, and growing would copy.
+        let entries = Vec::with_capacity(source.text.len() / size_of::<Entry>());
+        Self {
+            source,
+            apart: Apart::with_room_for(source.text.len() / 4),
+            entries,
+            pending: Vec::new(),
+            depth: 0,
+        }
     }
 
-    /// Where `text` starts in the source, if it is a slice of it.
-    pub(crate) fn offset_of(&self, text: &str) -> Option<u32> {
-        let offset = text.as_ptr().addr().checked_sub(self.source.text.as_ptr().addr())?;
-        (offset < self.source.text.len()).then_some(offset as u32)
-    }
-
+    #[inline]
     pub(crate) fn store(&mut self, text: &str) -> Run {
-        let start = self.offset_of(text).unwrap_or_else(|| {
-            let start = self.source.text.len() + self.rewritten.len();
-            self.rewritten.push_str(text);
-            start as u32
-        });
-        Run { start, len: text.len() as u32 }
+        self.apart.store(&self.source.text, text)
+    }
+
+    pub(crate) fn write(&mut self, text: Arguments<'_>) -> Run {
+        self.apart.write(&self.source.text, text)
+    }
+
+    fn texts(&self) -> Texts<'_> {
+        Texts { source: &self.source.text, apart: &self.apart }
     }
 
     fn key(&self, entry: &Entry) -> &str {
-        entry.key.text(&self.source.text, &self.rewritten)
+        self.texts().key(entry)
     }
 
     pub(crate) fn error(&self, code: &'static str, message: String, offset: u32) -> Diagnostic {
@@ -55,8 +63,13 @@ impl<'a> Builder<'a> {
         )
     }
 
-    pub(crate) fn push(&mut self, entry: Entry) {
-        self.pending.push(entry);
+    pub(crate) fn push(&mut self, item: Value) {
+        self.pending.push(item.into());
+    }
+
+    #[inline]
+    pub(crate) fn push_member(&mut self, key: Value, value: Value) {
+        self.pending.push(self.apart.member(key, value));
     }
 
     pub(crate) fn open(&mut self, offset: u32) -> Result<Open, Diagnostic> {
@@ -69,12 +82,12 @@ impl<'a> Builder<'a> {
     }
 
     /// Adds to an open mapping the members that it lacks of each of `merged`, a mapping or a list of them.
-    pub(crate) fn merge(&mut self, open: Open, merged: &[Entry]) -> Result<(), Diagnostic> {
-        let mut maps: Vec<&Entry> = Vec::new();
+    pub(crate) fn merge(&mut self, open: Open, merged: &[Value]) -> Result<(), Diagnostic> {
+        let mut maps: Vec<Entry> = Vec::new();
         for value in merged {
             let listed = match value.kind {
                 Kind::List => &self.entries[value.content.range()],
-                _ => std::slice::from_ref(value),
+                _ => &[Entry::from(*value)],
             };
             if listed.iter().any(|map| map.kind != Kind::Map) {
                 let message = "`<<` needs a mapping, or a list of mappings".to_owned();
@@ -93,14 +106,9 @@ impl<'a> Builder<'a> {
     pub(crate) fn close(&mut self, open: Open, kind: Kind) -> Result<Run, Diagnostic> {
         let children = &self.pending[open.0..];
         if kind == Kind::Map
-            && let Some(again) = self.duplicate(children)
+            && let Some(again) = repeated(children, Entry::key_length, |entry| self.key(entry))
         {
-            let key = self.key(again);
-            let first = children.iter().find(|entry| self.key(entry) == key).unwrap_or(again);
-            let line = self.source.excerpt(first.offset as usize).line;
-            return Err(self
-                .error("input::duplicate_key", format!("duplicate key `{key}`"), again.offset)
-                .help(format!("it is also on line {line}; merge the two, or remove one")));
+            return Err(self.duplicate(again, children));
         }
         let run = Run { start: self.entries.len() as u32, len: children.len() as u32 };
         self.entries.extend_from_slice(children);
@@ -109,20 +117,18 @@ impl<'a> Builder<'a> {
         Ok(run)
     }
 
-    fn duplicate<'e>(&self, members: &'e [Entry]) -> Option<&'e Entry> {
-        if members.len() > 32 {
-            let mut seen = HashSet::default();
-            seen.reserve(members.len());
-            return members.iter().find(|member| !seen.insert(self.key(member)));
-        }
-        let same = |a: &Entry, b: &Entry| a.key.len == b.key.len && self.key(a) == self.key(b);
-        let mut numbered = members.iter().enumerate();
-        numbered.find(|(at, member)| members[..*at].iter().any(|m| same(m, member))).map(|(_, m)| m)
+    #[cold]
+    fn duplicate(&self, again: &Entry, members: &[Entry]) -> Diagnostic {
+        let (key, texts) = (self.key(again), self.texts());
+        let first = members.iter().find(|entry| self.key(entry) == key).unwrap_or(again);
+        let line = self.source.excerpt(texts.offset(first) as usize).line;
+        self.error("input::duplicate_key", format!("duplicate key `{key}`"), texts.offset(again))
+            .help(format!("it is also on line {line}; merge the two, or remove one"))
     }
 
-    /// The rewritten text and the entries, root last; nothing if the file holds no value.
-    pub(crate) fn finish(mut self) -> Option<(String, Vec<Entry>)> {
+    /// What is not in the source, and the entries, root last; nothing if the file holds no value.
+    pub(crate) fn finish(mut self) -> Option<(Apart, Vec<Entry>)> {
         self.entries.push(self.pending.pop().filter(|root| root.kind != Kind::Null)?);
-        Some((self.rewritten, self.entries))
+        Some((self.apart, self.entries))
     }
 }

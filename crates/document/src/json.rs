@@ -3,9 +3,9 @@ use std::fmt;
 use serde::de::{self, DeserializeSeed, MapAccess, SeqAccess, Visitor};
 use toolkiln_base::Diagnostic;
 
-use crate::Source;
 use crate::builder::Builder;
-use crate::tree::{Entry, Kind};
+use crate::entry::Value;
+use crate::{Kind, Source};
 
 pub(crate) fn parse(source: &Source) -> Result<Builder<'_>, Diagnostic> {
     let mut reader = Reader { builder: Builder::new(source), offset: 0, refusal: None };
@@ -44,14 +44,11 @@ struct Reader<'a> {
 }
 
 impl Reader<'_> {
-    fn scalar<E>(&mut self, kind: Kind, text: &str) -> Result<Entry, E> {
-        if let Some(offset) = self.builder.offset_of(text) {
-            self.offset = offset.saturating_sub(1);
-        }
-        let content = self.builder.store(text);
-        Ok(Entry { kind, content, offset: self.offset, ..Entry::default() })
+    fn written<E>(&mut self, kind: Kind, text: fmt::Arguments<'_>) -> Result<Value, E> {
+        Ok(Value { kind, content: self.builder.write(text), offset: self.offset })
     }
 
+    #[cold]
     fn refuse<E: de::Error>(&mut self, refusal: Diagnostic) -> E {
         self.refusal = Some(refusal);
         E::custom("refused")
@@ -59,45 +56,52 @@ impl Reader<'_> {
 }
 
 impl<'de> DeserializeSeed<'de> for &mut Reader<'_> {
-    type Value = Entry;
+    type Value = Value;
 
-    fn deserialize<D: de::Deserializer<'de>>(self, deserializer: D) -> Result<Entry, D::Error> {
+    fn deserialize<D: de::Deserializer<'de>>(self, deserializer: D) -> Result<Value, D::Error> {
         deserializer.deserialize_any(self)
     }
 }
 
 impl<'de> Visitor<'de> for &mut Reader<'_> {
-    type Value = Entry;
+    type Value = Value;
 
     fn expecting(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         f.write_str("a JSON value")
     }
 
-    fn visit_unit<E>(self) -> Result<Entry, E> {
-        Ok(Entry { offset: self.offset, ..Entry::default() })
+    fn visit_unit<E>(self) -> Result<Value, E> {
+        Ok(Value { offset: self.offset, ..Value::default() })
     }
 
-    fn visit_bool<E>(self, flag: bool) -> Result<Entry, E> {
-        self.scalar(Kind::Bool, if flag { "true" } else { "false" })
+    fn visit_bool<E>(self, flag: bool) -> Result<Value, E> {
+        self.written(Kind::Bool, format_args!("{flag}"))
     }
 
-    fn visit_i64<E>(self, number: i64) -> Result<Entry, E> {
-        self.scalar(Kind::Number, &number.to_string())
+    fn visit_i64<E>(self, number: i64) -> Result<Value, E> {
+        self.written(Kind::Number, format_args!("{number}"))
     }
 
-    fn visit_u64<E>(self, number: u64) -> Result<Entry, E> {
-        self.scalar(Kind::Number, &number.to_string())
+    fn visit_u64<E>(self, number: u64) -> Result<Value, E> {
+        self.written(Kind::Number, format_args!("{number}"))
     }
 
-    fn visit_f64<E>(self, number: f64) -> Result<Entry, E> {
-        self.scalar(Kind::Number, &format!("{number:?}"))
+    fn visit_f64<E>(self, number: f64) -> Result<Value, E> {
+        self.written(Kind::Number, format_args!("{number:?}"))
     }
 
-    fn visit_str<E>(self, text: &str) -> Result<Entry, E> {
-        self.scalar(Kind::String, text)
+    fn visit_str<E>(self, text: &str) -> Result<Value, E> {
+        self.written(Kind::String, format_args!("{text}"))
     }
 
-    fn visit_seq<A: SeqAccess<'de>>(self, mut items: A) -> Result<Entry, A::Error> {
+    #[inline]
+    fn visit_borrowed_str<E>(self, text: &'de str) -> Result<Value, E> {
+        let content = self.builder.store(text);
+        self.offset = content.start.saturating_sub(1);
+        Ok(Value { kind: Kind::String, content, offset: self.offset })
+    }
+
+    fn visit_seq<A: SeqAccess<'de>>(self, mut items: A) -> Result<Value, A::Error> {
         let offset = self.offset;
         let open = self.builder.open(offset).map_err(|refusal| self.refuse(refusal))?;
         while let Some(item) = items.next_element_seed(&mut *self)? {
@@ -105,20 +109,20 @@ impl<'de> Visitor<'de> for &mut Reader<'_> {
         }
         let content =
             self.builder.close(open, Kind::List).map_err(|refusal| self.refuse(refusal))?;
-        Ok(Entry { kind: Kind::List, content, offset, ..Entry::default() })
+        Ok(Value { kind: Kind::List, content, offset })
     }
 
-    fn visit_map<A: MapAccess<'de>>(self, mut members: A) -> Result<Entry, A::Error> {
+    fn visit_map<A: MapAccess<'de>>(self, mut members: A) -> Result<Value, A::Error> {
         let open = self.builder.open(self.offset).map_err(|refusal| self.refuse(refusal))?;
         let mut first_key = None;
         while let Some(key) = members.next_key_seed(&mut *self)? {
             first_key.get_or_insert(key.offset);
             let value = members.next_value_seed(&mut *self)?;
-            self.builder.push(Entry { key: key.content, offset: key.offset, ..value });
+            self.builder.push_member(key, value);
         }
         let content =
             self.builder.close(open, Kind::Map).map_err(|refusal| self.refuse(refusal))?;
         let offset = first_key.unwrap_or(self.offset);
-        Ok(Entry { kind: Kind::Map, content, offset, ..Entry::default() })
+        Ok(Value { kind: Kind::Map, content, offset })
     }
 }

@@ -1,7 +1,9 @@
-//! JSON and YAML as one compact tree that remembers where each value was written.
+//! JSON, YAML and XML as compact trees that remember where each value was written.
 
 mod builder;
+mod entry;
 mod json;
+mod repeated;
 mod source;
 mod tree;
 mod typed;

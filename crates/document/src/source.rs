@@ -4,7 +4,7 @@ use std::path::Path;
 use std::sync::OnceLock;
 
 use encoding_rs::{Encoding, UTF_8};
-use toolkiln_base::{Diagnostic, Digest, Excerpt};
+use toolkiln_base::{Diagnostic, Digest, Excerpt, parallel};
 
 use crate::MAX_BYTES;
 
@@ -65,25 +65,6 @@ impl Source {
         Ok(source)
     }
 
-    /// The same lines with LF for CR LF. XML reads them alike, and its parser copies any text with a CR.
-    pub fn with_line_feeds(self) -> Self {
-        let (mut text, mut start) = (String::new(), 0);
-        for at in memchr::memchr_iter(b'\r', self.text.as_bytes()) {
-            // After another CR it must stay, or two line ends would become one.
-            if self.text[at..].starts_with("\r\n") && !self.text[..at].ends_with('\r') {
-                text.reserve(self.text.len() - start);
-                text.push_str(&self.text[start..at]);
-                start = at + 1;
-            }
-        }
-        if start == 0 {
-            return self;
-        }
-        text.push_str(&self.text[start..]);
-        let stored = self.stored.or(Some(self.text.into_bytes()));
-        Self { text, stored, line_ends: OnceLock::new(), ..self }
-    }
-
     /// Of the bytes as they were stored.
     pub fn digest(&self) -> Digest {
         let stored = self.stored.as_deref().unwrap_or(self.text.as_bytes());
@@ -112,7 +93,7 @@ fn read_within_limit(path: &Path) -> io::Result<Option<Vec<u8>>> {
         return Ok(None);
     }
     // A pipe has no size, so the limit also holds while reading.
-    let mut bytes = Vec::with_capacity(size as usize + 1);
+    let mut bytes = parallel::buffer(size as usize + 1);
     file.take(MAX_BYTES + 1).read_to_end(&mut bytes)?;
     Ok((bytes.len() as u64 <= MAX_BYTES).then_some(bytes))
 }

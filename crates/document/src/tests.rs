@@ -93,9 +93,18 @@ fn limits_hold_however_they_are_reached() {
 }
 
 #[test]
-fn line_feeds_keep_the_digest_and_every_line_end() {
-    let stored = "<a>\r\n\r\r\né\r</a>\r\n";
-    let source = Source::decode("a.xml".to_owned(), stored.into()).unwrap().with_line_feeds();
-    assert_eq!(source.text, "<a>\n\r\r\né\r</a>\n");
-    assert_eq!(source.digest(), toolkiln_base::Digest::of(stored));
+fn a_key_is_found_however_it_is_written_and_however_long_it_is() {
+    let (long, longer) = ("k".repeat(65_535), "k".repeat(65_536));
+    let anchor = "a".repeat(300);
+    let json =
+        format!("{{\"\": 0,\n\"\\u0061\": 1,\"\\u0062\": 2,\n\"{long}\": 3,\n\"{longer}\": 4}}");
+    let yaml = format!("'': 0\n&{anchor} a: 1\n\"\\x62\": 2\n? {long}\n: 3\n? {longer}\n: 4");
+    for (text, last_line) in [(json, 4), (yaml, 6)] {
+        let document = parse(text).unwrap();
+        for (value, key) in ["", "a", "b", &long, &longer].into_iter().enumerate() {
+            let member = document.root().get(key).unwrap();
+            assert_eq!((member.key(), member.to_value()), (key, json!(value)));
+        }
+        assert_eq!(document.root().get(&longer).unwrap().excerpt().line, last_line);
+    }
 }

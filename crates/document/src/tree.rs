@@ -3,6 +3,7 @@ use std::sync::OnceLock;
 use serde_json::{Number, Value};
 use toolkiln_base::{Diagnostic, Excerpt};
 
+use crate::entry::{Apart, Entry, Texts};
 use crate::{Source, json, yaml};
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
@@ -16,43 +17,11 @@ pub enum Kind {
     Map,
 }
 
-/// A run of text or of entries. Text past the end of the source lies in `Document::rewritten`.
-#[derive(Clone, Copy, Debug, Default)]
-pub(crate) struct Run {
-    pub(crate) start: u32,
-    pub(crate) len: u32,
-}
-
-impl Run {
-    pub(crate) fn range(self) -> std::ops::Range<usize> {
-        self.start as usize..self.start as usize + self.len as usize
-    }
-
-    pub(crate) fn text<'a>(self, source: &'a str, rewritten: &'a str) -> &'a str {
-        let range = self.range();
-        match range.start.checked_sub(source.len()) {
-            Some(start) => rewritten.get(start..start + range.len()),
-            None => source.get(range),
-        }
-        .unwrap_or_default()
-    }
-}
-
-/// One value. A container's children lie side by side, so a YAML alias is a copy of this alone.
-#[derive(Clone, Copy, Debug, Default)]
-pub(crate) struct Entry {
-    pub(crate) key: Run,
-    pub(crate) content: Run,
-    pub(crate) offset: u32,
-    pub(crate) kind: Kind,
-}
-
 /// A parsed file.
 #[derive(Debug)]
 pub struct Document {
     source: Source,
-    /// Text that differs from its spelling in the source, such as strings with escapes.
-    rewritten: String,
+    apart: Apart,
     /// Never empty: the root is last.
     entries: Vec<Entry>,
     parents: OnceLock<Vec<u32>>,
@@ -66,10 +35,10 @@ impl Document {
         let is_flow_yaml = |rest: &str| rest.starts_with(|c: char| c.is_alphabetic() || c == '#');
         let is_json = after_brace.map_or(text.starts_with("//"), |rest| !is_flow_yaml(rest));
         let built = if is_json { json::parse(&source) } else { yaml::parse(&source) }?;
-        let (rewritten, entries) = built.finish().ok_or_else(|| {
+        let (apart, entries) = built.finish().ok_or_else(|| {
             Diagnostic::error("input::empty", format!("`{}` is empty", source.path))
         })?;
-        Ok(Self { source, rewritten, entries, parents: OnceLock::new() })
+        Ok(Self { source, apart, entries, parents: OnceLock::new() })
     }
 
     pub fn source(&self) -> &Source {
@@ -118,47 +87,61 @@ pub struct Node<'a> {
 }
 
 impl<'a> Node<'a> {
+    #[inline]
     fn entry(self) -> &'a Entry {
         &self.document.entries[self.index as usize]
     }
 
-    fn resolve(self, run: Run) -> &'a str {
-        run.text(&self.document.source.text, &self.document.rewritten)
+    #[inline]
+    fn texts(self) -> Texts<'a> {
+        Texts { source: &self.document.source.text, apart: &self.document.apart }
     }
 
     pub fn index(self) -> u32 {
         self.index
     }
 
+    #[inline]
     pub fn kind(self) -> Kind {
         self.entry().kind
     }
 
     /// Its key in the mapping that holds it; empty elsewhere.
+    #[inline]
     pub fn key(self) -> &'a str {
-        self.resolve(self.entry().key)
+        self.texts().key(self.entry())
+    }
+
+    #[inline(always)]
+    pub fn has_key(self, key: &str) -> bool {
+        self.texts().has_key(self.entry(), key)
     }
 
     /// A scalar as it was written, so that `version: 1.10` is not `1.1`.
+    #[inline]
     pub fn text(self) -> Option<&'a str> {
         let is_scalar = matches!(self.kind(), Kind::Bool | Kind::Number | Kind::String);
-        is_scalar.then(|| self.resolve(self.entry().content))
+        is_scalar.then(|| self.texts().of(self.entry().content))
     }
 
     /// A list's items or a mapping's values.
+    #[inline]
     pub fn children(self) -> impl DoubleEndedIterator<Item = Self> + ExactSizeIterator + Clone {
         let Entry { kind, content, .. } = *self.entry();
         let count = if matches!(kind, Kind::List | Kind::Map) { content.len } else { 0 };
         (content.start..content.start + count).map(move |index| Self { index, ..self })
     }
 
-    #[inline]
+    #[inline(always)]
     pub fn get(self, key: &str) -> Option<Self> {
         let map = Some(self.entry()).filter(|entry| entry.kind == Kind::Map)?;
-        let at = self.document.entries[map.content.range()].iter().position(|member| {
-            member.key.len as usize == key.len() && self.resolve(member.key) == key
-        })?;
-        Some(Self { index: map.content.start + at as u32, ..self })
+        let members = self.document.entries[map.content.range()].iter();
+        for (index, member) in (map.content.start..).zip(members) {
+            if self.texts().has_key(member, key) {
+                return Some(Self { index, ..self });
+            }
+        }
+        None
     }
 
     pub fn parent(self) -> Option<Self> {
@@ -181,7 +164,7 @@ impl<'a> Node<'a> {
 
     /// The byte where its key starts, or where it does if it has none.
     pub fn offset(self) -> usize {
-        self.entry().offset as usize
+        self.texts().offset(self.entry()) as usize
     }
 
     pub fn excerpt(self) -> Excerpt {

@@ -3,13 +3,14 @@ use granit_parser::{ErrorKind, Event, Parser, ScalarStyle, ScanError, Tag};
 use toolkiln_base::Diagnostic;
 
 use crate::builder::{Builder, Open};
-use crate::tree::{Entry, Kind, number};
+use crate::entry::Value;
+use crate::tree::{Kind, number};
 use crate::{MAX_ALIAS_EXPANSION, MAX_DEPTH, Source};
 
 /// A finished value, measured as if its aliases were written out.
 #[derive(Clone, Copy)]
 struct Measured {
-    entry: Entry,
+    entry: Value,
     size: u64,
     height: usize,
     is_merge_key: bool,
@@ -20,7 +21,7 @@ struct Container {
     open: Open,
     anchor: usize,
     key: Option<Measured>,
-    merged: Vec<Entry>,
+    merged: Vec<Value>,
 }
 
 struct Reader<'a> {
@@ -75,8 +76,7 @@ impl Reader<'_> {
             Event::Scalar { value, style, anchor_id, tag, .. } => {
                 let is_plain = matches!(style, ScalarStyle::Plain { .. });
                 let kind = scalar_kind(&value, is_plain, tag.as_deref());
-                let entry =
-                    Entry { kind, offset, content: self.builder.store(&value), ..Entry::default() };
+                let entry = Value { kind, offset, content: self.builder.store(&value) };
                 let is_merge_key = is_plain && value == "<<";
                 let size = 1 + value.len() as u64 / 16;
                 self.add(Measured { entry, size, height: 0, is_merge_key }, anchor_id)
@@ -109,7 +109,7 @@ impl Reader<'_> {
 
     fn open(&mut self, kind: Kind, anchor: usize, offset: u32) -> Result<(), Diagnostic> {
         let open = self.builder.open(offset)?;
-        let entry = Entry { kind, offset, ..Entry::default() };
+        let entry = Value { kind, offset, ..Value::default() };
         let value = Measured { entry, size: 1, height: 1, is_merge_key: false };
         self.containers.push(Container { value, open, anchor, key: None, merged: Vec::new() });
         Ok(())
@@ -138,9 +138,7 @@ impl Reader<'_> {
         }
         match parent.key.take() {
             Some(key) if key.is_merge_key => parent.merged.push(value.entry),
-            Some(Measured { entry: key, .. }) => {
-                self.builder.push(Entry { key: key.content, offset: key.offset, ..value.entry });
-            }
+            Some(key) => self.builder.push_member(key.entry, value.entry),
             None if value.height == 0 => parent.key = Some(value),
             None => {
                 let message = "a key must be text, not a list or a mapping".to_owned();
@@ -151,7 +149,7 @@ impl Reader<'_> {
         Ok(())
     }
 
-    fn add_root(&mut self, root: Entry) -> Result<(), Diagnostic> {
+    fn add_root(&mut self, root: Value) -> Result<(), Diagnostic> {
         // A stray `---` makes an empty document, which says nothing.
         if root.kind == Kind::Null {
             return Ok(());

@@ -3,8 +3,8 @@
 use std::sync::Arc;
 
 use toolkiln_base::wire::{Body, BodyFormat, PagingKind, Placement};
-use toolkiln_base::words;
-use toolkiln_ir::{Confidence, Derivation, Input, Operation, Paging, PagingField, Traced};
+use toolkiln_base::{parallel, words};
+use toolkiln_ir::{Confidence, Derivation, Input, Operation, Paging, PagingField};
 use toolkiln_schema::Graph;
 
 use crate::record::Record;
@@ -91,12 +91,16 @@ fn fields<'a>(
 }
 
 pub(crate) fn mark(operations: &mut [Operation], graph: &Graph, record: &mut Record) {
-    for operation in operations {
-        operation.paging = infer(operation, graph, record);
+    let inferred = parallel::map(operations, 256, |operation| infer(operation, graph));
+    for (operation, inferred) in operations.iter_mut().zip(inferred) {
+        operation.paging = inferred.and_then(|(paging, how)| {
+            let place = record.provenance.place(operation.inputs[paging.position.input].origin)?;
+            Some(record.derived(paging, place, how))
+        });
     }
 }
 
-fn infer(operation: &Operation, graph: &Graph, record: &mut Record) -> Option<Traced<Paging>> {
+fn infer(operation: &Operation, graph: &Graph) -> Option<(Paging, Derivation)> {
     let inputs = &operation.inputs;
     let route = operation.binding.value.route();
     let is_post = route.is_some_and(|route| matches!(route.method.as_str(), "POST" | "QUERY"));
@@ -118,7 +122,8 @@ fn infer(operation: &Operation, graph: &Graph, record: &mut Record) -> Option<Tr
     }
     let confidence =
         if size.is_some() { Confidence::percent::<90>() } else { Confidence::percent::<75>() };
-    let place = record.provenance.origin(inputs[position.input].origin)?.place;
-    let paging = Paging { kind: rule.kind, position, size };
-    Some(record.derived(paging, place, Derivation::Inferred { rule: rule.id, confidence }))
+    Some((
+        Paging { kind: rule.kind, position, size },
+        Derivation::Inferred { rule: rule.id, confidence },
+    ))
 }

@@ -6,7 +6,6 @@ use toolkiln_schema::{Graph, MAX_COMBINED_LEVELS, Schema, SchemaId};
 
 use crate::record::Record;
 
-#[derive(Default)]
 pub(crate) struct SchemaStore {
     pub(crate) graph: Graph,
     origins: Vec<Option<OriginId>>,
@@ -14,6 +13,14 @@ pub(crate) struct SchemaStore {
 }
 
 impl SchemaStore {
+    /// Room that is never touched costs nothing, and growing would copy.
+    pub(crate) fn with_room_for(schemas: usize) -> Self {
+        let (graph, mut origins) = (Graph::with_room_for(schemas), Vec::with_capacity(schemas));
+        origins.resize(graph.iter().len(), None);
+        Self { graph, origins, unresolved: HashMap::default() }
+    }
+
+    #[inline]
     pub(crate) fn add(&mut self, schema: Schema, origin: OriginId) -> SchemaId {
         let id = self.graph.add(schema);
         self.attribute_new(origin);
@@ -22,9 +29,6 @@ impl SchemaStore {
 
     /// Gives `origin` to the schemas that were added to the graph directly.
     pub(crate) fn attribute_new(&mut self, origin: OriginId) {
-        if self.origins.is_empty() {
-            self.origins.resize(SchemaId::NOTHING.index() + 1, None);
-        }
         self.origins.resize(self.graph.iter().len(), Some(origin));
     }
 
@@ -43,11 +47,11 @@ impl SchemaStore {
     pub(crate) fn mark_too_deep(&mut self, record: &mut Record) {
         for id in self.graph.combined_too_deeply() {
             let origin = self.origins.get(id.index()).copied().flatten();
-            let Some(at) = origin.and_then(|it| record.provenance.origin(it)) else { continue };
+            let Some(at) = origin.and_then(|it| record.provenance.place(it)) else { continue };
             let message = format!(
                 "this combines schemas through more than {MAX_COMBINED_LEVELS} levels of `allOf`, `anyOf` and the like"
             );
-            let cause = record.error("input::limit", at.place, message);
+            let cause = record.error("input::limit", at, message);
             record.findings[cause.0].subject = Subject::Schema;
             self.mark_unresolved(id, cause);
         }

@@ -32,6 +32,11 @@ pub struct Api {
 }
 
 impl Api {
+    /// Whether work on it is worth another thread.
+    pub fn is_large(&self) -> bool {
+        self.operations.len() > 200 || self.schemas.iter().len() > 5000
+    }
+
     /// The names of the headers that its schemes carry credentials in.
     pub fn credential_headers(&self) -> Vec<String> {
         let slots = self.schemes.values().filter_map(|it| Some(it.value.carrier.as_ref()?.slot()));

@@ -12,5 +12,5 @@ pub use api::{
 };
 pub use finding::{Finding, FindingId, Subject};
 pub use provenance::{
-    Confidence, Derivation, Locator, Origin, OriginId, Place, Provenance, SourceFile, Traced,
+    Confidence, Derivation, Locator, OriginId, Place, Provenance, SourceFile, Traced,
 };

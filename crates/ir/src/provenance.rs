@@ -83,12 +83,6 @@ impl fmt::Display for Derivation {
     }
 }
 
-#[derive(Clone, Copy, Debug)]
-pub struct Origin {
-    pub place: Place,
-    pub derivation: Derivation,
-}
-
 /// Answers questions about a parsed file on demand, so that an origin stays a few bytes.
 pub trait Locator: Send + Sync {
     /// Of the file's bytes.
@@ -112,17 +106,34 @@ pub struct SourceFile {
 #[derive(Default)]
 pub struct Provenance {
     pub files: Vec<SourceFile>,
-    origins: Vec<Origin>,
+    places: Vec<Place>,
+    /// Of the few origins where the document does not simply say so, in the order of their ids.
+    derivations: Vec<(OriginId, Derivation)>,
 }
 
 impl Provenance {
-    pub fn add(&mut self, place: Place, derivation: Derivation) -> OriginId {
-        self.origins.push(Origin { place, derivation });
-        OriginId(self.origins.len() as u32 - 1)
+    /// Makes room for so many more origins, so that the table is not copied as it grows.
+    pub fn reserve(&mut self, origins: usize) {
+        self.places.reserve(origins);
     }
 
-    pub fn origin(&self, id: OriginId) -> Option<&Origin> {
-        self.origins.get(id.0 as usize)
+    #[inline]
+    pub fn add(&mut self, place: Place, derivation: Derivation) -> OriginId {
+        let id = OriginId(self.places.len() as u32);
+        self.places.push(place);
+        if !matches!(derivation, Derivation::Source) {
+            self.derivations.push((id, derivation));
+        }
+        id
+    }
+
+    pub fn place(&self, id: OriginId) -> Option<Place> {
+        self.places.get(id.0 as usize).copied()
+    }
+
+    pub fn derivation(&self, id: OriginId) -> Derivation {
+        let found = self.derivations.binary_search_by_key(&id.0, |(other, _)| other.0);
+        found.map_or(Derivation::Source, |at| self.derivations[at].1)
     }
 
     /// Each file's path and digest, entry file first.
@@ -138,7 +149,7 @@ impl Provenance {
     }
 
     fn locate(&self, id: OriginId) -> Option<(&SourceFile, u32)> {
-        let place = self.origin(id)?.place;
+        let place = self.place(id)?;
         Some((self.files.get(place.file as usize)?, place.node))
     }
 
@@ -179,10 +190,10 @@ struct WrittenOrigin<'a> {
 
 impl Serialize for Provenance {
     fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
-        let origins = (0..).zip(&self.origins).filter_map(|(id, origin)| {
+        let origins = (0..self.places.len() as u32).filter_map(|id| {
             let (file, node) = self.locate(OriginId(id))?;
-            let pointer = file.locator.pointer(node);
-            Some((id, WrittenOrigin { file: &file.path, pointer, derivation: origin.derivation }))
+            let (pointer, derivation) = (file.locator.pointer(node), self.derivation(OriginId(id)));
+            Some((id, WrittenOrigin { file: &file.path, pointer, derivation }))
         });
         let files = self.digests().map(|(path, digest)| WrittenFile { path, digest }).collect();
         Written { files, origins: origins.collect() }.serialize(serializer)

@@ -1,5 +1,6 @@
 use std::collections::{BTreeMap, BTreeSet};
 
+use foldhash::{HashMap, HashMapExt, HashSet};
 use toolkiln_base::{Digest, OperationKey, Risk};
 
 use crate::{Approval, Change, Classification, Edit, Overlay, Rejection};
@@ -20,10 +21,10 @@ pub enum Standing<'a> {
 /// that permits does neither.
 pub struct Decisions<'a> {
     overlay: &'a Overlay,
-    approvals: BTreeMap<&'a OperationKey, (&'a OperationKey, &'a Approval)>,
-    classifications: BTreeMap<&'a OperationKey, (&'a OperationKey, &'a Classification)>,
-    rejections: BTreeMap<&'a OperationKey, (&'a OperationKey, &'a Rejection)>,
-    edits: BTreeMap<&'a OperationKey, (&'a OperationKey, &'a Edit)>,
+    approvals: Matched<'a, Approval>,
+    classifications: Matched<'a, Classification>,
+    rejections: Matched<'a, Rejection>,
+    edits: Matched<'a, Edit>,
     changes: Vec<(&'a str, &'a Change)>,
     omissions: BTreeMap<&'a OperationKey, &'a str>,
 }
@@ -32,16 +33,25 @@ pub struct Decisions<'a> {
 type Known<'a> = (&'a OperationKey, Option<&'a str>);
 
 /// For each operation, the decision that is about it and the key that it is filed under.
+type Matched<'a, T> = HashMap<&'a OperationKey, (&'a OperationKey, &'a T)>;
+
 fn matched<'a, T>(
     decisions: &'a BTreeMap<OperationKey, T>,
     operations: &[Known<'a>],
     id_of: impl Fn(&'a T) -> Option<&'a str>,
-) -> BTreeMap<&'a OperationKey, (&'a OperationKey, &'a T)> {
+) -> Matched<'a, T> {
     if decisions.is_empty() {
-        return BTreeMap::new();
+        return HashMap::default();
+    }
+    let filed: HashMap<_, _> = decisions.iter().collect();
+    let exact = |key| filed.get_key_value(key).map(|(filed, decision)| (*filed, *decision));
+    let mut found: Matched<'a, T> = HashMap::with_capacity(decisions.len());
+    found.extend(operations.iter().filter_map(|(key, _)| Some((*key, exact(*key)?))));
+    if found.len() == operations.len() {
+        return found;
     }
     let shapes: Vec<_> = operations.iter().map(|(key, _)| key.shape()).collect();
-    let present: BTreeSet<_> = shapes.iter().collect();
+    let present: HashSet<_> = shapes.iter().collect();
     let by_shape: BTreeMap<_, _> =
         decisions.iter().map(|decision| (decision.0.shape(), decision)).collect();
     let moved = by_shape
@@ -58,14 +68,11 @@ fn matched<'a, T>(
                 .then(|| by_route.get(&key.route()).or_else(|| by_id.get(id.as_ref()?)))
                 .flatten()
         };
-        Some((
-            *key,
-            decisions
-                .get_key_value(*key)
-                .or_else(|| by_shape.get(shape).or_else(followed).copied())?,
-        ))
+        Some((*key, *by_shape.get(shape).or_else(followed)?))
     };
-    operations.iter().zip(&shapes).filter_map(find).collect()
+    let others = operations.iter().zip(&shapes).filter(|((key, _), _)| !filed.contains_key(key));
+    found.extend(others.filter_map(find));
+    found
 }
 
 impl<'a> Decisions<'a> {
@@ -139,9 +146,9 @@ impl<'a> Decisions<'a> {
             .collect()
     }
 
-    /// The approval filed under exactly `key`, whether or not it holds.
+    /// The approval filed under exactly the operation `key`, whether or not it holds.
     pub fn approval(&self, key: &OperationKey) -> Option<&'a Approval> {
-        self.overlay.approvals.get(key)
+        self.approvals.get(key).filter(|(filed, _)| *filed == key).map(|(_, approval)| *approval)
     }
 
     /// `digest` gives the tool's present digest for a risk class.

@@ -9,10 +9,10 @@ pub(crate) fn names(inputs: &[Arc<Input>]) -> Vec<ArgumentName> {
     let spelled = |index: usize| inputs[index].placement.name_and_part();
     let mut names: Vec<_> =
         (0..inputs.len()).map(|index| ArgumentName::nearest(spelled(index).0)).collect();
-    let mut parts: HashMap<ArgumentName, HashSet<&str>> = HashMap::default();
-    if names.iter().collect::<HashSet<_>>().len() == names.len() {
+    if names.len() < 2 || names.iter().collect::<HashSet<_>>().len() == names.len() {
         return names;
     }
+    let mut parts: HashMap<ArgumentName, HashSet<&str>> = HashMap::default();
     for (index, name) in names.iter().enumerate() {
         parts.entry(name.clone()).or_default().insert(spelled(index).1);
     }

@@ -2,7 +2,7 @@
 //! renames nothing.
 
 use foldhash::{HashMap, HashSet};
-use toolkiln_base::{Digest, ToolName, own_tool, words};
+use toolkiln_base::{Digest, ToolName, own_tool, parallel, words};
 use toolkiln_ir::{Api, Derivation, Operation};
 use toolkiln_overlay::{Change, Decisions};
 
@@ -59,16 +59,18 @@ pub(crate) fn assign(
             (None, None) => (2, derived),
         }
     };
-    let (claims, mut names): (Vec<u8>, Vec<_>) = api.operations.iter().map(wanted).unzip();
+    let (claims, mut names): (Vec<u8>, Vec<_>) =
+        parallel::map(&api.operations, 128, wanted).into_iter().unzip();
 
     // Of two that want one name, the overlay's choice keeps it, and otherwise the shorter path.
     let mut order: Vec<_> = (0..names.len()).collect();
-    order.sort_by_key(|index| {
+    order.sort_by_cached_key(|index| {
         let key = api.operations[*index].key.value.as_str();
         let (method, path) = key.split_once(' ').unwrap_or(("", key));
         (claims[*index], path.len(), path, method != "GET", method)
     });
     let mut taken: HashSet<_> = own_tool::ALL.map(ToolName::nearest).into_iter().collect();
+    taken.reserve(names.len());
     let mut derived = order.split_off(order.partition_point(|index| claims[*index] < 2));
     order.retain(|index| !taken.insert(names[*index].value.clone()));
     // An operation that is added later must not take over a name that agents already use.

@@ -13,15 +13,19 @@ impl Graph {
             let in_place = self[id].entries().filter(|(keyword, _)| keyword.applies_in_place());
             in_place.flat_map(|(_, operand)| operand.children())
         };
-        let mut levels: Vec<Option<usize>> = vec![None; self.iter().len()];
+        let mut levels: Vec<Option<u16>> = vec![None; self.iter().len()];
         let (mut waiting, mut found) = (Vec::new(), Vec::new());
-        for (root, _) in self.iter() {
+        for (root, _) in self.iter().filter(|(_, schema)| schema.combines()) {
             waiting.push((root, false));
             while let Some((id, has_parts_measured)) = waiting.pop() {
                 if has_parts_measured {
-                    let own = parts(id).filter_map(|part| Some(levels[part.index()]? + 1)).max();
+                    let own = parts(id)
+                        .filter_map(|part| Some(levels[part.index()]?.saturating_add(1)))
+                        .max();
                     levels[id.index()] = own.or(Some(0));
-                    found.extend((own == Some(MAX_COMBINED_LEVELS + 1)).then_some(id));
+                    found.extend(
+                        (own.map(usize::from) == Some(MAX_COMBINED_LEVELS + 1)).then_some(id),
+                    );
                 } else if levels[id.index()].is_none() {
                     levels[id.index()] = Some(0);
                     waiting.push((id, true));

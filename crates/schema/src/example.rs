@@ -182,13 +182,13 @@ impl Maker<'_> {
         let mut others = view.each(Keyword::AdditionalProperties);
         others.retain(|id| *id != SchemaId::NOTHING);
         let undeclared = required.iter().filter(|name| !declared.contains(*name));
-        named.extend(undeclared.map(|name| (*name, others.clone())));
+        named.extend(undeclared.map(|name| (*name, others[..].into())));
         let required: HashSet<_> = required.into_iter().chain(needed).collect();
         let mut members: Vec<_> = named
             .into_iter()
             .map(|(name, schemas)| Member {
                 name: name.to_owned(),
-                schemas,
+                schemas: schemas.into_vec(),
                 required: required.contains(name),
             })
             .collect();

@@ -1,16 +1,20 @@
 //! Copies a part of a graph into a graph of its own.
 
+use toolkiln_base::parallel;
+
 use crate::graph::closure;
 use crate::{Graph, Keyword, Operand, Schema, SchemaId, Shape};
 
 impl Graph {
     /// Copies what `roots` need as inputs into a new graph.
     pub fn extract_inputs(&self, roots: impl IntoIterator<Item = SchemaId>) -> Extract {
-        let kept =
+        let mut kept =
             self.reachable_inputs([SchemaId::ANY, SchemaId::NOTHING].into_iter().chain(roots));
         // Only `readOnly` properties lead anywhere else, and they all become one last schema.
-        let mut extract = self.extract(&kept, SchemaId(kept.len() as u32), |_| true);
-        extract.graph.add(Schema::default().with(Keyword::ReadOnly, Operand::Flag));
+        let last = SchemaId(kept.len() as u32);
+        kept.push(SchemaId::ANY);
+        let mut extract = self.extract(&kept, last, |_| true);
+        extract.graph[last].set(Keyword::ReadOnly, Operand::Flag);
         extract
     }
 
@@ -41,19 +45,14 @@ impl Graph {
         &self,
         kept: &[SchemaId],
         others: SchemaId,
-        is_needed: impl Fn(Keyword) -> bool,
+        is_needed: impl Fn(Keyword) -> bool + Sync,
     ) -> Extract {
         let mut moved = vec![others; self.0.len()];
-        for (index, id) in kept.iter().enumerate() {
+        for (index, id) in kept.iter().enumerate().rev() {
             moved[id.index()] = SchemaId(index as u32);
         }
-        let copy = |id: &SchemaId| {
-            let entries = self[*id].entries().filter(|(keyword, _)| is_needed(*keyword));
-            entries.fold(Schema::of(self[*id].types), |copy, (keyword, operand)| {
-                copy.with(keyword, operand.map(|id| moved[id.index()]))
-            })
-        };
-        Extract { graph: Self(kept.iter().map(copy).collect()), moved }
+        let copy = |id: &SchemaId| self[*id].copied(&is_needed, |child| moved[child.index()]);
+        Extract { graph: Self(parallel::map(kept, 1024, copy)), moved }
     }
 }
 

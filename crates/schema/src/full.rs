@@ -127,7 +127,7 @@ impl<'a> Writer<'a> {
             if ids.iter().any(|id| self.graph.is_read_only(*id) || *id == SchemaId::NOTHING) {
                 hidden.push(name);
             } else if !hidden.contains(&name) {
-                children.push((Keyword::Properties, name, inner(ids)));
+                children.push((Keyword::Properties, name, inner(ids.into_vec())));
             }
         }
         hidden.sort_unstable();

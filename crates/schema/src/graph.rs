@@ -6,6 +6,7 @@ use foldhash::HashMap;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value};
+use smallvec::SmallVec;
 use toolkiln_base::wire::soap::Layout;
 
 use crate::{Keyword, Types};
@@ -26,6 +27,9 @@ impl SchemaId {
         self.0 as usize
     }
 }
+
+/// Some schemas. There are mostly so few that they need no allocation.
+pub type Ids = SmallVec<[SchemaId; 4]>;
 
 /// A keyword's value. Copies share their content.
 #[derive(Clone, Debug, PartialEq)]
@@ -110,7 +114,7 @@ impl Schema {
             return;
         }
         // Most schemas have a keyword or two, and a vector would start with room for four.
-        if self.entries.is_empty() {
+        if self.entries.capacity() == 0 {
             self.entries.reserve_exact(2);
         }
         self.entries.push((keyword, operand));
@@ -185,6 +189,25 @@ impl Schema {
             && self.entries.iter().zip(&other.entries).all(shares)
     }
 
+    /// A copy with the keywords that `is_needed` takes, in which each child is replaced.
+    pub(crate) fn copied(
+        &self,
+        is_needed: impl Fn(Keyword) -> bool,
+        replace: impl Fn(SchemaId) -> SchemaId,
+    ) -> Self {
+        let mut copy =
+            Self { entries: Vec::with_capacity(self.entries.len()), ..Self::of(self.types) };
+        for (keyword, operand) in self.entries().filter(|(keyword, _)| is_needed(*keyword)) {
+            copy.set(keyword, operand.map(&replace));
+        }
+        copy
+    }
+
+    /// Whether other schemas describe its value with it.
+    pub(crate) fn combines(&self) -> bool {
+        Keyword::IN_PLACE.into_iter().any(|keyword| self.has(keyword))
+    }
+
     /// Whether its values must not be shown.
     pub fn is_secret(&self) -> bool {
         self.has(Keyword::WriteOnly) || self.text(Keyword::Format) == Some("password")
@@ -206,6 +229,12 @@ impl Default for Graph {
 }
 
 impl Graph {
+    pub fn with_room_for(schemas: usize) -> Self {
+        let mut graph = Self::default();
+        graph.0.reserve(schemas);
+        graph
+    }
+
     pub fn add(&mut self, schema: Schema) -> SchemaId {
         self.0.push(schema);
         SchemaId(self.0.len() as u32 - 1)
@@ -228,9 +257,17 @@ impl Graph {
         })
     }
 
-    /// Every schema that a request described by `roots` can reach, each once.
+    /// Every schema that a request described by `roots` can reach. They are in the order of their
+    /// ids, in which they also lie in memory.
     pub fn reachable_inputs(&self, roots: impl IntoIterator<Item = SchemaId>) -> Vec<SchemaId> {
-        closure(roots, |id| self.input_children(id))
+        let (mut seen, mut waiting) = (FixedBitSet::with_capacity(self.0.len()), Vec::new());
+        for root in roots {
+            waiting.extend((!seen.put(root.index())).then_some(root));
+            while let Some(id) = waiting.pop() {
+                waiting.extend(self.input_children(id).filter(|child| !seen.put(child.index())));
+            }
+        }
+        seen.ones().map(|index| SchemaId(index as u32)).collect()
     }
 
     /// For each schema whose `children` lead to one of `targets`, what that target came with.
@@ -258,11 +295,11 @@ impl Graph {
 pub(crate) fn closure<I: IntoIterator<Item = SchemaId>>(
     roots: impl IntoIterator<Item = SchemaId>,
     next: impl Fn(SchemaId) -> I,
-) -> Vec<SchemaId> {
+) -> Ids {
     // Most closures hold a schema or two, for which a set costs more than it saves.
     const SMALL: usize = 16;
-    let (mut found, mut seen) = (Vec::new(), FixedBitSet::new());
-    let mut add = |found: &mut Vec<SchemaId>, id: SchemaId| {
+    let (mut found, mut seen) = (Ids::new(), FixedBitSet::new());
+    let mut add = |found: &mut Ids, id: SchemaId| {
         if seen.contains(id.index()) || (found.len() < SMALL && found.contains(&id)) {
             return;
         }

@@ -118,6 +118,11 @@ keywords! {
 }
 
 impl Keyword {
+    pub(crate) const IN_PLACE: [Self; 8] = {
+        use Keyword::{AllOf, AnyOf, DependentSchemas, Else, If, Not, OneOf, Then};
+        [AllOf, AnyOf, OneOf, Not, If, Then, Else, DependentSchemas]
+    };
+
     /// Its place in a set of keywords.
     pub(crate) fn bit(self) -> u64 {
         1 << self as u8
@@ -125,8 +130,7 @@ impl Keyword {
 
     /// Whether its subschemas describe the value itself, and not something inside it.
     pub(crate) fn applies_in_place(self) -> bool {
-        use Keyword::{AllOf, AnyOf, DependentSchemas, Else, If, Not, OneOf, Then};
-        matches!(self, AllOf | AnyOf | OneOf | Not | If | Then | Else | DependentSchemas)
+        Self::IN_PLACE.contains(&self)
     }
 
     /// Whether it limits which values are valid.

@@ -26,7 +26,7 @@ pub use digest::Digests;
 pub use example::Need;
 pub use extract::Extract;
 pub use full::FullSchema;
-pub use graph::{Graph, Operand, Schema, SchemaId};
+pub use graph::{Graph, Ids, Operand, Schema, SchemaId};
 pub use keyword::{Keyword, Shape};
 pub use listing::{Lister, MAX_LISTED_BYTES};
 pub use scope::Scope;

@@ -11,7 +11,7 @@ impl Graph {
             let owners = if through_lists && !items.is_empty() { items } else { ids };
             let declared =
                 self.possible(&owners).properties().into_iter().find(|(key, _)| key == name);
-            declared.map(|(_, ids)| ids).unwrap_or_default()
+            declared.map(|(_, ids)| ids.into_vec()).unwrap_or_default()
         })
     }
 

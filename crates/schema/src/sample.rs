@@ -68,7 +68,9 @@ impl<'a> Sampler<'a> {
                 for (name, ids) in view.properties() {
                     let is_input = self.graph.certain(&ids).has(Keyword::WriteOnly);
                     if !is_input && (self.made < MAX_VALUES || view.requires(name)) {
-                        members.extend(self.value(ids).map(|value| (name.to_owned(), value)));
+                        members.extend(
+                            self.value(ids.into_vec()).map(|value| (name.to_owned(), value)),
+                        );
                     }
                 }
                 members.into()

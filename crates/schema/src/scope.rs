@@ -60,7 +60,7 @@ impl Graph {
             let others = self[id].entries().filter(|(keyword, _)| *keyword != Keyword::Properties);
             others.flat_map(|(_, operand)| operand.children())
         };
-        Scope::of(closure(met, beside))
+        Scope::of(closure(met, beside).into_vec())
     }
 
     /// Whether holding `value` against every way through `id` takes at most `steps` steps.

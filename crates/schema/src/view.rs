@@ -3,12 +3,12 @@ use serde_json::Value;
 use toolkiln_base::wire::soap::Layout;
 
 use crate::graph::closure;
-use crate::{Graph, Keyword, Operand, Schema, SchemaId, Types};
+use crate::{Graph, Ids, Keyword, Operand, Schema, SchemaId, Types};
 
 /// Several schemas that describe one value, read as one.
 pub struct View<'a> {
     graph: &'a Graph,
-    ids: Vec<SchemaId>,
+    ids: Ids,
 }
 
 impl Graph {
@@ -153,14 +153,16 @@ impl<'a> View<'a> {
     }
 
     /// Each property once, inherited ones first, with every schema that describes it, outermost first.
-    pub fn properties(&self) -> Vec<(&'a str, Vec<SchemaId>)> {
+    pub fn properties(&self) -> Vec<(&'a str, Ids)> {
         let declared = |part: &'a Schema| {
             part.named(Keyword::Properties).iter().map(|(name, id)| (name.as_ref(), *id))
         };
         if let [only] = self.ids[..] {
-            return declared(&self.graph[only]).map(|(name, id)| (name, vec![id])).collect();
+            return declared(&self.graph[only])
+                .map(|(name, id)| (name, Ids::from_elem(id, 1)))
+                .collect();
         }
-        let mut schemas: HashMap<&str, Vec<SchemaId>> = HashMap::default();
+        let mut schemas: HashMap<&str, Ids> = HashMap::default();
         self.parts()
             .flat_map(declared)
             .for_each(|(name, id)| schemas.entry(name).or_default().push(id));

@@ -66,6 +66,12 @@ pub fn path_pattern(path: &Template) -> Vec<String> {
 }
 
 fn pattern(template: &Template, separator: char) -> Vec<String> {
-    let shape = OperationKey::new(template.to_string().to_lowercase()).shape().replace("{}", "*");
-    shape.split(separator).filter(|part| !part.is_empty()).map(str::to_owned).collect()
+    let shape = OperationKey::new(template.to_string().to_lowercase()).shape();
+    let parts = shape.split(separator).filter(|part| !part.is_empty());
+    let starred = |part: &str| match part {
+        "{}" => "*".to_owned(),
+        _ if part.as_bytes().contains(&b'{') => part.replace("{}", "*"),
+        _ => part.to_owned(),
+    };
+    parts.map(starred).collect()
 }

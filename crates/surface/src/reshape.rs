@@ -91,15 +91,17 @@ impl Surface {
         let is_whole = |it: &&Compound| it.step_names().into_iter().all(|step| kept.contains(step));
         let compounds: Vec<_> = self.compounds.iter().filter(is_whole).cloned().collect();
         let dropped = self.tools.iter().filter(|tool| !kept.contains(&tool.name));
-        let shadows = Shadows::new(dropped.clone().map(|tool| (&tool.binding, &tool.name)));
+        let (closed, names): (Vec<_>, Vec<_>) =
+            dropped.filter_map(|tool| Some((Closed::of_tool(tool)?, &tool.name))).unzip();
+        let shadows = Shadows::new(closed.iter().zip(names));
         for tool in &mut tools {
             tool.shadows.extend(shadows.of(&tool.binding, &tool.arguments));
             tool.merged_into.take_if(|merged| compounds.iter().all(|it| it.name != *merged));
             tool.reading.poll.take_if(|poll| !kept.contains(&poll.tool));
         }
-        let dropped = dropped.filter_map(Closed::of_tool);
+
         Self {
-            closed: self.closed.iter().cloned().chain(dropped).collect(),
+            closed: self.closed.iter().cloned().chain(closed).collect(),
             version: self.version,
             service: self.service.clone(),
             tools,

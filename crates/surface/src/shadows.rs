@@ -8,23 +8,20 @@ use std::collections::BTreeMap;
 use toolkiln_base::ToolName;
 use toolkiln_base::wire::{Binding, Route};
 
-use crate::{Argument, Shadow, path_pattern};
+use crate::{Argument, Closed, Shadow, path_pattern};
 
 pub struct Shadows<'a> {
     /// By method.
-    guarded: BTreeMap<&'a str, Vec<(Vec<String>, &'a ToolName)>>,
+    guarded: BTreeMap<&'a str, Vec<(&'a [String], &'a ToolName)>>,
 }
 
 impl<'a> Shadows<'a> {
-    pub fn new(guarded: impl Iterator<Item = (&'a Binding, &'a ToolName)>) -> Self {
+    pub fn new(guarded: impl Iterator<Item = (&'a Closed, &'a ToolName)>) -> Self {
         let mut by_method: BTreeMap<_, Vec<_>> = BTreeMap::new();
-        for (route, name) in guarded.filter_map(|(binding, name)| Some((binding.route()?, name))) {
-            by_method
-                .entry(route.method.as_str())
-                .or_default()
-                .push((path_pattern(&route.path), name));
+        for (route, name) in guarded {
+            by_method.entry(route.method.as_str()).or_default().push((&route.segments[..], name));
         }
-        by_method.values_mut().for_each(|routes| routes.sort_by(|a, b| a.0.cmp(&b.0)));
+        by_method.values_mut().for_each(|routes| routes.sort_by_key(|(segments, _)| *segments));
         Self { guarded: by_method }
     }
 
@@ -70,12 +67,12 @@ impl<'a> Shadows<'a> {
                     other.len() == own.len()
                         && own
                             .iter()
-                            .zip(other)
+                            .zip(*other)
                             .skip(at)
                             .all(|(a, b)| a == b || a.contains('*') || b.contains('*'))
                 };
                 if is_rival() && (has_multi_segment || may_match()) {
-                    found.push(Shadow { segments: other.clone(), tool: (*name).clone() });
+                    found.push(Shadow { segments: other.to_vec(), tool: (*name).clone() });
                 }
             }
         }

@@ -14,7 +14,7 @@ use crate::config::{Config, tls};
 use crate::{CurationFile, OverlayFile, overlay_file};
 
 /// Such a file takes far longer to read than a thread takes to start.
-const LARGE_BYTES: u64 = 128 << 10;
+const LARGE_BYTES: u64 = 1 << 20;
 const FREE_AFTER: Duration = Duration::from_millis(100);
 
 /// A description, with the decisions and settings that go with it.
@@ -29,14 +29,19 @@ impl Project {
     /// Reads the files that `config` names.
     pub fn open(config: Config) -> Result<Self, Diagnostic> {
         let path = config.overlay.clone();
+        let overlay = || path.as_deref().map_or(Ok(Overlay::default()), overlay_file::read);
+        let file = config.spec.as_ref().and_then(|spec| spec.metadata().ok());
+        if file.is_none_or(|file| file.len() < LARGE_BYTES) {
+            // A broken overlay is told before anything is fetched.
+            let overlay = overlay()?;
+            return Ok(Self { overlay, ..Self::without_overlay(config)? });
+        }
         let aside = || {
             steering::prepare();
-            path.as_deref().map(overlay_file::read).transpose()
+            overlay()
         };
-        let file = config.spec.as_ref().and_then(|spec| spec.metadata().ok());
-        let is_large = file.is_some_and(|file| file.len() >= LARGE_BYTES);
-        let (overlay, project) = parallel::join(is_large, aside, || Self::without_overlay(config));
-        Ok(Self { overlay: overlay?.unwrap_or_default(), ..project? })
+        let (overlay, project) = parallel::join(true, aside, || Self::without_overlay(config));
+        Ok(Self { overlay: overlay?, ..project? })
     }
 
     /// Like [`open`](Self::open), for a command that changes the overlay, which need not exist yet.
@@ -103,14 +108,15 @@ impl Project {
             settings.fake = Some(Box::new(self.mock()?.into_samples(&surface)));
         } else if mock {
             settings.fake = Some(Box::new(Deferred::new(&surface, move || self.mock())));
-        } else {
+        } else if self.api.is_large() {
             // The files are most of the memory and are freed at once. The many small parts would
             // take a core from the first answer, so they wait.
             let mut api = self.api;
-            api.provenance = Default::default();
+            parallel::discard(true, std::mem::take(&mut api.provenance));
+            let rest = (api, self.overlay);
             let _ = std::thread::Builder::new().spawn(move || {
                 std::thread::sleep(FREE_AFTER);
-                drop(api);
+                drop(rest);
             });
         }
         Ok(Mount { prefix: None, surface, settings })

@@ -1,7 +1,7 @@
 //! Any bytes, as a file of JSON, YAML or XML.
 
 use serde_json::Value;
-use toolkiln_document::xml::{self, Dtd};
+use toolkiln_document::xml::{self, Dtd, Element};
 use toolkiln_document::{Document, Kind, Node, Source};
 
 use crate::{checks, input};
@@ -18,24 +18,43 @@ pub fn run(bytes: &[u8]) -> bool {
     true
 }
 
+/// An independent parser must take what ours takes, and find the same in it.
 fn markup(source: Source) {
-    let content = |source: &Source, dtd| match xml::parse(&source.text, dtd) {
+    let content = |text: &str, dtd| match xml::parse(text, dtd) {
         Ok(document) => {
-            assert!(dtd == Dtd::Allowed || document.descendants().count() <= source.text.len());
-            let texts = document.descendants().filter(|node| node.is_text());
-            Some(texts.filter_map(|node| node.text()).map(str::len).sum::<usize>())
+            let names = |it: Element<'_>| {
+                let own = [it.namespace(), it.local()].into_iter();
+                own.chain(it.attributes().flat_map(|it| [it.namespace(), it.local(), it.value()]))
+                    .chain(it.texts())
+                    .collect::<String>()
+            };
+            Some(document.root().descendants().map(names).collect::<Vec<_>>())
         }
         Err(refusal) => {
-            assert!(refusal.offset <= source.text.len(), "{refusal:?}");
-            source.excerpt(refusal.offset);
+            assert!(refusal.offset <= text.len(), "{refusal:?}");
+            source.excerpt(refusal.offset.min(source.text.len()));
             None
         }
     };
-    let strict = content(&source, Dtd::Refused);
-    let lenient = content(&source, Dtd::Allowed);
+    let strict = content(&source.text, Dtd::Refused);
+    let lenient = content(&source.text, Dtd::Allowed);
     assert!(strict.is_none() || strict == lenient, "allowing a DTD changes a text without one");
-    let plain = source.with_line_feeds();
-    assert_eq!(content(&plain, Dtd::Refused).is_some(), strict.is_some(), "line ends matter");
+    // That parser keeps some lone CRs, and is strict about a declaration, which changes no value.
+    let plain = source.text.replace("\r\n", "\n").replace('\r', "\n");
+    assert_eq!(content(&plain, Dtd::Refused), strict, "line ends matter");
+    // It also knows the prefix `xml` only on an attribute.
+let Some(ours) = strict.filter(|_| !plain.contains("<xml:")) else { return };
+    let plain = plain.trim_start();
+    let declared = plain.strip_prefix("<?xml").filter(|it| it.starts_with([' ', '\t', '\n', '?']));
+    let body = declared.and_then(|it| it.split_once("?>")).map_or(plain, |(_, body)| body);
+    let other = roxmltree::Document::parse(body).expect("it is not well-formed");
+    let names = |it: roxmltree::Node<'_, '_>| {
+        let own = [it.tag_name().namespace().unwrap_or_default(), it.tag_name().name()].into_iter();
+        own.chain(it.attributes().flat_map(|it| [it.namespace().unwrap_or_default(), it.name(), it.value()]))
+            .chain(it.children().filter(|it| it.is_text()).filter_map(|it| it.text()))
+            .collect::<String>()
+    };
+    assert_eq!(ours, other.descendants().filter(|it| it.is_element()).map(names).collect::<Vec<_>>());
 }
 
 fn data(source: Source) {

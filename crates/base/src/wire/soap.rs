@@ -54,7 +54,23 @@ impl QName {
 }
 
 /// Whether `text` can be the local part of an XML name.
+#[inline]
 pub fn is_xml_name(text: &str) -> bool {
+    // A table is the quickest test of the characters that nearly all names keep to.
+    const USUAL: [bool; 256] = {
+        let (mut usual, mut byte) = ([false; 256], 0u8);
+        while byte < 128 {
+            usual[byte as usize] = byte.is_ascii_alphanumeric() || byte == b'_';
+            byte += 1;
+        }
+        usual
+    };
+    let is_usual = text.bytes().next().is_some_and(|first| !first.is_ascii_digit())
+        && text.bytes().all(|byte| USUAL[usize::from(byte)]);
+    is_usual || (!text.bytes().any(|byte| byte == b':') && has_name_characters(text))
+}
+
+fn has_name_characters(text: &str) -> bool {
     let may_start = |c: char| {
         matches!(c, 'A'..='Z' | 'a'..='z' | '_' | '\u{C0}'..='\u{2FF}' | '\u{370}'..='\u{1FFF}' | '\u{200C}' | '\u{200D}'
             | '\u{2070}'..='\u{218F}' | '\u{2C00}'..='\u{2FEF}' | '\u{3001}'..='\u{D7FF}' | '\u{F900}'..='\u{FDCF}'

@@ -54,7 +54,7 @@ impl<'a> Shape<'a> {
         };
         let declared = self.view().properties();
         if !declared.is_empty() {
-            return declared.into_iter().map(|(name, ids)| of(name, ids)).collect();
+            return declared.into_iter().map(|(name, ids)| of(name, ids.into_vec())).collect();
         }
         let shown = self.example.and_then(Value::as_object).into_iter().flatten();
         shown.map(|(name, _)| of(name, Vec::new())).collect()

@@ -98,6 +98,11 @@ impl<'a> Item<'a> {
         self.node.key()
     }
 
+    #[inline(always)]
+    pub(super) fn has_key(self, key: &str) -> bool {
+        self.node.has_key(key)
+    }
+
     pub(super) fn text(self) -> Option<&'a str> {
         self.node.text()
     }
@@ -117,16 +122,18 @@ impl<'a> Item<'a> {
     }
 
     /// A mapping's values; nothing for any other kind.
-    pub(super) fn members(self) -> impl Iterator<Item = Self> + Clone {
-        self.children().filter(move |_| self.kind() == Kind::Map)
+    pub(super) fn members(self) -> impl ExactSizeIterator<Item = Self> + Clone {
+        self.children().take(if self.kind() == Kind::Map { usize::MAX } else { 0 })
     }
 
     /// Looks at `key` without consuming it.
+    #[inline(always)]
     pub(super) fn peek(self, key: &str) -> Option<Self> {
         self.node.get(key).map(|node| Self { node, ..self })
     }
 
     /// Consumes `key`. A null counts as absent, as when YAML has a key with nothing after it.
+    #[inline(always)]
     pub(super) fn take(self, key: &str) -> Option<Self> {
         self.open();
         self.peek(key).inspect(|child| child.consume()).filter(|child| child.kind() != Kind::Null)

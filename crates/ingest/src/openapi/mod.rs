@@ -27,6 +27,7 @@ use toolkiln_ir::{Api, Derivation, Place, Reply, Scheme, Security, Traced};
 use typed_arena::Arena;
 
 use self::item::{File, Item};
+use self::operation::METHODS;
 use self::parameter::Declared;
 use self::reference::Files;
 use self::schema::Schemas;
@@ -67,14 +68,16 @@ pub(crate) fn read(
     dialect: Dialect,
     access: &Access<'_>,
 ) -> Result<Api, Diagnostic> {
-    let arena = Arena::new();
+    let (arena, mut record, nodes) = (Arena::new(), Record::new(), document.node_count());
+    // Few descriptions have more than an origin for every two nodes, or a schema for every three.
+    record.provenance.reserve(nodes / 2);
     let entry = &*arena.alloc(File::new(0, access.entry().to_owned(), document));
     let reader = Reader {
         dialect,
         root: entry.root(),
         files: Files::new(&arena, access, entry),
-        record: Record::new(),
-        store: SchemaStore::default(),
+        record,
+        store: SchemaStore::with_room_for(nodes / 3),
         schemas: Schemas::default(),
         schemes: BTreeMap::new(),
         parameters: HashMap::default(),
@@ -116,6 +119,9 @@ impl Reader<'_> {
         let mut operations = Vec::new();
         match root.take("paths") {
             Some(paths) if paths.kind() == Kind::Map => {
+                operations.reserve(
+                    paths.children().map(|path| path.children().len().min(METHODS.len())).sum(),
+                );
                 for path in paths.children().filter(|path| !path.key().starts_with("x-")) {
                     self.path_item(path, &inherited, &mut operations);
                 }
@@ -148,13 +154,15 @@ impl Reader<'_> {
     }
 
     /// The text under `key`, unless it is blank.
-    fn text(&mut self, owner: Item<'_>, key: &str) -> Option<Traced<String>> {
+    #[inline(always)]
+    fn text<T: for<'t> From<&'t str>>(&mut self, owner: Item<'_>, key: &str) -> Option<Traced<T>> {
         let item = owner.take(key)?;
         let text = item.text().map(str::trim).filter(|text| !text.is_empty())?;
-        Some(self.record.source(text.to_owned(), item))
+        Some(self.record.source(text.into(), item))
     }
 
     /// The boolean under `key`. A quoted one, or YAML 1.1's `yes`, is clear enough.
+    #[inline(always)]
     fn flag(&mut self, owner: Item<'_>, key: &str) -> Option<bool> {
         self.boolean(owner.take(key)?)
     }

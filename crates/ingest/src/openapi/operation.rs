@@ -9,7 +9,7 @@ use super::item::Item;
 use super::parameter::Declared;
 use super::{Inherited, Reader};
 
-const METHODS: [&str; 9] =
+pub(super) const METHODS: [&str; 9] =
     ["get", "put", "post", "delete", "options", "head", "patch", "trace", "query"];
 /// Each finding about a path holds a copy of it.
 const MAX_PATH_BYTES: usize = 4096;
@@ -230,8 +230,8 @@ impl<'a> Reader<'a> {
             }) {
                 let message =
                     format!("`{}` is the credential, so it is no argument", carrier.slot().1);
-                if let Some(origin) = self.record.provenance.origin(input.origin) {
-                    self.record.note("parameter::credential", origin.place, message);
+                if let Some(place) = self.record.provenance.place(input.origin) {
+                    self.record.note("parameter::credential", place, message);
                 }
             }
         }

@@ -4,7 +4,7 @@ use toolkiln_base::wire::{
     self, BodyFormat, Encoding, Location, MediaType, Parameter, Placement, Style,
 };
 use toolkiln_document::Kind;
-use toolkiln_ir::{FindingId, Input, OriginId, Traced};
+use toolkiln_ir::{FindingId, Input, OriginId};
 use toolkiln_schema::{Schema, SchemaId, Types};
 
 use super::item::Item;
@@ -53,7 +53,7 @@ impl<'a> Reader<'a> {
         });
         // From 3.1 on, a reference may describe its target anew.
         let redescribes = self.dialect >= Dialect::OpenApi31 && site.peek("$ref").is_some();
-        match (declared, redescribes.then(|| self.description(site)).flatten()) {
+        match (declared, redescribes.then(|| self.text(site, "description")).flatten()) {
             (Declared::Input(input), description @ Some(_)) => {
                 Declared::Input(Arc::new(Input { description, ..Input::clone(&input) }))
             }
@@ -208,16 +208,11 @@ impl<'a> Reader<'a> {
             placement,
             required,
             deprecated: self.flag(item, "deprecated") == Some(true),
-            description: self.description(item),
+            description: self.text(item, "description"),
             schema,
             example: self.example(item),
             origin: self.record.origin(item),
         }
-    }
-
-    fn description(&mut self, item: Item<'a>) -> Option<Traced<Arc<str>>> {
-        self.text(item, "description")
-            .map(|text| Traced { value: text.value.into(), origin: text.origin })
     }
 
     /// Where `item` shows its first example.

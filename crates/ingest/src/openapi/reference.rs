@@ -1,5 +1,7 @@
 //! Follows `$ref` within a file, and into allowed or pinned ones.
 
+use std::borrow::Cow;
+
 use foldhash::HashMap;
 use memchr::memmem;
 use percent_encoding::percent_decode_str;
@@ -117,16 +119,15 @@ impl<'a> Files<'a> {
 
     fn walk(&mut self, start: Item<'a>, pointer: &str) -> Option<Item<'a>> {
         pointer.split('/').try_fold(start, |item, step| {
-            let key = step.replace("~1", "/").replace("~0", "~");
+            let key: Cow<'_, str> = match step.as_bytes().contains(&b'~') {
+                true => step.replace("~1", "/").replace("~0", "~").into(),
+                false => step.into(),
+            };
             match item.kind() {
                 Kind::List => item.children().nth(key.parse().ok()?),
                 Kind::Map if item.children().len() > 32 => {
                     let by_key = || item.children().map(|child| (child.key(), child)).collect();
-                    self.indexes
-                        .entry(item.into())
-                        .or_insert_with(by_key)
-                        .get(key.as_str())
-                        .copied()
+                    self.indexes.entry(item.into()).or_insert_with(by_key).get(&*key).copied()
                 }
                 _ => item.peek(&key),
             }

@@ -16,17 +16,15 @@ impl<'a> Reader<'a> {
     /// The documented replies, and the `Accept` header that asks for the best of them.
     pub(super) fn replies(&mut self, operation: Item<'a>) -> (Vec<Reply>, Option<String>) {
         let produces = self.media_types(operation, "produces");
-        let (mut replies, mut offered) = (Vec::new(), Vec::new());
-        for site in operation.take_members("responses").filter(|site| !site.key().starts_with("x-"))
-        {
+        let sites = operation.take_members("responses");
+        let (mut replies, mut offered) = (Vec::with_capacity(sites.clone().count()), Vec::new());
+        for site in sites.filter(|site| !site.key().starts_with("x-")) {
             // A request does not depend on its reply, so a broken reference here blocks nothing.
             let item = self.follow(site).unwrap_or(site);
-            let (mut reply, media_types) =
-                self.replies.get(&item.into()).cloned().unwrap_or_else(|| {
-                    let read = self.reply(item);
-                    self.replies.insert(item.into(), read.clone());
-                    read
-                });
+            let (mut reply, media_types) = match site.peek("$ref") {
+                Some(_) => self.shared_reply(item),
+                None => self.reply(item),
+            };
             reply.status = site.key().to_owned();
             if self.dialect == Dialect::Swagger2
                 && (reply.schema.is_some() || reply.example.is_some())
@@ -49,6 +47,14 @@ impl<'a> Reader<'a> {
         let accept =
             json_among(offered.iter().copied()).map_or_else(|| offered.join(", "), str::to_owned);
         (replies, Some(accept).filter(|accept| !accept.is_empty()))
+    }
+
+    fn shared_reply(&mut self, item: Item<'a>) -> (Reply, Vec<&'a str>) {
+        self.replies.get(&item.into()).cloned().unwrap_or_else(|| {
+            let read = self.reply(item);
+            self.replies.insert(item.into(), read.clone());
+            read
+        })
     }
 
     fn reply(&mut self, item: Item<'a>) -> (Reply, Vec<&'a str>) {

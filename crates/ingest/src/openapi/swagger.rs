@@ -101,7 +101,7 @@ impl<'a> Reader<'a> {
             let mut described = self.store.graph[declared].clone();
             let declared = match self.text(*item, "description") {
                 Some(text) if !self.store.is_unresolved(declared) => {
-                    described.set(Keyword::Description, Operand::Text(text.value.into()));
+                    described.set(Keyword::Description, Operand::Text(text.value));
                     self.store.add(described, text.origin)
                 }
                 _ => declared,

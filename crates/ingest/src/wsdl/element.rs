@@ -4,12 +4,12 @@ use std::cell::Cell;
 use std::sync::OnceLock;
 
 use foldhash::HashMap;
-use roxmltree::{Attribute, Document, Node};
+
 use serde_json::Value;
-use toolkiln_base::wire::soap::{QName, XML, XSD};
+use toolkiln_base::wire::soap::{QName, XSD};
 use toolkiln_base::{Digest, Excerpt};
 use toolkiln_document::Source;
-use toolkiln_document::xml::{self, Dtd};
+use toolkiln_document::xml::{self, Attribute, Document, Dtd};
 use toolkiln_ir::{Locator, Place, SourceFile};
 
 use crate::access::Location;
@@ -29,14 +29,32 @@ impl<'a> File<'a> {
         source: &'a Source,
         document: Document<'a>,
     ) -> Self {
-        let consumed = vec![Cell::new(false); document.descendants().len()];
+        let consumed = vec![Cell::new(false); document.root().descendants().len()];
         Self { number, location, source, document, consumed }
+    }
+
+    pub(super) fn node_count(&self) -> usize {
+        self.consumed.len()
     }
 }
 
 pub(super) fn root_of<'a>(file: &'a File<'a>, inherited: &'a str) -> Element<'a> {
-    let node = file.document.root_element();
-    Element { file, node, target: node.attribute("targetNamespace").unwrap_or(inherited) }
+    Element { file, node: file.document.root(), target: inherited, qualifies: Forms::default() }
+        .into_container(inherited)
+}
+
+/// Whether the local names of a schema are in its namespace, unless they say otherwise.
+#[derive(Clone, Copy, Default)]
+pub(super) struct Forms {
+    pub(super) elements: bool,
+    pub(super) attributes: bool,
+}
+
+/// Tells apart the copies of a schema that is included into several namespaces.
+#[derive(Clone, Copy, PartialEq, Eq, Hash)]
+pub(super) struct Identity<'a> {
+    pub(super) place: Place,
+    target: &'a str,
 }
 
 /// A [`QName`] that borrows from its document.
@@ -62,9 +80,10 @@ impl From<Name<'_>> for QName {
 #[derive(Clone, Copy)]
 pub(super) struct Element<'a> {
     file: &'a File<'a>,
-    node: Node<'a, 'a>,
+    node: xml::Element<'a>,
     /// The target namespace in force, which an included schema may have from its includer.
     pub(super) target: &'a str,
+    pub(super) qualifies: Forms,
 }
 
 impl<'a> Element<'a> {
@@ -76,48 +95,53 @@ impl<'a> Element<'a> {
         &self.file.location
     }
 
-    /// A schema inside a WSDL does not inherit the target namespace around it.
-    pub(super) fn with_own_target(self) -> Self {
-        Self { target: self.attribute("targetNamespace").unwrap_or_default(), ..self }
+    /// With what it says for all that it holds. It has the `inherited` target namespace if it names none.
+    pub(super) fn into_container(self, inherited: &'a str) -> Self {
+        let qualifies = |default| self.attribute(default) == Some("qualified");
+        let (elements, attributes) =
+            (qualifies("elementFormDefault"), qualifies("attributeFormDefault"));
+        let target = self.attribute("targetNamespace").unwrap_or(inherited);
+        Self { target, qualifies: Forms { elements, attributes }, ..self }
     }
 
     pub(super) fn local(self) -> &'a str {
-        self.node.tag_name().name()
+        self.node.local()
     }
 
     pub(super) fn namespace(self) -> &'a str {
-        self.node.tag_name().namespace().unwrap_or_default()
+        self.node.namespace()
     }
 
     /// The attribute with this name, or else an extension such as `wsu:Id` with this local name.
     // Inlined, each name is a constant, which compares without a call.
     #[inline(always)]
     pub(super) fn attribute(self, local: &str) -> Option<&'a str> {
-        let first = self.node.attributes().find(|attribute| attribute.name() == local)?;
-        let found = if first.namespace().is_none() { first } else { self.best_named(local)? };
-        Some(found.value().trim())
+        let first = self.node.attributes().find(|attribute| attribute.has_local(local))?;
+        let found = if first.namespace().is_empty() { first } else { self.best_named(local)? };
+        Some(trimmed(found.value()))
     }
 
     #[cold]
-    fn best_named(self, local: &str) -> Option<Attribute<'a, 'a>> {
+    fn best_named(self, local: &str) -> Option<Attribute<'a>> {
         // In a schema, a foreign attribute such as `ecore:name` is only a remark.
         let may_extend = self.namespace() != XSD || local == "arrayType";
         self.node
             .attributes()
-            .filter(|attribute| attribute.name() == local)
-            .filter(|attribute| may_extend || matches!(attribute.namespace(), None | Some(XSD)))
-            .min_by_key(|attribute| attribute.namespace().is_some())
+            .filter(|attribute| attribute.has_local(local))
+            .filter(|attribute| may_extend || matches!(attribute.namespace(), "" | XSD))
+            .min_by_key(|attribute| !attribute.namespace().is_empty())
     }
 
     /// `value` as it is written, since white space counts in a facet.
     pub(super) fn value(self) -> &'a str {
-        self.node.attribute("value").unwrap_or_default()
+        self.node.attribute("", "value").unwrap_or_default()
     }
 
     pub(super) fn attribute_names(self) -> impl Iterator<Item = &'a str> {
-        self.node.attributes().map(|attribute| attribute.name())
+        self.node.attributes().map(Attribute::local)
     }
 
+    #[inline(always)]
     pub(super) fn is_true(self, attribute: &str) -> bool {
         matches!(self.attribute(attribute), Some("true" | "1"))
     }
@@ -133,14 +157,10 @@ impl<'a> Element<'a> {
         'a: 'w,
     {
         // Prefixes are too short for `split_once` to make up for its start.
-        let Some(colon) = written.bytes().position(|byte| byte == b':') else {
-            return Some(Name::new(self.node.default_namespace().unwrap_or_default(), written));
-        };
-        let namespace = match &written[..colon] {
-            "xml" => XML,
-            prefix => self.node.lookup_namespace_uri(Some(prefix))?,
-        };
-        Some(Name::new(namespace, &written[colon + 1..]))
+        let colon = written.bytes().position(|byte| byte == b':');
+        let (prefix, local) =
+            colon.map_or(("", written), |at| (&written[..at], &written[at + 1..]));
+        Some(Name::new(self.node.namespace_of(prefix)?, local))
     }
 
     /// The name that this declares at the top of its file.
@@ -148,65 +168,62 @@ impl<'a> Element<'a> {
         Some(QName::new(self.target, self.attribute("name")?))
     }
 
-    /// The `schema` that it stands in, or that it is.
-    pub(super) fn schema(self) -> Option<Self> {
-        self.node.ancestors().find(is_schema).map(|node| Self { node, ..self })
-    }
-
     pub(super) fn is_global(self) -> bool {
-        self.node.parent().as_ref().is_some_and(is_schema)
+        self.node.parent().is_some_and(|parent| parent.is(XSD, "schema"))
     }
 
     pub(super) fn children(self) -> impl Iterator<Item = Self> + Clone {
-        self.node.children().filter(Node::is_element).map(move |node| Self { node, ..self })
+        self.node.children().map(move |node| Self { node, ..self })
     }
 
     pub(super) fn descendants(self) -> impl Iterator<Item = Self> {
-        self.node.descendants().filter(Node::is_element).map(move |node| Self { node, ..self })
+        self.node.descendants().map(move |node| Self { node, ..self })
     }
 
     /// Consumes the children with this local name, in whichever namespace.
     pub(super) fn take_all(self, local: &'static str) -> impl Iterator<Item = Self> + Clone {
-        self.children().filter(move |child| child.local() == local).inspect(|child| child.consume())
+        self.children()
+            .filter(move |child| child.node.has_local(local))
+            .inspect(|child| child.consume())
     }
 
-    #[inline]
+    #[inline(always)]
     pub(super) fn take(self, local: &'static str) -> Option<Self> {
         self.take_all(local).next()
     }
 
+    /// The text in it at any depth, with a space for each tag.
     pub(super) fn all_text(self) -> String {
-        self.node
-            .descendants()
-            .filter(Node::is_text)
-            .filter_map(|node| node.text())
-            .collect::<Vec<_>>()
-            .join(" ")
+        let inner =
+            self.children().map(|child| format!(" {} {}", child.all_text(), child.node.tail()));
+        inner.fold(self.node.text().to_owned(), |all, more| all + &more)
     }
 
     pub(super) fn consume(self) {
-        self.file.consumed[self.node.id().get_usize()].set(true);
+        self.file.consumed[self.node.index()].set(true);
     }
 
     pub(super) fn is_consumed(self) -> bool {
-        self.file.consumed[self.node.id().get_usize()].get()
+        self.file.consumed[self.node.index()].get()
     }
 
-    /// Tells apart the copies of a schema that is included into several namespaces.
-    pub(super) fn identity(self) -> (Place, &'a str) {
-        (self.into(), self.target)
+    pub(super) fn identity(self) -> Identity<'a> {
+        Identity { place: self.into(), target: self.target }
     }
 }
 
-fn is_schema(node: &Node<'_, '_>) -> bool {
-    let name = node.tag_name();
-    name.name() == "schema" && name.namespace() == Some(XSD)
+fn trimmed(text: &str) -> &str {
+    let is_bare = |end: Option<&u8>| end.is_some_and(u8::is_ascii_graphic);
+    if is_bare(text.as_bytes().first()) && is_bare(text.as_bytes().last()) {
+        text
+    } else {
+        text.trim()
+    }
 }
 
 impl From<Element<'_>> for Place {
     fn from(element: Element<'_>) -> Self {
-        let skipped = element.file.source.text.len() - element.file.document.input_text().len();
-        Self { file: element.file.number, node: (skipped + element.node.range().start) as u32 }
+        Self { file: element.file.number, node: element.node.offset() as u32 }
     }
 }
 
@@ -230,18 +247,12 @@ impl Locator for Offsets {
         let index = || {
             let mut paths: HashMap<u32, String> = HashMap::default();
             let Ok(document) = xml::parse(&self.source.text, Dtd::Allowed) else { return paths };
-            let offset = |node: Node<'_, '_>| {
-                (self.source.text.len() - document.input_text().len() + node.range().start) as u32
-            };
-            for node in document.descendants().filter(Node::is_element) {
-                let parent = node
-                    .parent_element()
-                    .and_then(|parent| paths.get(&offset(parent)))
-                    .cloned()
-                    .unwrap_or_default();
-                let name =
-                    node.attribute("name").map(|name| format!("[{name}]")).unwrap_or_default();
-                paths.insert(offset(node), format!("{parent}/{}{name}", node.tag_name().name()));
+            for element in document.root().descendants() {
+                let parent = element.parent().and_then(|it| paths.get(&(it.offset() as u32)));
+                let parent = parent.map_or("", String::as_str);
+                let name = element.attribute("", "name").map(|name| format!("[{name}]"));
+                let path = format!("{parent}/{}{}", element.local(), name.unwrap_or_default());
+                paths.insert(element.offset() as u32, path);
             }
             paths
         };

@@ -11,7 +11,7 @@ use toolkiln_ir::Place;
 use typed_arena::Arena;
 
 use super::WSDL;
-pub(super) use super::element::{Element, Name};
+pub(super) use super::element::{Element, Identity, Name};
 use super::element::{File, root_of};
 use crate::access::{Access, Location, Unresolved};
 use crate::address;
@@ -46,7 +46,7 @@ pub(super) struct Files<'a> {
     /// Why the components of a namespace may be missing.
     failed_imports: HashMap<&'a str, (&'a str, Unresolved)>,
     /// What each redefinition means where it names itself.
-    originals: HashMap<(Place, &'a str), Element<'a>>,
+    originals: HashMap<Identity<'a>, Element<'a>>,
     /// Imports that name only a namespace.
     unlocated: Vec<(Element<'a>, &'a str)>,
 }
@@ -97,7 +97,7 @@ impl<'a> Loader<'a, '_> {
         location: Location,
         dtd: Dtd,
     ) -> Result<&'a File<'a>, Diagnostic> {
-        let source = &*self.sources.alloc(source.with_line_feeds());
+        let source = &*self.sources.alloc(source);
         self.paths.push(self.access.relative(&location));
         let document = xml::parse(&source.text, dtd).map_err(|refusal| {
             Diagnostic::error(refusal.code, refusal.message).at(source.excerpt(refusal.offset))
@@ -167,7 +167,8 @@ impl<'a> Files<'a> {
             for child in container.children() {
                 match (child.namespace(), child.local()) {
                     (WSDL, "types") => waiting.push_back(child),
-                    (XSD, "schema") => waiting.push_back(child.with_own_target()),
+                    // It does not inherit the target namespace of the WSDL around it.
+                    (XSD, "schema") => waiting.push_back(child.into_container("")),
                     (WSDL | XSD, "import" | "include") => {
                         waiting.extend(files.follow(child, &mut loader, record))
                     }
@@ -228,7 +229,7 @@ impl<'a> Files<'a> {
     fn neighbour(
         &mut self,
         loader: &mut Loader<'a, '_>,
-        seen: &HashSet<(Place, &'a str)>,
+        seen: &HashSet<Identity<'a>>,
     ) -> Option<Element<'a>> {
         while let Some((import, namespace)) = self.unlocated.pop() {
             if self.in_order.iter().any(|(kind, found)| {
@@ -244,7 +245,7 @@ impl<'a> Files<'a> {
                     .and_then(|real| loader.access.read(&real).ok());
                 source.is_some_and(|source| {
                     xml::parse(&source.text, Dtd::Allowed).is_ok_and(|file| {
-                        file.root_element().attribute("targetNamespace") == Some(namespace)
+                        file.root().attribute("", "targetNamespace") == Some(namespace)
                     })
                 })
             };
@@ -291,6 +292,10 @@ impl<'a> Files<'a> {
 
     pub(super) fn paths(&self) -> Vec<String> {
         self.paths.clone()
+    }
+
+    pub(super) fn node_count(&self) -> usize {
+        self.loaded.iter().map(|file| file.node_count()).sum()
     }
 
     pub(super) fn roots(&self) -> impl Iterator<Item = Element<'a>> {

@@ -47,13 +47,15 @@ pub(crate) fn read(
         let documents = Arena::new();
         let mut record = Record::new();
         let files = Files::load(&sources, &documents, source, access, &mut record)?;
-        let paths = files.paths();
+        let (paths, nodes) = (files.paths(), files.node_count());
+        // A list has a schema for itself and one for its items.
+        record.provenance.reserve(2 * nodes);
         let reader = Reader {
             access,
             types: Types::new(&files),
             files,
             record,
-            store: SchemaStore::default(),
+            store: SchemaStore::with_room_for(2 * nodes),
             schemes: BTreeMap::new(),
         };
         (reader.api(port)?, paths)
@@ -109,7 +111,7 @@ impl<'a> Reader<'a> {
         let at = owner
             .take("documentation")
             .or_else(|| owner.take("annotation")?.take("documentation"))?;
-        let words = toolkiln_base::text::squeeze(&at.all_text());
+        let words = toolkiln_base::text::squeeze(&at.all_text()).into_owned();
         (!words.is_empty()).then(|| self.record.source(words, at))
     }
 }

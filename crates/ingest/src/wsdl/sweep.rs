@@ -73,10 +73,10 @@ pub(super) fn report_unconsumed(files: &Files<'_>, record: &mut Record) {
         }
         // A component that nothing refers to is not something that was dropped.
         let is_container =
-            matches!(parent.local(), "definitions" | "schema" | "redefine" | "override");
+            || matches!(parent.local(), "definitions" | "schema" | "redefine" | "override");
         for child in parent.children().filter(|child| !child.is_consumed()) {
             match child.namespace() {
-                WSDL | XSD if is_container && child.attribute("name").is_some() => {}
+                WSDL | XSD if is_container() && child.attribute("name").is_some() => {}
                 WSDL | XSD => {
                     record.note("sweep::unused", child, format!("`{}` is not used", child.local()))
                 }

@@ -47,21 +47,24 @@ pub(super) fn terms<'a>(
         }
     }
     inputs.truncate(MAX_INPUTS);
-    let names = inputs.iter().map(|(name, ..)| *name);
+    let (mut names, mut details) = (Vec::with_capacity(inputs.len() * 2), Vec::with_capacity(64));
+    inputs.iter().for_each(|(name, ..)| reader.vocabulary.learn_into(name, &mut names));
     let about =
         inputs.iter().filter_map(|(_, words, _)| Some(text::prefix((*words)?, MAX_INPUT_BYTES)));
     let choices = inputs.iter().filter_map(|(.., id)| graph[*id].value(Keyword::Enum)?.as_array());
     let choices = choices.filter(|values| values.len() <= MAX_CHOICES).flatten();
-    let about = about
-        .chain(choices.filter_map(|value| Some(text::prefix(value.as_str()?, MAX_INPUT_BYTES))));
+    about.for_each(|text| reader.learn_shared(text, &mut details));
+    for choice in choices.filter_map(|value| value.as_str()) {
+        reader.vocabulary.learn_into(text::prefix(choice, MAX_INPUT_BYTES), &mut details);
+    }
     let path = main.map(|tool| route(tool).1).unwrap_or_default();
     [
         reader.vocabulary.learn(offer.name().as_str()),
         reader.vocabulary.learn(summary),
         reader.vocabulary.learn(&format!("{} {path}", offer.group())),
         reader.vocabulary.learn(rest),
-        reader.learn_all(names),
-        reader.learn_all(about),
+        names,
+        details,
     ]
 }
 

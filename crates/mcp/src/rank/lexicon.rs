@@ -1,5 +1,9 @@
 //! Plain English about what tasks do. Nothing here belongs to one API.
 
+use std::sync::LazyLock;
+
+use foldhash::HashMap;
+
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(super) enum Effect {
     Read,
@@ -61,9 +65,10 @@ pub(super) const SYNONYMS: &[&str] = &[
 ];
 
 pub(super) fn effect(word: &str) -> Option<Effect> {
-    let is_form = |verb| {
-        let ending = word.strip_prefix(verb);
-        matches!(ending, Some("" | "s" | "es"))
-    };
-    VERBS.iter().find(|(_, verbs)| verbs.split(' ').any(is_form)).map(|(effect, _)| *effect)
+    static EFFECTS: LazyLock<HashMap<&str, Effect>> = LazyLock::new(|| {
+        let rows = VERBS.iter().map(|(effect, verbs)| verbs.split(' ').map(|verb| (verb, *effect)));
+        rows.flatten().collect()
+    });
+    let forms = [Some(word), word.strip_suffix('s'), word.strip_suffix("es")];
+    forms.into_iter().flatten().find_map(|verb| EFFECTS.get(verb).copied())
 }

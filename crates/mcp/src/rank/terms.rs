@@ -1,5 +1,7 @@
 //! Text as the terms that are compared.
 
+use std::marker::PhantomData;
+use std::ops::Range;
 use std::sync::LazyLock;
 
 use foldhash::{HashMap, HashSet};
@@ -36,16 +38,19 @@ impl Vocabulary {
 
     /// The terms of `text`, which become known.
     pub(super) fn learn(&mut self, text: &str) -> Vec<Term> {
-        let text = words::ascii(text);
+        let mut terms = Vec::with_capacity(text.len() / 6);
+        self.learn_into(text, &mut terms);
+        terms
+    }
+
+    pub(super) fn learn_into(&mut self, text: &str, terms: &mut Vec<Term>) {
         let term = |word: &str| {
             self.words.get(word).copied().unwrap_or_else(|| {
                 let term = self.stem(word).map(|stem| self.term(stem));
                 *self.words.entry(word.to_owned()).or_insert(term)
             })
         };
-        let mut terms = Vec::with_capacity(text.len() / 6);
-        terms.extend(words::split(&text).filter_map(term));
-        terms
+        terms.extend(words::split(&words::ascii(text)).filter_map(term));
     }
 
     /// Learns the stems of `other`, in the order that it did. Gives the term here for each of its own.
@@ -73,24 +78,27 @@ impl Vocabulary {
     }
 }
 
-/// A vocabulary that reads each argument's name and description once, as tools share most of them.
+/// A vocabulary that reads each description once, as tools share many of their arguments.
 pub(super) struct Reader<'a> {
     pub(super) vocabulary: Vocabulary,
-    known: HashMap<&'a str, Vec<Term>>,
+    /// Where in `terms` each text has its own. Shared text has one address, which is quicker to find.
+    known: HashMap<Range<*const u8>, Range<usize>>,
+    terms: Vec<Term>,
+    texts: PhantomData<&'a str>,
 }
 
 impl<'a> Reader<'a> {
     pub(super) fn new() -> Self {
-        Self { vocabulary: Vocabulary::new(), known: HashMap::default() }
+        let (known, terms) = Default::default();
+        Self { vocabulary: Vocabulary::new(), known, terms, texts: PhantomData }
     }
 
-    pub(super) fn learn_all(&mut self, texts: impl Iterator<Item = &'a str>) -> Vec<Term> {
-        let mut terms = Vec::with_capacity(64);
-        for text in texts {
-            terms.extend_from_slice(
-                self.known.entry(text).or_insert_with(|| self.vocabulary.learn(text)),
-            );
-        }
-        terms
+    pub(super) fn learn_shared(&mut self, text: &'a str, into: &mut Vec<Term>) {
+        let run = self.known.entry(text.as_bytes().as_ptr_range()).or_insert_with(|| {
+            let start = self.terms.len();
+            self.vocabulary.learn_into(text, &mut self.terms);
+            start..self.terms.len()
+        });
+        into.extend_from_slice(&self.terms[run.clone()]);
     }
 }

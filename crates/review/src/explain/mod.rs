@@ -46,14 +46,7 @@ fn said(why: impl Into<String>) -> Ground {
 }
 
 fn sourced(api: &Api, origin: OriginId) -> Ground {
-    Ground {
-        why: api
-            .provenance
-            .origin(origin)
-            .map(|origin| origin.derivation.to_string())
-            .unwrap_or_default(),
-        origin: Some(origin),
-    }
+    Ground { why: api.provenance.derivation(origin).to_string(), origin: Some(origin) }
 }
 
 /// The values of the tool at `position`, or the one called `field`, which may be a path into an argument.

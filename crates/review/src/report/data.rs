@@ -268,7 +268,7 @@ fn inputs(
                 &ids,
                 None,
             );
-            ([&place[..], &[index]].concat(), ids, member)
+            ([&place[..], &[index]].concat(), ids.into_vec(), member)
         });
         let room = if place.len() < MAX_DEPTH { MAX_INPUTS.saturating_sub(found.len()) } else { 0 };
         let taken: Vec<_> = members.by_ref().take(room).collect();

@@ -4,7 +4,7 @@ use quick_xml::Writer;
 use quick_xml::events::{BytesDecl, BytesEnd, BytesStart, BytesText, Event};
 use serde_json::{Map, Value};
 use toolkiln_base::wire::soap::{XSI, is_xml_name};
-use toolkiln_schema::{Graph, Keyword, Schema, SchemaId, View};
+use toolkiln_schema::{Graph, Ids, Keyword, Schema, SchemaId, View};
 
 use super::style::scalar;
 use super::xml_text::{check_document, checked};
@@ -141,7 +141,7 @@ impl<'a> Xml<'a> {
             Value::Object(_) => {
                 // An undeclared key must not pose as a property under the name that it has in XML.
                 let declared = view.properties();
-                let written = |(property, schemas): &(&'a str, Vec<SchemaId>)| {
+                let written = |(property, schemas): &(&'a str, Ids)| {
                     Node::new(property, &self.graph.possible(schemas)).local
                 };
                 let is_impostor = |node: &Node<'_>| {

@@ -3,14 +3,9 @@
 use quick_xml::escape::escape;
 use toolkiln_document::xml::{self, Dtd};
 
-/// Whether XML 1.0 has no way to write `c`, not even as a reference.
-pub(crate) fn is_forbidden(c: char) -> bool {
-    (c < ' ' && !matches!(c, '\t' | '\n' | '\r')) || matches!(c, '\u{FFFE}' | '\u{FFFF}')
-}
-
 /// `text`, if XML can hold it. An error completes "the value …".
 pub(super) fn checked(text: &str) -> Result<&str, String> {
-    if text.contains(is_forbidden) {
+    if xml::find_forbidden(text).is_some() {
         return Err("is sent as XML, which cannot hold a control character".to_owned());
     }
     Ok(text)

@@ -1,10 +1,8 @@
 //! What SOAP encoding adds to a reply: references, and the places of an array's items.
 
 use foldhash::{HashMap, HashSet};
-use roxmltree::Document;
 use toolkiln_base::wire::soap::{QName, SOAP_ENCODING};
-
-use super::read::{Element, children};
+use toolkiln_document::xml::{Document, Element};
 
 pub(super) const ENCODING_12: &str = "http://www.w3.org/2003/05/soap-encoding";
 const RPC_12: &str = "http://www.w3.org/2003/05/soap-rpc";
@@ -20,19 +18,22 @@ pub(super) struct References<'a> {
 
 impl<'a> References<'a> {
     pub(super) fn new(document: &'a Document<'a>) -> Self {
-        let wanted: HashSet<_> = document.descendants().filter_map(reference).collect();
+        let wanted: HashSet<_> = document.root().descendants().filter_map(reference).collect();
         let targets = document
+            .root()
             .descendants()
             .filter_map(|node| Some((id(node).filter(|id| wanted.contains(id))?, node)))
             .collect();
-        let is_encoded = document.descendants().flat_map(|node| node.attributes()).any(|said| {
-            let is_encoding = |uri: &str| uri.contains(SOAP_ENCODING) || uri.contains(ENCODING_12);
-            match said.name() {
-                "encodingStyle" => is_encoding(said.value()),
-                "root" | "ref" => said.namespace().is_some_and(is_encoding),
-                _ => false,
-            }
-        });
+        let is_encoded =
+            document.root().descendants().flat_map(|node| node.attributes()).any(|said| {
+                let is_encoding =
+                    |uri: &str| uri.contains(SOAP_ENCODING) || uri.contains(ENCODING_12);
+                match said.local() {
+                    "encodingStyle" => is_encoding(said.value()),
+                    "root" | "ref" => is_encoding(said.namespace()),
+                    _ => false,
+                }
+            });
         Self { targets, is_encoded }
     }
 
@@ -49,55 +50,49 @@ impl<'a> References<'a> {
         is_marked_aside(element)
             || (is_in_body(element)
                 && self.is_target(element)
-                && !element.has_attribute((SOAP_ENCODING, "root")))
+                && element.attribute(SOAP_ENCODING, "root").is_none())
     }
 }
 
 pub(super) fn is_marked_aside(element: Element<'_>) -> bool {
-    match element.attribute((SOAP_ENCODING, "root")) {
+    match element.attribute(SOAP_ENCODING, "root") {
         Some(root) => matches!(root, "0" | "false"),
-        None => element.tag_name().name() == "multiRef" && is_in_body(element),
+        None => element.local() == "multiRef" && is_in_body(element),
     }
 }
 
 /// Whether it only says which of its siblings is the return value, as in SOAP 1.2.
 pub(super) fn is_result_label(element: Element<'_>) -> bool {
-    element.has_tag_name((RPC_12, "result"))
+    element.is(RPC_12, "result")
 }
 
 pub(super) fn is_in_body(element: Element<'_>) -> bool {
-    element.ancestors().nth(3).is_some_and(|node| node.is_root())
-}
-
-/// An attribute without a namespace, so that `xlink:href` is never taken for a reference.
-pub(super) fn bare<'d>(element: Element<'d>, name: &str) -> Option<&'d str> {
-    let mut attributes = element.attributes();
-    Some(attributes.find(|at| at.namespace().is_none() && at.name() == name)?.value())
+    element.parent().and_then(Element::parent).is_some_and(|it| it.parent().is_none())
 }
 
 fn id(element: Element<'_>) -> Option<&str> {
-    element.attribute((ENCODING_12, "id")).or_else(|| bare(element, "id"))
+    element.attribute(ENCODING_12, "id").or_else(|| element.attribute("", "id"))
 }
 
 /// The id that an element seems to refer to.
 pub(super) fn reference(element: Element<'_>) -> Option<&str> {
-    let newer = element.attribute((ENCODING_12, "ref")).map(|id| id.trim_start_matches('#'));
-    newer.or_else(|| bare(element, "href")?.strip_prefix('#'))
+    let newer = element.attribute(ENCODING_12, "ref").map(|id| id.trim_start_matches('#'));
+    newer.or_else(|| element.attribute("", "href")?.strip_prefix('#'))
 }
 
 pub(super) fn is_array(element: Element<'_>, named_type: Option<&QName>) -> bool {
     let marks =
         [(SOAP_ENCODING, "arrayType"), (ENCODING_12, "arraySize"), (ENCODING_12, "itemType")];
-    marks.into_iter().any(|name| element.has_attribute(name))
+    marks.into_iter().any(|(namespace, local)| element.attribute(namespace, local).is_some())
         || named_type.is_some_and(|name| name.local == "Array" && name.namespace == SOAP_ENCODING)
 }
 
 /// The type of those items of an array that name none, as it is written.
 pub(super) fn item_type(array: Element<'_>) -> Option<&str> {
-    let older = array.attribute((SOAP_ENCODING, "arrayType"));
+    let older = array.attribute(SOAP_ENCODING, "arrayType");
     older
         .and_then(|written| Some(written.rsplit_once('[')?.0))
-        .or_else(|| array.attribute((ENCODING_12, "itemType")))
+        .or_else(|| array.attribute(ENCODING_12, "itemType"))
 }
 
 /// The numbers of `int[2,3]`, `[2,3]` or `2 3`.
@@ -108,8 +103,8 @@ fn numbers(written: &str) -> Vec<Option<usize>> {
 
 /// An array's size in each dimension, where it gives one.
 pub(super) fn sizes(array: Element<'_>) -> Vec<Option<usize>> {
-    let older = array.attribute((SOAP_ENCODING, "arrayType"));
-    numbers(older.or_else(|| array.attribute((ENCODING_12, "arraySize"))).unwrap_or_default())
+    let older = array.attribute(SOAP_ENCODING, "arrayType");
+    numbers(older.or_else(|| array.attribute(ENCODING_12, "arraySize")).unwrap_or_default())
 }
 
 /// An array's items in one run, each where its `position` or the array's `offset` puts it.
@@ -126,10 +121,10 @@ pub(super) fn places(array: Element<'_>) -> Result<Vec<Option<Element<'_>>>, &'s
         index.filter(|index| *index < MAX_SPARSE_ITEMS)
     };
     let mut next =
-        array.attribute((SOAP_ENCODING, "offset")).map_or(Some(0), index).ok_or(MISPLACED)?;
+        array.attribute(SOAP_ENCODING, "offset").map_or(Some(0), index).ok_or(MISPLACED)?;
     let (mut places, mut is_sparse) = (Vec::new(), next > 0);
-    for item in children(array) {
-        if let Some(position) = item.attribute((SOAP_ENCODING, "position")) {
+    for item in array.children() {
+        if let Some(position) = item.attribute(SOAP_ENCODING, "position") {
             (next, is_sparse) = (index(position).ok_or(MISPLACED)?, true);
         }
         places.resize(places.len().max(next + 1), None);

@@ -29,7 +29,7 @@ impl<'a> Reader<'a> {
         };
         let (mut rest, mut last) = (elements, 0);
         while let [element, later @ ..] = rest {
-            let name = element.tag_name().name();
+            let name = element.local();
             let is_named = |leaf: &Particle| matches!(leaf, Particle::Element(member) if member.name.local == name);
             let takes = |leaf: &Particle| match leaf {
                 Particle::Element(member) => {
@@ -114,8 +114,7 @@ fn chosen<'p>(
     owner: &View<'_>,
     elements: &[Element<'_>],
 ) -> Vec<&'p Particle> {
-    let names = elements.iter().map(|element| element.tag_name());
-    let names = names.map(|name| (name.name(), name.namespace().unwrap_or_default())).collect();
+    let names = elements.iter().map(|element| (element.local(), element.namespace())).collect();
     fit(graph, content, owner, &names).1
 }
 
@@ -180,7 +179,7 @@ impl<'a> Spans<'a, '_> {
     /// How many of `elements`, up to `most`, have a name that `fits`.
     fn run(&self, elements: &[Element<'_>], most: usize, fits: impl Fn(&str) -> bool) -> usize {
         let within = elements.iter().take(self.room.get().min(most));
-        let length = within.take_while(|at| fits(at.tag_name().name())).count();
+        let length = within.take_while(|at| fits(at.local())).count();
         self.room.set(self.room.get() - length);
         length
     }

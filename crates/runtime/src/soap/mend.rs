@@ -5,8 +5,7 @@ use std::sync::LazyLock;
 
 use regex::{Captures, Regex};
 use toolkiln_base::wire::soap::XSI;
-
-use crate::http::xml_text::is_forbidden;
+use toolkiln_document::xml::{find_forbidden, is_forbidden};
 
 pub(super) fn mended(text: Cow<'_, str>) -> Cow<'_, str> {
     with_xsi_declared(with_legal_references(with_legal_characters(text)))
@@ -18,8 +17,7 @@ fn legal(c: char) -> char {
 
 /// Control characters come from stored data, and zeros at the end from a buffer that was sent whole.
 fn with_legal_characters(text: Cow<'_, str>) -> Cow<'_, str> {
-    // With no early exit, this looks at many bytes at once.
-    if !text.bytes().fold(false, |found, byte| found | is_forbidden(byte.into())) {
+    if find_forbidden(&text).is_none() {
         return text;
     }
     text.trim_end_matches('\0').chars().map(legal).collect::<String>().into()

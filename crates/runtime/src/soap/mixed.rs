@@ -10,13 +10,12 @@ use crate::http::xml_text::escaped;
 /// is only layout. Where the type `is_mixed`, a space between two elements is text too.
 pub(super) fn read(parent: Element<'_>, children: &[Element<'_>], is_mixed: bool) -> Option<Value> {
     let (mut pieces, mut piece, mut children) =
-        (Vec::new(), String::new(), children.iter().peekable());
-    for node in parent.children() {
-        if children.next_if(|child| **child == node).is_some() {
+        (Vec::new(), parent.text().to_owned(), children.iter().peekable());
+    for child in parent.children() {
+        if children.next_if(|next| **next == child).is_some() {
             pieces.push(std::mem::take(&mut piece));
-        } else if node.is_text() {
-            piece.extend(node.text());
         }
+        piece.push_str(child.tail());
     }
     pieces.push(piece);
     let is_text = |piece: &String| {

@@ -92,7 +92,7 @@ fn fields<'a>(
         if let Placement::Soap(SoapPart { key, in_header }) = &argument.placement
             && *in_header == of_header
         {
-            fields.members.push((key, vec![argument.schema]));
+            fields.members.push((key, [argument.schema][..].into()));
             let field =
                 value.map(|value| (value, vec![argument.schema], argument.name.to_string()));
             fields.values.extend(field.map(|field| (key.as_str(), field)));

@@ -3,11 +3,10 @@
 use base64::Engine as _;
 use base64::engine::general_purpose::STANDARD;
 use foldhash::HashSet;
-use roxmltree::Node;
 use serde_json::Value;
 use toolkiln_base::wire::MediaType;
 use toolkiln_base::wire::soap::{SoapVersion, TEXT_KEY};
-use toolkiln_document::xml::{self, Dtd};
+use toolkiln_document::xml::{self, Dtd, Element};
 use toolkiln_schema::Graph;
 use toolkiln_surface::SoapReply;
 
@@ -15,7 +14,7 @@ use super::encoded::is_marked_aside;
 use super::lexical;
 use super::mend::mended;
 use super::mtom::{self, Attachment};
-use super::read::{Reader, children, own_text};
+use super::read::{Reader, own_text};
 use crate::json_text::Json;
 
 /// The member for what the body holds beside the declared reply.
@@ -67,28 +66,28 @@ pub(crate) fn decode(
         Err(refusal) if text.contains("Envelope") => return Decoded::Refused(refusal.message),
         Err(_) => return Decoded::NotAnEnvelope,
     };
-    let envelope = document.root_element();
-    let is_envelope = envelope.tag_name().name() == "Envelope" && is_of_soap(envelope);
+    let envelope = document.root();
+    let is_envelope = envelope.local() == "Envelope" && is_of_soap(envelope);
     let Some(body) = child(envelope, "Body").filter(|_| is_envelope) else {
         return Decoded::NotAnEnvelope;
     };
     let reader = Reader::new(graph, &document, attachments);
     let headers = || {
-        let headers = child(envelope, "Header").into_iter().flat_map(children);
+        let headers = child(envelope, "Header").into_iter().flat_map(Element::children);
         let headers: Vec<_> = headers.filter(|header| !is_machinery(*header)).collect();
         (!headers.is_empty())
             .then(|| reader.by_name(&headers, schemas.headers.as_slice()))
             .transpose()
     };
     let read = || {
-        if let Some(found) = children(body).find(is_fault) {
+        if let Some(found) = body.children().find(is_fault) {
             // A fault about a header has its detail there, and is worth more than a header that cannot be read.
             return Ok(fault(found, headers().unwrap_or_default(), &reader, schemas));
         }
 
         let is_void = || graph.certain(schemas.result.as_slice()).properties().is_empty();
         let body = match schemas.is_wrapped {
-            _ if children(body).next().is_none() && is_void() => "{}".to_owned(),
+            _ if body.children().next().is_none() && is_void() => "{}".to_owned(),
             true => wrapped(body, &reader, schemas, graph)?,
             false => reader.value(body, schemas.result.as_slice())?,
         };
@@ -99,17 +98,17 @@ pub(crate) fn decode(
 }
 
 /// Whether it is in the namespace of either version of SOAP.
-fn is_of_soap(element: Node<'_, '_>) -> bool {
+fn is_of_soap(element: Element<'_>) -> bool {
     [SoapVersion::V11, SoapVersion::V12]
         .iter()
-        .any(|version| element.tag_name().namespace() == Some(version.envelope_namespace()))
+        .any(|version| element.namespace() == version.envelope_namespace())
 }
 
 /// A fault that has lost its namespace is known by its parts, lest it pass for a result.
-fn is_fault<'d>(element: &Node<'d, 'd>) -> bool {
+fn is_fault<'d>(element: &Element<'d>) -> bool {
     let has_parts =
         || ["faultcode", "faultstring"].iter().all(|part| child(*element, part).is_some());
-    element.tag_name().name().eq_ignore_ascii_case("Fault") && (is_of_soap(*element) || has_parts())
+    element.local().eq_ignore_ascii_case("Fault") && (is_of_soap(*element) || has_parts())
 }
 
 /// `json` with one more member. What is not an object becomes the text of one. The reply's own
@@ -140,14 +139,14 @@ fn with_attachments(json: String, reader: &Reader<'_>) -> String {
 }
 
 /// Whether a header only carries WS-Addressing or WS-Security, in any of their versions.
-fn is_machinery(header: Node<'_, '_>) -> bool {
-    let uri = header.tag_name().namespace().unwrap_or_default();
+fn is_machinery(header: Element<'_>) -> bool {
+    let uri = header.namespace();
     let is_standard =
         ["http://www.w3.org/", "http://schemas.xmlsoap.org/ws/", "http://docs.oasis-open.org/wss/"]
             .iter()
             .any(|start| uri.starts_with(start));
     is_standard
-        && match header.tag_name().name() {
+        && match header.local() {
             "Security" => uri.contains("secext"),
             "Action" | "From" | "MessageID" | "RelatesTo" | "ReplyTo" | "To" => {
                 uri.contains("/addressing")
@@ -158,22 +157,21 @@ fn is_machinery(header: Node<'_, '_>) -> bool {
 
 /// The one element that the body should hold, and any others that it does.
 fn wrapped<'d>(
-    body: Node<'d, 'd>,
+    body: Element<'d>,
     reader: &Reader<'d>,
     schemas: &SoapReply,
     graph: &Graph,
 ) -> Result<String, &'static str> {
     let mut roots: Vec<_> =
-        children(body).filter(|child| !reader.references.is_aside(*child)).collect();
+        body.children().filter(|child| !reader.references.is_aside(*child)).collect();
     if roots.is_empty() {
         // The result may be referred to from within itself.
-        roots.extend(children(body).find(|child| !is_marked_aside(*child)));
+        roots.extend(body.children().find(|child| !is_marked_aside(*child)));
     }
     // Services name the wrapper freely, so it is known by its members.
     let members = graph.certain(schemas.result.as_slice()).properties();
-    let is_member =
-        |child: &Node<'_, '_>| members.iter().any(|(key, _)| *key == child.tag_name().name());
-    let best = roots.iter().position(|root| children(*root).any(|child| is_member(&child)));
+    let is_member = |child: &Element<'_>| members.iter().any(|(key, _)| *key == child.local());
+    let best = roots.iter().position(|root| root.children().any(|child| is_member(&child)));
     if roots.is_empty() {
         return Err("its body is empty, but the operation declares a result");
     }
@@ -184,13 +182,13 @@ fn wrapped<'d>(
     Ok(with_member(&result, BESIDE_KEY, &reader.by_name(&roots, &[])?))
 }
 
-fn child<'d>(parent: Node<'d, 'd>, local: &str) -> Option<Node<'d, 'd>> {
-    children(parent).find(|child| child.tag_name().name().eq_ignore_ascii_case(local))
+fn child<'d>(parent: Element<'d>, local: &str) -> Option<Element<'d>> {
+    parent.children().find(|child| child.local().eq_ignore_ascii_case(local))
 }
 
 /// SOAP 1.1 and 1.2 name the parts of a fault differently, and both come out the same.
 fn fault<'d>(
-    fault: Node<'d, 'd>,
+    fault: Element<'d>,
     headers: Option<String>,
     reader: &Reader<'d>,
     schemas: &SoapReply,
@@ -215,15 +213,14 @@ fn fault<'d>(
         let unread = |why| Value::from(format!("it was not read: {why}")).to_string();
         json = with_member(&json, key, &part.unwrap_or_else(unread));
     };
-    if let Some(detail) = child(fault, "detail").filter(Node::has_children) {
+    if let Some(detail) = child(fault, "detail").filter(|it| !it.is_empty()) {
         add("detail", reader.value(detail, schemas.fault.as_slice()));
     }
-    let is_other = |part: &Node<'_, '_>| {
+    let is_other = |part: &Element<'_>| {
         let known = ["Code", "Reason", "detail", "faultcode", "faultstring"];
-        part.has_children()
-            && !known.iter().any(|name| part.tag_name().name().eq_ignore_ascii_case(name))
+        !part.is_empty() && !known.iter().any(|name| part.local().eq_ignore_ascii_case(name))
     };
-    let others: Vec<_> = children(fault).filter(is_other).collect();
+    let others: Vec<_> = fault.children().filter(is_other).collect();
     if !others.is_empty() {
         add(BESIDE_KEY, reader.by_name(&others, &[]));
     }

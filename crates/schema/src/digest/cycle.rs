@@ -5,7 +5,7 @@ use petgraph::algo::kosaraju_scc;
 use petgraph::graph::{DiGraph, NodeIndex};
 use toolkiln_base::{Digest, Hasher};
 
-use super::{Digests, Memo, Vertex};
+use super::{Digests, Vertex};
 use crate::SchemaId;
 use crate::graph::closure;
 
@@ -13,13 +13,13 @@ use crate::graph::closure;
 const USUAL_ROUNDS: usize = 64;
 
 impl Digests {
-    pub(super) fn settle_rest(&mut self, vertices: &[Vertex<'_>], memo: &mut Memo) {
+    pub(super) fn settle_rest(&mut self, vertices: &[Vertex<'_>], hasher: &mut Hasher) {
         let mut cyclic = Vec::new();
         for component in components(vertices) {
-            let settled = matches!(component[..], [vertex] if self.settle(vertex, memo));
+            let settled = matches!(component[..], [vertex] if self.settle(vertex, hasher));
             cyclic.extend(component.into_iter().filter(|_| !settled));
         }
-        let same_as = self.representatives(&cyclic, memo);
+        let same_as = self.representatives(&cyclic, hasher);
         cyclic.retain(|vertex| same_as[&vertex.id] == vertex.id);
         let merge = |vertex: &&Vertex<'_>| -> Vec<_> {
             vertex.children.iter().map(|id| *same_as.get(id).unwrap_or(id)).collect()
@@ -28,8 +28,8 @@ impl Digests {
         let minimal: Vec<_> =
             cyclic.iter().zip(&merged).map(|(v, children)| Vertex { children, ..**v }).collect();
         for component in components(&minimal) {
-            if !matches!(component[..], [vertex] if self.settle(vertex, memo)) {
-                self.settle_cycle(&component, memo);
+            if !matches!(component[..], [vertex] if self.settle(vertex, hasher)) {
+                self.settle_cycle(&component, hasher);
             }
         }
         for (id, representative) in same_as {
@@ -41,7 +41,7 @@ impl Digests {
     fn representatives(
         &self,
         vertices: &[&Vertex<'_>],
-        memo: &mut Memo,
+        hasher: &mut Hasher,
     ) -> HashMap<SchemaId, SchemaId> {
         let places: HashMap<_, _> = vertices.iter().enumerate().map(|(at, v)| (v.id, at)).collect();
         let children = |at: usize| vertices[at].children.iter().filter_map(|id| places.get(id));
@@ -51,7 +51,7 @@ impl Digests {
         let (mut numbers, mut sizes) = (HashMap::default(), Vec::new());
         let mut classes = Vec::with_capacity(vertices.len());
         for vertex in vertices {
-            let class = *numbers.entry(self.summary(vertex, memo)).or_insert(sizes.len());
+            let class = *numbers.entry(self.summary(vertex, hasher)).or_insert(sizes.len());
             sizes.resize(sizes.len().max(class + 1), 0);
             sizes[class] += 1;
             classes.push(class);
@@ -85,10 +85,9 @@ impl Digests {
     }
 
     /// Colours a minimal cycle until all its members differ; each digest then covers the whole cycle.
-    fn settle_cycle(&mut self, members: &[&Vertex<'_>], memo: &mut Memo) {
+    fn settle_cycle(&mut self, members: &[&Vertex<'_>], hasher: &mut Hasher) {
         let mut colours: HashMap<_, _> =
-            members.iter().map(|v| (v.id, self.summary(v, memo))).collect();
-        let hasher = &mut memo.hasher;
+            members.iter().map(|v| (v.id, self.summary(v, hasher))).collect();
         for round in 0..members.len() {
             if let Some(start) = (round >= USUAL_ROUNDS).then(|| unique(&colours)).flatten() {
                 number_from(start, members, &mut colours, hasher);

@@ -6,7 +6,7 @@ use foldhash::HashMap;
 use toolkiln_base::wire::soap::Layout;
 use toolkiln_base::{Digest, Hasher, text};
 
-use super::{Memo, Vertex};
+use super::Vertex;
 use crate::keyword::Role;
 use crate::{Graph, Keyword, Operand, Schema, SchemaId};
 
@@ -35,7 +35,7 @@ impl Labelled {
 /// Hashes the own content of one schema after another, in buffers that it keeps.
 #[derive(Default)]
 struct Labeller<'a> {
-    memo: Memo,
+    hasher: Hasher,
     entries: Vec<(Keyword, Cow<'a, Operand>)>,
     /// The first schema with each layout. Every use of one of XML's built-in types is a copy of it.
     originals: HashMap<*const Layout, (&'a Schema, Digest)>,
@@ -59,7 +59,7 @@ impl<'a> Labeller<'a> {
     }
 
     fn hash(&mut self, graph: &'a Graph, id: SchemaId, children: &mut Vec<SchemaId>) -> Digest {
-        let hasher = &mut self.memo.hasher;
+        let hasher = &mut self.hasher;
         graph[id].types.names().fold(&mut *hasher, Hasher::text);
         self.entries.clear();
         self.entries.extend(graph.covered(id));
@@ -87,7 +87,7 @@ impl<'a> Labeller<'a> {
             };
             children.extend(operand.children());
         }
-        self.memo.finish()
+        self.hasher.finish()
     }
 }
 
@@ -106,9 +106,10 @@ impl Graph {
         entries.filter_map(move |(keyword, operand)| {
             let is_input = |name| output.binary_search(&name).is_err();
             let operand = match (keyword, operand) {
-                (Keyword::Description, Operand::Text(words)) => {
-                    Cow::Owned(Operand::Text(text::squeeze(words).into()))
-                }
+                (Keyword::Description, Operand::Text(words)) => match text::squeeze(words) {
+                    Cow::Borrowed(same) if same.len() == words.len() => Cow::Borrowed(operand),
+                    squeezed => Cow::Owned(Operand::Text(squeezed.into())),
+                },
                 (Keyword::Properties, Operand::Named(all)) if !output.is_empty() => {
                     let inputs = all.iter().filter(|(name, _)| is_input(name));
                     Cow::Owned(Operand::Named(inputs.cloned().collect()))

@@ -6,7 +6,6 @@
 mod cycle;
 mod label;
 
-use foldhash::HashMap;
 use toolkiln_base::{Digest, Hasher, parallel};
 
 use self::label::Labelled;
@@ -23,28 +22,6 @@ struct Vertex<'a> {
     children: &'a [SchemaId],
 }
 
-/// Hashes each short input once, since descriptions say `a string that may be null` by the thousand.
-#[derive(Default)]
-struct Memo {
-    hasher: Hasher,
-    known: HashMap<Box<[u8]>, Digest>,
-}
-
-impl Memo {
-    const SHORT: usize = 256;
-
-    fn finish(&mut self) -> Digest {
-        self.hasher.finish_with(|bytes| match bytes.len() {
-            ..=Self::SHORT => self
-                .known
-                .get(bytes)
-                .copied()
-                .unwrap_or_else(|| *self.known.entry(bytes.into()).or_insert(Digest::of(bytes))),
-            _ => Digest::of(bytes),
-        })
-    }
-}
-
 impl Digests {
     pub fn of_inputs(graph: &Graph, roots: impl IntoIterator<Item = SchemaId>) -> Self {
         let mut digests = Self(vec![None; graph.iter().len()]);
@@ -52,13 +29,13 @@ impl Digests {
         // Children mostly come before their parents in this order, so few schemas have to wait.
         ids.reverse();
         let labelled = parallel::runs(&ids, 1024, |run| Labelled::of(graph, run));
-        let mut memo = Memo::default();
+        let mut hasher = Hasher::default();
         let vertices = labelled.iter().flat_map(Labelled::vertices);
-        let mut waiting: Vec<_> = vertices.filter(|it| !digests.settle(it, &mut memo)).collect();
+        let mut waiting: Vec<_> = vertices.filter(|it| !digests.settle(it, &mut hasher)).collect();
         for _ in 0..3 {
-            waiting.retain(|vertex| !digests.settle(vertex, &mut memo));
+            waiting.retain(|vertex| !digests.settle(vertex, &mut hasher));
         }
-        digests.settle_rest(&waiting, &mut memo);
+        digests.settle_rest(&waiting, &mut hasher);
         digests
     }
 
@@ -72,19 +49,19 @@ impl Digests {
     }
 
     /// Its label with its children's digests, zero for those that have none yet.
-    fn summary(&self, vertex: &Vertex<'_>, memo: &mut Memo) -> Digest {
+    fn summary(&self, vertex: &Vertex<'_>, hasher: &mut Hasher) -> Digest {
         if vertex.children.is_empty() {
             return vertex.label;
         }
-        memo.hasher.digest(&vertex.label);
-        vertex.children.iter().fold(&mut memo.hasher, |hasher, id| hasher.digest(&self.get(*id)));
-        memo.finish()
+        hasher.digest(&vertex.label);
+        vertex.children.iter().fold(&mut *hasher, |hasher, id| hasher.digest(&self.get(*id)));
+        hasher.finish()
     }
 
-    fn settle(&mut self, vertex: &Vertex<'_>, memo: &mut Memo) -> bool {
+    fn settle(&mut self, vertex: &Vertex<'_>, hasher: &mut Hasher) -> bool {
         let ready = vertex.children.iter().all(|id| self.known(*id).is_some());
         if ready {
-            self.0[vertex.id.index()] = Some(self.summary(vertex, memo));
+            self.0[vertex.id.index()] = Some(self.summary(vertex, hasher));
         }
         ready
     }

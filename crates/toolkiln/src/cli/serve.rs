@@ -107,6 +107,6 @@ impl Serve {
         }
         let compilation = project.compile()?;
         inspect::warn_of_gaps(&compilation);
-        Ok(compilation.surface())
+        Ok(compilation.into_surface())
     }
 }

@@ -137,7 +137,7 @@ fn swagger_origins_point_into_the_swagger_file() {
     );
     assert_eq!(pointer(paging.origin), "/paths/~1a/get/parameters/0");
     assert!(matches!(
-        api.provenance.origin(paging.origin).unwrap().derivation,
+        api.provenance.derivation(paging.origin),
         Derivation::Inferred { rule: "paging.page", .. }
     ));
 }

@@ -225,14 +225,11 @@ fn an_encoded_reply_is_read_as_it_is_meant_or_refused() {
     ] {
         assert_eq!(call(body)["body"], json!({"value": value}), "{body}");
     }
-    let (references, comments) = (r##"<i href="#x"/>"##.repeat(5000), "<!---->".repeat(50_000));
+    let (references, text) = (r##"<i href="#x"/>"##.repeat(5000), "0".repeat(200_000));
     for (body, why) in [
         (r##"<r><value href="#gone"/></r>"##, "not there"),
         (r#"<r><value><i enc:position="[99999999]">7</i></value></r>"#, "positions"),
-        (
-            &format!(r#"<r><value>{references}</value></r><m id="x">{comments}</m>"#),
-            "past the limit",
-        ),
+        (&format!(r#"<r><value>{references}</value></r><m id="x">{text}</m>"#), "past the limit"),
     ] {
         assert!(call(body).to_string().contains(why), "{why}");
     }

@@ -1,8 +1,9 @@
 //! Reads the keywords of one schema, repairing what is sloppy but clear.
 
+use std::hash::Hash;
 use std::sync::Arc;
 
-use foldhash::HashSet;
+use foldhash::{HashSet, HashSetExt};
 use serde_json::{Map, Value};
 use toolkiln_document::Kind;
 use toolkiln_schema::{Keyword, Operand, Schema, SchemaId, Shape, Types};
@@ -26,9 +27,9 @@ const LOOSE_TYPES: &[(&[&str], Types)] = &[
 impl<'a> Reader<'a> {
     pub(super) fn keywords(&mut self, id: SchemaId, item: Item<'a>, position: Position) -> Schema {
         item.open();
-        let reference = item
-            .members()
-            .find(|key| matches!(key.key(), "$ref" | "$dynamicRef") && key.kind() == Kind::String);
+        let reference = item.members().find(|key| {
+            key.kind() == Kind::String && (key.has_key("$ref") || key.has_key("$dynamicRef"))
+        });
         // Before 3.1 the keys beside `$ref` are void. Those that only annotate are clearly meant.
         let only_annotations = reference.is_some() && self.dialect < Dialect::OpenApi31;
         let mut schema = Schema::default();
@@ -37,9 +38,10 @@ impl<'a> Reader<'a> {
         }
         let mut nullable = false;
         for member in item.members() {
-            let keyword = Keyword::named(member.key())
+            let key = member.key();
+            let keyword = Keyword::named(key)
                 .filter(|keyword| ![Keyword::File, Keyword::Layout].contains(keyword));
-            match (member.key(), keyword) {
+            match (key, keyword) {
                 ("description" | "required" | "example" | "examples", _)
                     if position == Position::Parameter =>
                 {
@@ -197,11 +199,9 @@ impl<'a> Reader<'a> {
     }
 
     fn enumeration(&mut self, item: Item<'a>, types: Types) -> Option<Operand> {
-        let mut seen = HashSet::default();
-        let fresh = item.children().filter(|value| {
-            value.text().is_none_or(|text| seen.insert((value.kind() as u8, text)))
-        });
-        let values: Vec<_> = fresh.map(|value| typed(value, types)).collect();
+        let mut values: Vec<_> = item.children().collect();
+        keep_first(&mut values, |value| Some((value.kind() as u8, value.text()?)));
+        let values: Vec<_> = values.into_iter().map(|value| typed(value, types)).collect();
         (!values.is_empty()).then(|| Operand::value(values))
     }
 
@@ -349,9 +349,16 @@ fn rename(schema: &mut Schema, from: Keyword, to: Keyword) {
     }
 }
 
+/// Drops each item that has the identity of an earlier one.
+fn keep_first<T, I: Eq + Hash>(items: &mut Vec<T>, identity: impl Fn(&T) -> Option<I>) {
+    let mut seen = HashSet::with_capacity(items.len());
+    items.retain(|item| identity(item).is_none_or(|it| seen.insert(it)));
+}
+
 fn distinct<'n>(names: impl Iterator<Item = &'n str>) -> Arc<[Box<str>]> {
-    let mut seen = HashSet::default();
-    names.filter(|name| seen.insert(*name)).map(Box::from).collect()
+    let mut names = names.collect();
+    keep_first(&mut names, |name| Some(*name));
+    names.into_iter().map(Box::from).collect()
 }
 
 fn dependent_required(item: Item<'_>) -> Operand {

@@ -4,14 +4,16 @@
 
 mod discriminator;
 mod keywords;
+mod known;
 mod normalize;
 
 use foldhash::HashMap;
 use toolkiln_document::Kind;
-use toolkiln_ir::{FindingId, Place, Subject};
+use toolkiln_ir::{FindingId, Subject};
 use toolkiln_schema::{Schema, SchemaId, Types};
 
 use self::discriminator::Hierarchy;
+use self::known::Known;
 use super::Reader;
 use super::item::Item;
 use super::reference::MAX_CHAIN;
@@ -29,7 +31,7 @@ enum Position {
 
 #[derive(Default)]
 pub(super) struct Schemas<'a> {
-    known: HashMap<(Place, Position), SchemaId>,
+    known: Known,
     queue: Vec<(SchemaId, Item<'a>, Position)>,
     /// Schemas that only annotate another, to be merged with it once that is read.
     wrappers: Vec<SchemaId>,
@@ -94,11 +96,12 @@ impl<'a> Reader<'a> {
         let differs = || item.peek("discriminator").or(item.peek("$ref")).is_some();
         let position =
             if position == Position::Parent && !differs() { Position::Value } else { position };
-        if let Some(id) = self.schemas.known.get(&(item.into(), position)) {
-            return *id;
+        let known = self.schemas.known.slot(item, position);
+        if *known != SchemaId::ANY {
+            return *known;
         }
         let id = self.store.add(Schema::default(), self.record.origin(item));
-        self.schemas.known.insert((item.into(), position), id);
+        *known = id;
         self.schemas.queue.push((id, item, position));
         id
     }
@@ -109,7 +112,7 @@ impl<'a> Reader<'a> {
             let only = item
                 .members()
                 .next()
-                .filter(|only| item.children().len() == 1 && only.key() == "$ref");
+                .filter(|only| item.children().len() == 1 && only.has_key("$ref"));
             let Some((at, reference)) = only.and_then(|at| Some((at, at.text()?))) else {
                 return Ok(item);
             };

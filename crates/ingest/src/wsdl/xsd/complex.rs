@@ -286,7 +286,8 @@ impl<'a> Reader<'a> {
         } else {
             site
         };
-        let name = builtin.map_or_else(|| self.name_of(declaration, "attributeFormDefault"), Ok)?;
+        let name = builtin
+            .map_or_else(|| self.name_of(declaration, declaration.qualifies.attributes), Ok)?;
         let (local, name) = (name.local, QName::from(name));
         // A restriction may say an inherited attribute again, or forbid it.
         if let Some(earlier) =

@@ -14,12 +14,12 @@ pub(super) use toolkiln_base::wire::soap::XMIME;
 use toolkiln_base::wire::soap::{
     ANY_KEY, Layout, Member, Particle, QName, SOAP_ENCODING, TYPE_KEY, XSD,
 };
-use toolkiln_ir::{FindingId, Place};
+use toolkiln_ir::FindingId;
 use toolkiln_schema::{Keyword, Operand, Schema, SchemaId, Types as JsonTypes};
 
 pub(super) use self::complex::{Content, Property};
 use super::Reader;
-use super::files::{Element, Files, Kind, Name};
+use super::files::{Element, Files, Identity, Kind, Name};
 use crate::expansion::Expansion;
 
 /// Older Java services use its `Map` without defining it.
@@ -28,8 +28,6 @@ const APACHE_SOAP: &str = "http://xml.apache.org/xml-soap";
 const MAX_DIMENSIONS: usize = 8;
 /// How long a chain of base types, groups or list items may be.
 const MAX_CHAIN: usize = 64;
-
-type Identity<'a> = (Place, &'a str);
 
 pub(super) struct Types<'a> {
     /// Some message is SOAP-encoded, so every type keeps its name.

@@ -232,9 +232,10 @@ impl<'a> Reader<'a> {
         content: &mut Content<'a>,
     ) -> Result<Particle, FindingId> {
         declaration.consume();
-        let name = self.name_of(declaration, "elementFormDefault")?;
+        let name = self.name_of(declaration, declaration.qualifies.elements)?;
         let of = self.type_of(declaration)?;
-        let (mut schema, fixed) = self.value_schema(of, declaration, site)?;
+        let plain = self.schema_of(of, declaration)?;
+        let (mut schema, fixed) = self.annotated((of, plain), declaration, site)?;
         let mut bounds = None;
         if occurs.repeats() {
             let occurs = if around.repeats {
@@ -247,7 +248,7 @@ impl<'a> Reader<'a> {
         }
         let likeness = Likeness::Element {
             namespace: name.namespace,
-            of: self.schema_of(of, declaration)?,
+            of: plain,
             bounds,
             nillable: declaration.is_true("nillable"),
             fixed: fixed.clone(),
@@ -291,15 +292,12 @@ impl<'a> Reader<'a> {
     pub(super) fn name_of(
         &mut self,
         declaration: Element<'a>,
-        default_form: &str,
+        is_qualified_by_default: bool,
     ) -> Result<Name<'a>, FindingId> {
-        let form =
-            declaration.attribute("form").or_else(|| declaration.schema()?.attribute(default_form));
-        let namespace = if declaration.is_global() || form == Some("qualified") {
-            declaration.target
-        } else {
-            ""
-        };
+        let form = declaration.attribute("form");
+        let is_qualified = form.map_or(is_qualified_by_default, |form| form == "qualified");
+        let namespace =
+            if is_qualified || declaration.is_global() { declaration.target } else { "" };
         let local = declaration.attribute("name").unwrap_or_default();
         self.check_name(local, declaration)?;
         Ok(Name::new(namespace, local))
@@ -328,8 +326,18 @@ impl<'a> Reader<'a> {
         declaration: Element<'a>,
         site: Element<'a>,
     ) -> Result<(SchemaId, Option<String>), FindingId> {
-        let (declared, inner) = (of, self.schema_of(of, declaration)?);
-        let is_reference = site.identity().0 != declaration.identity().0;
+        let plain = self.schema_of(of, declaration)?;
+        self.annotated((of, plain), declaration, site)
+    }
+
+    /// The same, for a type whose own schema is known.
+    fn annotated(
+        &mut self,
+        (declared, inner): (Type<'a>, SchemaId),
+        declaration: Element<'a>,
+        site: Element<'a>,
+    ) -> Result<(SchemaId, Option<String>), FindingId> {
+        let is_reference = site.identity().place != declaration.identity().place;
         let said = |attribute| {
             site.attribute(attribute)
                 .or_else(|| is_reference.then(|| declaration.attribute(attribute))?)

@@ -4,10 +4,11 @@ use std::cell::LazyCell;
 
 use foldhash::HashSet;
 use toolkiln_base::wire::soap::{Complex, Layout, NIL_KEY, QName, SOAP_ENCODING, TEXT_KEY};
+use toolkiln_document::xml::Attribute;
 use toolkiln_schema::{Keyword, View};
 
 use super::node::{INSTANCE, is_media_type};
-use super::{Element, Object, Reader, bare_attachment, children, declares, is_typed};
+use super::{Element, Object, Reader, bare_attachment, declares, is_typed};
 use crate::soap::encoded;
 
 impl<'a> Reader<'a> {
@@ -16,24 +17,23 @@ impl<'a> Reader<'a> {
         &self,
         element: Element<'a>,
         view: &View<'_>,
-    ) -> impl Iterator<Item = roxmltree::Attribute<'a, 'a>> + use<'a> {
+    ) -> impl Iterator<Item = Attribute<'a>> + use<'a> {
         let references = &self.references;
         let is_scalar = matches!(view.layout(), Some(Layout::Scalar(_) | Layout::List));
         let is_label = references.is_aside(element)
-            || element.has_attribute((SOAP_ENCODING, "root"))
+            || element.attribute(SOAP_ENCODING, "root").is_some()
             || (references.is_target(element) && (references.is_encoded || is_scalar));
         let hides_id = encoded::is_marked_aside(element) || (is_label && !declares(view, "id"));
         let hides_href = bare_attachment(element, view).is_some() && is_scalar;
         element.attributes().filter(move |attribute| {
-            match (attribute.namespace(), attribute.name()) {
-                (Some(uri), _) => {
+            match (attribute.namespace(), attribute.local()) {
+                ("", "id") => !hides_id,
+                ("", "href") => !hides_href,
+                (uri, _) => {
                     !INSTANCE.contains(&uri)
                         && !uri.contains("/soap/en")
                         && !uri.contains("/soap-en")
                 }
-                (None, "id") => !hides_id,
-                (None, "href") => !hides_href,
-                _ => true,
             }
         })
     }
@@ -45,27 +45,26 @@ impl<'a> Reader<'a> {
         view: &View<'_>,
         object: &mut Object,
     ) {
-        let names = LazyCell::new(|| {
-            children(element).map(|child| child.tag_name().name()).collect::<HashSet<_>>()
-        });
-        let is_exact = |at: &roxmltree::Attribute<'_, '_>, name: &QName| {
-            at.name() == name.local && at.namespace().unwrap_or_default() == name.namespace
+        let names =
+            LazyCell::new(|| element.children().map(|child| child.local()).collect::<HashSet<_>>());
+        let is_exact = |at: Attribute<'_>, name: &QName| {
+            at.local() == name.local && at.namespace() == name.namespace
         };
         for attribute in self.data_attributes(element, view) {
             // Services get namespaces wrong, but a namesake never displaces the declared attribute.
             let mut namesakes =
-                complex.attributes.iter().filter(|known| known.name.local == attribute.name());
+                complex.attributes.iter().filter(|known| known.name.local == attribute.local());
             let known =
-                namesakes.clone().find(|known| is_exact(&attribute, &known.name)).or_else(|| {
+                namesakes.clone().find(|known| is_exact(attribute, &known.name)).or_else(|| {
                     namesakes
-                        .find(|known| !element.attributes().any(|at| is_exact(&at, &known.name)))
+                        .find(|known| !element.attributes().any(|at| is_exact(at, &known.name)))
                 });
             // Binary text has its media type in it.
             let is_binary = || self.graph.certain(&view.member(TEXT_KEY)).has(Keyword::File);
-            if known.is_none() && is_media_type(&attribute) && is_binary() {
+            if known.is_none() && is_media_type(attribute) && is_binary() {
                 continue;
             }
-            let name = attribute.name();
+            let name = attribute.local();
             let is_taken = || {
                 object.has(name)
                     || names.contains(name)

@@ -6,15 +6,15 @@ use toolkiln_base::wire::soap::{Complex, Particle, ROUNDS_KEY, TEXT_KEY};
 use toolkiln_schema::{Keyword, View};
 
 use super::node::{is_blank, resolved};
-use super::{Element, Object, Reader, Way, bare_attachment, children};
+use super::{Element, Object, Reader, Way, bare_attachment};
 use crate::soap::mtom::XOP;
 use crate::soap::{encoded, mixed};
 
 /// Whether a name comes back after another.
 fn alternate(elements: &[Element<'_>]) -> bool {
     let mut seen = HashSet::default();
-    let mut runs = elements.chunk_by(|a, b| a.tag_name().name() == b.tag_name().name());
-    runs.any(|run| !seen.insert(run.first().map(|first| first.tag_name().name())))
+    let mut runs = elements.chunk_by(|a, b| a.local() == b.local());
+    runs.any(|run| !seen.insert(run.first().map(|first| first.local())))
 }
 
 impl<'a> Reader<'a> {
@@ -27,7 +27,7 @@ impl<'a> Reader<'a> {
         way: &Way<'_>,
     ) -> Result<String, &'static str> {
         self.attributes(element, complex, view, &mut object);
-        let has_elements = children(element).any(|child| !child.has_tag_name((XOP, "Include")));
+        let has_elements = element.children().any(|child| !child.is(XOP, "Include"));
         if !has_elements {
             if (complex.has_text && complex.content.is_empty()) || !is_blank(element) {
                 let schema = self.graph.certain(&view.member(TEXT_KEY));
@@ -42,7 +42,7 @@ impl<'a> Reader<'a> {
                 || encoded::is_result_label(child)
                 || (self.references.is_encoded && self.references.is_aside(child))
         };
-        let elements: Vec<_> = children(element).filter(|child| !is_aside(*child)).collect();
+        let elements: Vec<_> = element.children().filter(|child| !is_aside(*child)).collect();
         let text = mixed::read(element, &elements, complex.has_text);
         let is_in_pieces = text.as_ref().is_some_and(Value::is_array);
         if let Some(text) = text {
@@ -56,11 +56,7 @@ impl<'a> Reader<'a> {
             // The pieces go by the order of the elements, which one list for each name would lose.
             for child in elements {
                 let mut round = Object::default();
-                round.push(
-                    child.tag_name().name(),
-                    self.within(child, &[], Some(&way.deeper()))?,
-                    false,
-                );
+                round.push(child.local(), self.within(child, &[], Some(&way.deeper()))?, false);
                 object.push(ROUNDS_KEY, round.json(), true);
             }
         } else {

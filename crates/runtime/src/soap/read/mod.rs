@@ -8,12 +8,13 @@ mod simple;
 
 use std::cell::Cell;
 
-use roxmltree::Document;
 use serde_json::Value;
 use toolkiln_base::wire::soap::{Complex, Layout, QName, TEXT_KEY, TYPE_KEY};
+use toolkiln_document::xml::Document;
+pub(super) use toolkiln_document::xml::Element;
 use toolkiln_schema::{Graph, Keyword, SchemaId, View};
 
-pub(super) use self::node::{Element, children, own_text};
+pub(super) use self::node::own_text;
 use self::node::{is_blank, is_builtin, is_media_type, is_nil, named_type};
 pub(super) use self::object::Object;
 use super::encoded::{self, References};
@@ -23,7 +24,7 @@ use super::mtom::{Attachment, Parts, XOP};
 /// How much JSON the references of an encoded reply may stand for, beyond the reply's own size.
 const MAX_REFERENCED_BYTES: usize = 16 << 20;
 const MAX_DEPTH: usize = 200;
-/// What each child costs, even a comment, since every reference to its parent walks past it.
+/// What each child and attribute costs, since every reference to its parent walks past it.
 const NODE_BYTES: usize = 4;
 const CYCLE: &str = r#"{"_refers_to":"an enclosing value"}"#;
 
@@ -37,7 +38,7 @@ pub(super) struct Reader<'a> {
 /// An element that is being read, and those that it is inside of.
 #[derive(Clone, Copy)]
 pub(super) struct Way<'w> {
-    node: roxmltree::NodeId,
+    node: usize,
     depth: usize,
     outer: Option<&'w Way<'w>>,
     /// What an array says that its items are.
@@ -62,7 +63,7 @@ fn is_typed(view: &View<'_>) -> bool {
 
 /// The attachment that an empty element names by an `href` which is no part of its type.
 fn bare_attachment<'d>(element: Element<'d>, view: &View<'_>) -> Option<&'d str> {
-    let id = encoded::bare(element, "href")?.strip_prefix("cid:")?;
+    let id = element.attribute("", "href")?.strip_prefix("cid:")?;
     (is_typed(view) && !declares(view, "href") && is_blank(element)).then_some(id)
 }
 
@@ -72,7 +73,7 @@ impl<'a> Reader<'a> {
         document: &'a Document<'a>,
         attachments: &'a [Attachment],
     ) -> Self {
-        let size = document.input_text().len()
+        let size = document.source().len()
             + attachments.iter().map(|part| part.bytes.len()).sum::<usize>();
         Self {
             graph,
@@ -99,7 +100,7 @@ impl<'a> Reader<'a> {
     ) -> Result<String, &'static str> {
         let (mut object, view) = (Object::default(), self.graph.certain(schemas));
         for element in elements {
-            let name = element.tag_name().name();
+            let name = element.local();
             object.push(name, self.value(*element, &view.member(name))?, false);
         }
         Ok(object.json())
@@ -112,11 +113,11 @@ impl<'a> Reader<'a> {
         outer: Option<&Way<'_>>,
     ) -> Result<String, &'static str> {
         let element = self.follow(site, schemas)?;
-        if std::iter::successors(outer, |way| way.outer).any(|way| way.node == element.id()) {
+        if std::iter::successors(outer, |way| way.outer).any(|way| way.node == element.index()) {
             return self.spend(CYCLE.len()).map(|()| CYCLE.to_owned());
         }
         let way = Way {
-            node: element.id(),
+            node: element.index(),
             depth: outer.map_or(0, |outer| outer.depth + 1),
             outer,
             item_type: None,
@@ -134,7 +135,7 @@ impl<'a> Reader<'a> {
         if is_nil(element) {
             return Ok(self.nil(element, &view, object));
         }
-        let is_leaf = children(element).all(|child| child.has_tag_name((XOP, "Include")));
+        let is_leaf = element.children().all(|child| child.is(XOP, "Include"));
         let mut attributes = self.data_attributes(element, &view);
         match view.layout() {
             Some(Layout::Complex(complex)) => self.complex(element, complex, &view, object, &way),
@@ -147,7 +148,7 @@ impl<'a> Reader<'a> {
             Some(Layout::Scalar(_) | Layout::List) if is_leaf => {
                 let text = self.content(element, &view, bare_attachment(element, &view))?;
                 // Binary content keeps its one form, which has a place for its media type.
-                if attributes.all(|at| view.has(Keyword::File) && is_media_type(&at)) {
+                if attributes.all(|at| view.has(Keyword::File) && is_media_type(at)) {
                     return Ok(text);
                 }
                 self.attributes(element, &Complex::default(), &view, &mut object);
@@ -156,7 +157,7 @@ impl<'a> Reader<'a> {
             }
             _ if is_leaf && attributes.next().is_none() => {
                 match named_type.filter(|name| is_builtin(name)) {
-                    Some(builtin) if !children(element).any(|_| true) => {
+                    Some(builtin) if !element.children().any(|_| true) => {
                         Ok(lexical::read(&builtin.local, &own_text(element)))
                     }
                     _ => self.content(element, &view, None),
@@ -224,16 +225,14 @@ impl<'a> Reader<'a> {
 
     /// Pays for all that reading `element` looks at, short of reading its children.
     fn charge(&self, element: Element<'a>) -> Result<(), &'static str> {
-        let child = |node: Element<'a>| {
-            let text = node.text().filter(|_| node.is_text()).map_or(0, str::len);
-            let link = encoded::bare(node, "href").filter(|_| node.has_tag_name((XOP, "Include")));
-            NODE_BYTES + text + node.attributes().len() + link.map_or(0, str::len)
+        let child = |child: Element<'a>| {
+            let link = child.attribute("", "href").filter(|_| child.is(XOP, "Include"));
+            NODE_BYTES + child.tail().len() + child.attributes().len() + link.map_or(0, str::len)
         };
-        self.spend(
-            1 + element.attributes().map(|attribute| attribute.range().len()).sum::<usize>()
-                + element.tag_name().name().len()
-                + element.children().map(child).sum::<usize>(),
-        )
+        let attributes =
+            element.attributes().map(|it| NODE_BYTES + it.local().len() + it.value().len());
+        let parts = attributes.chain(element.children().map(child)).sum::<usize>();
+        self.spend(1 + element.local().len() + element.text().len() + parts)
     }
 
     fn spend(&self, bytes: usize) -> Result<(), &'static str> {

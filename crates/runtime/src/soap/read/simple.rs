@@ -7,7 +7,7 @@ use toolkiln_base::wire::soap::{Layout, is_xml_name, map_words};
 use toolkiln_schema::{Keyword, View};
 
 use super::node::{is_media_type, resolved};
-use super::{Element, Reader, children, own_text};
+use super::{Element, Reader, own_text};
 use crate::soap::lexical;
 use crate::soap::mtom::XOP;
 
@@ -25,10 +25,12 @@ impl<'a> Reader<'a> {
         schema: &View<'_>,
         attachment: Option<&str>,
     ) -> Result<String, &'static str> {
-        let included = children(element)
-            .find(|child| child.has_tag_name((XOP, "Include")))
-            .and_then(|include| include.attribute("href")?.strip_prefix("cid:"));
-        let media_type = element.attributes().find(is_media_type).map(|said| said.value());
+        let included = element
+            .children()
+            .find(|child| child.is(XOP, "Include"))
+            .and_then(|include| include.attribute("", "href")?.strip_prefix("cid:"));
+        let media_type =
+            element.attributes().find(|it| is_media_type(*it)).map(|said| said.value());
         let Some(id) = included.or(attachment) else {
             let text = own_text(element);
             // An empty element has its default. Where it may be an empty string, services mean that.

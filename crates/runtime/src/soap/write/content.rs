@@ -65,7 +65,7 @@ impl Writer<'_> {
         let graph = self.graph;
         let member = |key: &str| {
             let found = fields.members.iter().find(|(known, _)| *known == key);
-            found.map(|(_, schemas)| schemas.clone()).unwrap_or_default()
+            found.map(|(_, schemas)| schemas.to_vec()).unwrap_or_default()
         };
         let names = LazyCell::new(|| groups::declared(graph, complex, &member));
         let is_declared = |name: &str| names.iter().any(|known| known.eq_ignore_ascii_case(name));
@@ -152,19 +152,12 @@ impl Writer<'_> {
         let document = xml::parse(&wrapped, Dtd::Refused).map_err(|refusal| {
             format!("must be well-formed XML that declares its own prefixes ({})", refusal.message)
         })?;
-        let root = document.root_element();
-        let mut texts =
-            root.children().filter(|child| child.is_text()).filter_map(|child| child.text());
-        if root.first_element_child().is_none() || texts.any(|text| !text.trim_ascii().is_empty()) {
+        let root = document.root();
+        if root.children().next().is_none() || root.texts().any(|it| !it.trim_ascii().is_empty()) {
             return Err("must be one or more XML elements, with no text around them".to_owned());
         }
-        if let Some(twin) =
-            root.children().find(|child| child.is_element() && is_declared(child.tag_name().name()))
-        {
-            return Err(format!(
-                "cannot hold `{}`, which is a field of its own",
-                twin.tag_name().name()
-            ));
+        if let Some(twin) = root.children().find(|child| is_declared(child.local())) {
+            return Err(format!("cannot hold `{}`, which is a field of its own", twin.local()));
         }
         self.out.push_str(fragment);
         Ok(())

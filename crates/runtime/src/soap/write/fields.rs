@@ -3,7 +3,7 @@
 use foldhash::HashMap;
 use serde_json::Value;
 use toolkiln_base::wire::soap::Particle;
-use toolkiln_schema::SchemaId;
+use toolkiln_schema::{Ids, SchemaId};
 
 use super::Writer;
 
@@ -12,7 +12,7 @@ use super::Writer;
 pub(in crate::soap) struct Fields<'v> {
     pub(in crate::soap) path: String,
     /// Every member that its type has, given or not.
-    pub(in crate::soap) members: Vec<(&'v str, Vec<SchemaId>)>,
+    pub(in crate::soap) members: Vec<(&'v str, Ids)>,
     pub(in crate::soap) values: HashMap<&'v str, (&'v Value, Vec<SchemaId>, String)>,
 }
 

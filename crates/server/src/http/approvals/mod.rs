@@ -158,7 +158,7 @@ async fn rule(
     through: &str,
 ) -> Result<(), Refusal> {
     let Answer { id, verdict, reason } = answer;
-    let reason = text::squeeze(&text::visible(&reason));
+    let reason = text::squeeze(&text::visible(&reason)).into_owned();
     if reason.len() > MAX_REASON_BYTES || verdict == Verdict::Deny && reason.is_empty() {
         let message =
             format!("a denial needs a reason, and a reason has at most {MAX_REASON_BYTES} bytes");
