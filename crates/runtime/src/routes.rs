@@ -112,6 +112,16 @@ pub(crate) fn decodes_to_closed<'c>(
     closed.any(|it| has_method_and_query(it, aim) && has_path(it, &plain) && !is_own(it))
 }
 
+/// Whether the values in a call of `tool` spell a route that a router prefers to the tool's own.
+pub(crate) fn spells_closed<'c>(
+    closed: impl Iterator<Item = &'c Closed>,
+    tool: &Tool,
+    aim: Aim<'_>,
+) -> bool {
+    let mut reached = closed.filter(|it| reaches(it, aim));
+    reached.any(|it| !Closed::of_tool(tool).is_some_and(|own| covers(it, &own)))
+}
+
 /// Whether a redirect would reach an operation that does not run freely. One that only respells the
 /// route of `tool`, as with a closing slash, reaches nothing that the call did not.
 pub(crate) fn leads_to_closed<'c>(

@@ -90,7 +90,7 @@ impl Runtime {
                 (encode(&sent, supplied)?, Some(encode(&arguments, &masks)?))
             }
         };
-        if self.decodes_to_closed(tool, server, &request) {
+        if self.reaches_closed(tool, server, &request) {
             return Err(CallError::invalid_arguments(vec![routes::ANOTHER_OPERATION.to_owned()]));
         }
         let server = server.to_string();
@@ -98,12 +98,20 @@ impl Runtime {
     }
 
     /// A call of a fake API is judged by the URL that it would have had.
-    fn decodes_to_closed(&self, tool: &Tool, server: &Server, request: &Request) -> bool {
-        let path = request.address.strip_prefix(server.stem());
-        let Some(path) = path.filter(|path| routes::hides_slash(path)) else { return false };
+    fn reaches_closed(&self, tool: &Tool, server: &Server, request: &Request) -> bool {
+        let Some(path) = request.address.strip_prefix(server.stem()) else { return false };
+        let hides_slash = routes::hides_slash(path);
+        // Its own API's routes are among the tool's shadows. Those know of no other mount.
+        let may_cross = self.prefix().is_some()
+            && tool.binding.route().is_some_and(|it| it.path.placeholders().next().is_some());
+        if !hides_slash && !may_cross {
+            return false;
+        }
         let stem = tool.server.as_ref().unwrap_or(server).stem();
         Url::parse(&format!("{stem}{path}?{}", request.query.join("&"))).is_ok_and(|url| {
-            routes::decodes_to_closed(self.closed_at(&url), tool, (&request.method, &url))
+            let aim = (request.method.as_str(), &url);
+            (hides_slash && routes::decodes_to_closed(self.closed_at(&url), tool, aim))
+                || (may_cross && routes::spells_closed(self.closed_by_others(&url), tool, aim))
         })
     }
 }

@@ -118,6 +118,51 @@ fn a_route_that_one_mount_closes_is_closed_to_the_others_on_its_origin() {
 }
 
 #[test]
+fn no_path_value_spells_a_route_that_another_mount_closes() {
+    let id = json!([{"name": "id", "in": "path", "required": true}]);
+    let named = |name: &str| json!({"operationId": name, "parameters": id});
+    let front = json!({
+        "/{id}": {"get": named("look"), "put": named("change")},
+        "/notes/{id}": {"get": named("peek")},
+    });
+    let back = json!({
+        "/export": {"get": {"operationId": "exportAll"}},
+        "/mode": {"put": {"operationId": "setMode"}},
+        "/tags": {"get": {"operationId": "listTags"}},
+        "/notes/{id}": {"get": named("deleteNote")},
+    });
+    for shares_origin in [true, false] {
+        let project = Project::new(&document(front.clone(), json!({})));
+        project.ok("approve --name change --anonymous --unattended");
+        project.write("back.json", document(back.clone(), json!({})).to_string());
+        let (api, other) = (Upstream::ok(), Upstream::ok());
+        let url = if shares_origin { &api.url } else { &other.url };
+        let front = json!({"spec": "api.json", "overlay": "overlay.json", "base_url": api.url});
+        let back = json!({"spec": "back.json", "service": "back", "base_url": url});
+        let mounts = json!({"front": "front.yaml", "back": "back.yaml"});
+        let all = json!({"mounts": mounts, "team": team(&[("all", "agent")])});
+        for (name, config) in [("front.yaml", front), ("back.yaml", back), ("all.yaml", all)] {
+            project.write(name, config.to_string());
+        }
+        let site = Site::start(project.bare("serve --config all.yaml --listen 0"));
+        for (tool, id, is_closed) in [
+            ("front_look", "export", true),
+            ("front_look", "Export.json", true),
+            ("front_change", "mode", true),
+            ("front_look", "mode", false),
+            ("front_look", "tags", false),
+            // The same route is this mount's own, whatever the other says of it.
+            ("front_peek", "7", false),
+        ] {
+            let result = site.caller("all").call(tool, json!({"id": id}));
+            let is_refused = is_closed && shares_origin;
+            assert_eq!(api.take().len(), usize::from(!is_refused), "{tool} {id}: {result}");
+            assert_eq!(result.to_string().contains("another operation"), is_refused, "{result}");
+        }
+    }
+}
+
+#[test]
 fn a_redirect_is_followed_only_with_each_guarded_value() {
     let query = json!([{"name": "owner", "in": "query"}, {"name": "page", "in": "query"}]);
     let mut search = body("application/json", json!({"properties": {"owner": {"type": "string"}}}));
