@@ -27,7 +27,8 @@ pub(crate) fn findings(
         sharers.entry(gist).or_default().push(&tool.name);
     }
     let finder = Finder::new(preview);
-    let finding = |((tool, at), gist): ((&Tool, &usize), &Vec<String>)| {
+    let finding = |&(place, (tool, at)): &(usize, (&Tool, &usize))| {
+        let gist = gists.get(place)?;
         let (purpose, sharers) = (purpose(*at), sharers.get(gist)?);
         let (flaw, message) = if purpose.derivation.rule() == Some("description.route")
             || gist.is_empty()
@@ -49,9 +50,9 @@ pub(crate) fn findings(
             )
         } else {
             let summary = text::shorten(first_sentence(&purpose.value), MAX_QUERY_BYTES);
-            let answer = finder.answer(preview, &summary, Some(1));
+
             let own = tool.merged_into.as_ref().unwrap_or(&tool.name);
-            let first = answer["tools"][0]["name"].as_str().filter(|name| *name != own.as_str())?;
+            let first = finder.winner(&summary, place).filter(|name| *name != own.as_str())?;
             (
                 Flaw::Alike,
                 format!("loses to `{first}` in a search for its own summary, \"{summary}\""),
@@ -64,8 +65,8 @@ pub(crate) fn findings(
         };
         Some(Finding { flaw, tool: tool.name.clone(), message: message + source, origin })
     };
-    let rows: Vec<_> = preview.tools.iter().zip(places).zip(&gists).collect();
-    parallel::map(&rows, 32, |row| finding(*row)).into_iter().flatten().collect()
+    let rows: Vec<_> = preview.tools.iter().zip(places).enumerate().collect();
+    parallel::map(&rows, 32, finding).into_iter().flatten().collect()
 }
 
 /// A label such as "Beta." is no sentence, and "e.g." ends none: nobody would search for so little.

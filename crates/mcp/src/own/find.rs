@@ -35,6 +35,12 @@ impl Finder {
         self.answer_across(&[surface], query, limit)
     }
 
+    /// The name of the tool that a search ranks first, where the surface's tool at `own` is meant.
+    /// In a very large API, only the tools that share the query's rarest words are compared.
+    pub fn winner(&self, query: &str, own: usize) -> Option<&str> {
+        self.index.winner(query, own)
+    }
+
     pub(crate) fn answer_across(
         &self,
         surfaces: &[&Surface],

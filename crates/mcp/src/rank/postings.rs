@@ -18,6 +18,7 @@ pub(super) type Key = (Term, Option<Term>);
 /// The terms of each field of an entry.
 pub(super) type Document = [Vec<Term>; FIELDS];
 
+#[derive(Clone, Copy)]
 pub(super) struct Posting {
     pub(super) entry: u32,
     pub(super) score: f32,

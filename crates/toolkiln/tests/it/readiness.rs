@@ -126,3 +126,15 @@ fn the_preview_of_withheld_tools_holds_nothing_to_run_them_by() {
         assert!(tool.policy.access.alternatives.is_empty() && !tool.policy.access.anonymous);
     }
 }
+
+#[test]
+fn a_tool_that_loses_its_own_search_is_found_among_thousands() {
+    let get = |id: String, summary: String| json!({"get": {"operationId": id, "summary": summary}});
+    let filler = |at| (format!("/r{at}"), get(format!("listR{at}"), format!("List r{at} records")));
+    let mut paths: Map<_, _> = (0..2000).map(filler).collect();
+    paths.shift_insert(0, "/orders".into(), get("listOrders".into(), "List orders by date".into()));
+    paths.insert("/old".into(), get("legacy".into(), "List orders".into()));
+    let project = Project::new(&crate::support::document(paths.into(), json!({})));
+    let [only] = &findings(&project, "")[..] else { panic!("one tool loses") };
+    assert!(only.contains("`legacy` loses to `list_orders`"), "{only}");
+}
