@@ -2,6 +2,8 @@
 
 use std::sync::atomic::Ordering;
 
+use toolkiln_base::Hasher;
+
 use super::process::eventually;
 use super::server::state_at;
 use super::*;
@@ -158,4 +160,42 @@ fn all_but_the_version_and_the_history_expires() {
     lasting.retain(|key| server.run::<i64>(&format!("PTTL {key}")) == -1);
     lasting.sort();
     assert_eq!(lasting, ["toolkiln:history", "toolkiln:version"]);
+}
+
+/// The names in the sample that depend on the run of the server, as version 1 makes them.
+fn names_of_this_run(server: &Server) -> [(&'static str, String); 3] {
+    let info: redis::InfoDict = server.run("INFO");
+    let [process, line] = ["run_id", "master_replid"].map(|it| info.get::<String>(it).unwrap());
+    let (run, hashed) =
+        (format!("{process} {line}"), |it: &str| Hasher::default().text(it).finish());
+    let (waiting, session) = (hashed(&run), hashed(&format!("{run} sample")));
+    [("$RUN", run), ("$WAITING", waiting.to_string()), ("$SESSION", session.to_string())]
+}
+
+#[test]
+fn what_version_1_stored_is_all_there() {
+    let Some(server) = Server::start() else { return };
+    let sample = concat!(env!("CARGO_MANIFEST_DIR"), "/../../samples/v1/state/redis.jsonl");
+    let sample = std::fs::read_to_string(sample).unwrap();
+    let names = names_of_this_run(&server).into_iter();
+    let mut connection = redis::Client::open(server.url()).unwrap().get_connection().unwrap();
+    for line in names.fold(sample, |text, (name, value)| text.replace(name, &value)).lines() {
+        let words: Vec<String> = serde_json::from_str(line).unwrap();
+        redis::Cmd::new().arg(words).exec(&mut connection).unwrap();
+    }
+    let state = server.state();
+    let [call] = &state.waiting().unwrap()[..] else { panic!("one call waits") };
+    assert_eq!((call.request.as_str(), state.history().unwrap().len()), ("POST /notes", 2));
+    assert_eq!(state.session("sample").unwrap().as_deref(), Some("signed in"));
+    assert!(matches!(admit(&state, "waits", queue()), Admission::Pending { new: None, .. }));
+    assert!(matches!(admit(&state, "denied", queue()), Admission::Declined { .. }));
+    let budget = Budget { per_day: Some(1), ..NO_LIMIT };
+    assert_ne!(within(budget, &state, "f", Proof::NotNeeded), GRANTED);
+    assert_eq!(admit(&state, "confirmed", queue()), GRANTED);
+    let answer = Proof::Answer {
+        ticket: "539a97f60a998aa430c73ae28ed30f6ddad38559da147b1031de6f584a84b5a9".into(),
+        yes: true,
+        by: "p".into(),
+    };
+    assert_eq!(admit(&state, "asked", answer), GRANTED);
 }
