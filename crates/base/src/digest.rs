@@ -102,12 +102,7 @@ impl Hasher {
 
     /// The digest of the fields so far. The hasher is then empty, and can be used again.
     pub fn finish(&mut self) -> Digest {
-        self.finish_with(|bytes| Digest::of(bytes))
-    }
-
-    /// Like [`finish`](Self::finish), for a caller that may know the digest of these bytes already.
-    pub fn finish_with(&mut self, digest_of: impl FnOnce(&[u8]) -> Digest) -> Digest {
-        let digest = digest_of(&self.0.bytes);
+        let digest = Digest::of(&self.0.bytes);
         self.0.bytes.clear();
         digest
     }

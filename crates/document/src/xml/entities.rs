@@ -3,16 +3,19 @@
 use std::borrow::Cow;
 
 use foldhash::HashMap;
-use quick_xml::escape::{resolve_xml_entity, unescape_with};
+use quick_xml::escape::{EscapeError, resolve_xml_entity, unescape_with};
 
 use super::{Refusal, find_forbidden};
 
 /// The most text that the entities of a DTD may stand for, in it and after it.
 const MAX_ENTITY_BYTES: usize = 16 << 20;
 
+const MAX_FORWARD_STEPS: usize = 10;
+
 #[derive(Default)]
 pub(super) struct Entities {
-    declared: HashMap<String, String>,
+    /// None for one that does not stand for plain text.
+    declared: HashMap<String, Option<String>>,
     spent: usize,
 }
 
@@ -24,13 +27,19 @@ impl Entities {
         let uncommented =
             first.into_iter().chain(pieces.filter_map(|it| Some(it.split_once("-->")?.1)));
         let declarations = uncommented.flat_map(|piece| piece.split("<!ENTITY").skip(1));
-        for (name, written) in declarations.filter_map(name_and_value) {
-            match self.expand(written, offset) {
-                Ok(value) if !written.contains('<') => {
-                    self.declared.entry(name.to_owned()).or_insert(value.into_owned());
+        let mut waiting: Vec<_> = declarations.filter_map(name_and_value).collect();
+        waiting.retain(|(name, _)| self.declared.insert((*name).to_owned(), None).is_none());
+        // One may refer to another that is declared after it.
+        for _ in 0..MAX_FORWARD_STEPS {
+            for (name, written) in std::mem::take(&mut waiting) {
+                match self.expand(written, offset) {
+                    Ok(value) if value.contains('<') => {}
+                    Ok(value) => {
+                        _ = self.declared.insert(name.to_owned(), Some(value.into_owned()))
+                    }
+                    Err(refusal) if self.spent > MAX_ENTITY_BYTES => return Err(refusal),
+                    Err(_) => waiting.push((name, written)),
                 }
-                Err(refusal) if self.spent > MAX_ENTITY_BYTES => return Err(refusal),
-                _ => {}
             }
         }
         Ok(())
@@ -44,7 +53,7 @@ impl Entities {
     ) -> Result<Cow<'t, str>, Refusal> {
         let expanded = unescape_with(written, |name| {
             resolve_xml_entity(name).or_else(|| {
-                let value = self.declared.get(name)?;
+                let value = self.declared.get(name)?.as_ref()?;
                 self.spent += value.len();
                 (self.spent <= MAX_ENTITY_BYTES).then_some(value)
             })
@@ -59,6 +68,14 @@ impl Entities {
             }
             Ok(text) if find_forbidden(&text).is_none() => Ok(text),
             Ok(_) => Err(Refusal::syntax("this refers to a character that XML forbids", offset)),
+            Err(EscapeError::UnrecognizedEntity(_, name)) if self.declared.contains_key(&name) => {
+                Err(Refusal::syntax(
+                    format_args!(
+                        "the entity `{name}` stands for more than plain text, and is not read"
+                    ),
+                    offset,
+                ))
+            }
             Err(error) => {
                 let message = error.to_string();
                 let cause = message.strip_prefix("at ").and_then(|it| it.split_once(": "));

@@ -16,6 +16,8 @@ use crate::repeated::repeated;
 const XMLNS: &str = "http://www.w3.org/2000/xmlns/";
 /// Places in the text, and in what it is rewritten to, must fit in 32 bits.
 const MAX_TEXT_BYTES: usize = 1 << 30;
+/// A prefix with its namespace. Each use of one may compare or copy it.
+const MAX_DECLARATION_BYTES: usize = 2048;
 /// How many namespaces names may have to be looked up among: in any text, and for each of its bytes.
 const MAX_NAMESPACE_STEPS: (usize, usize) = (16 << 20, 32);
 
@@ -96,7 +98,7 @@ impl<'t> Reader<'t> {
                 }
                 Event::DocType(text) if may_have_dtd && self.document.nodes.is_empty() => {
                     may_have_dtd = false;
-                    self.entities.declare(&text, self.offset)?;
+                    self.entities.declare(&with_line_feeds(text.into_inner()), self.offset)?;
                 }
                 Event::Comment(_) | Event::PI(_) | Event::Decl(_) | Event::DocType(_) => {
                     return Err(self.syntax("this is malformed, or out of its place"));
@@ -241,10 +243,10 @@ impl<'t> Reader<'t> {
         let twice =
             repeated(&document.attributes[own.clone()], |(name, _)| name.local.len as usize, full);
         let prefix = repeated(&document.bindings[declared], |it| it.prefix.len(), |it| &*it.prefix);
-        match (twice.map(full), prefix.map(|it| &it.prefix)) {
+        match (twice.map(full), prefix) {
             (Some((local, _)), _) => Err(self.syntax(format_args!("this tag has `{local}` twice"))),
-            (_, Some(prefix)) => {
-                Err(self.syntax(format_args!("this tag declares the prefix `{prefix}` twice")))
+            (_, Some(_)) => {
+                Err(self.syntax("this tag declares one prefix, or its default namespace, twice"))
             }
             _ => Ok((Run { start: first as u32, len: own.len() as u32 }, scope)),
         }
@@ -293,6 +295,12 @@ impl<'t> Reader<'t> {
             return Err(
                 self.syntax(format_args!("the prefix `{prefix}` cannot stand for `{namespace}`"))
             );
+        }
+        if prefix.len() + namespace.len() > MAX_DECLARATION_BYTES {
+            let message = format!(
+                "a namespace with its prefix passes the limit of {MAX_DECLARATION_BYTES} bytes"
+            );
+            return Err(Refusal::limit(message, self.offset));
         }
         let bindings = &mut self.document.bindings;
         let count = bindings[outer as usize].count + 1;

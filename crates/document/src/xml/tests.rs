@@ -144,10 +144,10 @@ fn what_is_not_well_formed_is_refused() {
 
 #[test]
 fn only_entities_that_are_spelt_out_as_text_are_expanded() {
-    let dtd = "<!DOCTYPE a SYSTEM 'a.dtd' [<!-- <!ENTITY n 'old'> --><!ENTITY % n 'p'><!ENTITY n \"urn:>\">\
+    let dtd = "<!DOCTYPE a SYSTEM 'a.dtd' [<!-- <!ENTITY n 'old'> --><!ENTITY % n 'p'><!ENTITY early '&m;'><!ENTITY n \"urn:>\">\
         <!ENTITY m '&n;&#33;'><!ENTITY n 'late'><!ENTITY file SYSTEM 'a.txt'><!ENTITY tag '<b/>'>]>";
     let with = |content: &str, dtd_is| read(&format!("{dtd}<a xmlns='&n;'>{content}</a>"), dtd_is);
-    assert_eq!(with("&m;", Dtd::Allowed).unwrap(), "({urn:>}a|urn:>!)");
+    assert_eq!(with("&early;", Dtd::Allowed).unwrap(), "({urn:>}a|urn:>!)");
     assert_eq!(with("", Dtd::Refused).unwrap_err().code, "input::dtd");
     for content in ["&file;", "&tag;"] {
         assert_eq!(with(content, Dtd::Allowed).unwrap_err().code, "input::syntax");
@@ -177,6 +177,15 @@ fn namespaces_are_limited_by_how_many_names_they_are_in_scope_for() {
     for (on_root, child) in [(20_000, ""), (3000, "<b/>"), (3000, "<b xmlns=''/>")] {
         assert_eq!(refusal(on_root, &child.repeat(20_000)), Some("input::limit"));
     }
+}
+
+#[test]
+fn a_declaration_is_limited_in_length() {
+    let code = |prefix: usize, namespace: usize| {
+        let text = format!("<a xmlns:{}='{}'/>", "p".repeat(prefix), "u".repeat(namespace));
+        parse(&text, Dtd::Refused).err().map(|refusal| refusal.code)
+    };
+    assert_eq!([code(48, 2000), code(49, 2000)], [None, Some("input::limit")]);
 }
 
 #[test]

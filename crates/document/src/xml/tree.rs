@@ -70,6 +70,12 @@ impl<'t> Document<'t> {
         self.source
     }
 
+    /// A prefix that is declared to stand for no namespace. XML 1.0 forbids that, but old services do it.
+    pub fn emptied_prefix(&self) -> Option<&str> {
+        let is_emptied = |it: &&Binding| !it.prefix.is_empty() && it.namespace.is_empty();
+        self.bindings.iter().find(is_emptied).map(|it| &*it.prefix)
+    }
+
     pub fn root(&self) -> Element<'_> {
         Element { document: self, index: 0 }
     }
@@ -88,8 +94,10 @@ impl<'t> Document<'t> {
     pub(super) fn binding(&self, mut scope: BindingId, prefix: &str) -> Option<BindingId> {
         loop {
             let binding = &self.bindings[scope as usize];
-            // Prefixes are too short to make up for a call.
-            if binding.prefix.len() == prefix.len() && binding.prefix.bytes().eq(prefix.bytes()) {
+            // Most differ at once, or are empty, and so need no call.
+            if binding.prefix.bytes().next() == prefix.bytes().next()
+                && (prefix.is_empty() || *binding.prefix == *prefix)
+            {
                 return Some(scope);
             }
             scope = (scope != NO_NAMESPACE).then_some(binding.outer)?;

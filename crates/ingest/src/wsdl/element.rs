@@ -39,8 +39,10 @@ impl<'a> File<'a> {
 }
 
 pub(super) fn root_of<'a>(file: &'a File<'a>, inherited: &'a str) -> Element<'a> {
-    Element { file, node: file.document.root(), target: inherited, qualifies: Forms::default() }
-        .into_container(inherited)
+    let node = file.document.root();
+    // As it is written, like the prefix that stands for it.
+    let target = node.attribute("", "targetNamespace").unwrap_or(inherited);
+    Element { file, node, target, qualifies: Forms::default() }.with_own_forms()
 }
 
 /// Whether the local names of a schema are in its namespace, unless they say otherwise.
@@ -95,13 +97,19 @@ impl<'a> Element<'a> {
         &self.file.location
     }
 
-    /// With what it says for all that it holds. It has the `inherited` target namespace if it names none.
-    pub(super) fn into_container(self, inherited: &'a str) -> Self {
+    /// A schema inside a WSDL does not inherit the target namespace around it.
+    pub(super) fn with_own_target(self) -> Self {
+        Self {
+            target: self.attribute("targetNamespace").unwrap_or_default(),
+            ..self.with_own_forms()
+        }
+    }
+
+    fn with_own_forms(self) -> Self {
         let qualifies = |default| self.attribute(default) == Some("qualified");
         let (elements, attributes) =
             (qualifies("elementFormDefault"), qualifies("attributeFormDefault"));
-        let target = self.attribute("targetNamespace").unwrap_or(inherited);
-        Self { target, qualifies: Forms { elements, attributes }, ..self }
+        Self { qualifies: Forms { elements, attributes }, ..self }
     }
 
     pub(super) fn local(self) -> &'a str {
@@ -134,7 +142,10 @@ impl<'a> Element<'a> {
 
     /// `value` as it is written, since white space counts in a facet.
     pub(super) fn value(self) -> &'a str {
-        self.node.attribute("", "value").unwrap_or_default()
+        self.node
+            .attribute("", "value")
+            .or_else(|| self.node.attribute(XSD, "value"))
+            .unwrap_or_default()
     }
 
     pub(super) fn attribute_names(self) -> impl Iterator<Item = &'a str> {

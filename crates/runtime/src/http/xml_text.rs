@@ -20,7 +20,12 @@ pub(crate) fn escaped(text: &str, in_attribute: bool) -> Result<String, String> 
 /// The last check on what was written, whose names and namespaces come from descriptions and
 /// callers. An error completes "the value …".
 pub(crate) fn check_document(text: &str) -> Result<(), String> {
-    xml::parse(text, Dtd::Refused)
-        .map(drop)
-        .map_err(|refusal| format!("would be sent as {}", refusal.message))
+    let document = xml::parse(text, Dtd::Refused)
+        .map_err(|refusal| format!("would be sent as {}", refusal.message))?;
+    match document.emptied_prefix() {
+        Some(prefix) => Err(format!(
+            "would be sent as invalid XML: the prefix `{prefix}` stands for no namespace"
+        )),
+        None => Ok(()),
+    }
 }

@@ -151,3 +151,17 @@ fn an_envelope_that_no_parser_would_read_is_not_sent() {
     let mut reserved = served(r#"<xs:attribute name="xmlns"/>"#, "");
     assert!(reserved.refusal(json!({"xmlns": "urn:other"})).contains("keeps the name"));
 }
+
+#[test]
+fn a_prefix_for_no_namespace_is_not_sent() {
+    let mut served = served("<xs:sequence><xs:any/></xs:sequence>", "");
+    assert!(served.refusal(json!({"_any": "<p:a xmlns:p=''/>"})).contains("for no namespace"));
+    assert!(served.sent(json!({"_any": "<a xmlns=''/>"})).text().contains("<a xmlns=''/>"));
+}
+
+#[test]
+fn a_facet_may_give_its_value_with_a_prefix() {
+    let mut served =
+        served(VALUE, &restriction("V", "xs:string", r#"<xs:enumeration xs:value="A"/>"#));
+    assert!(served.sent(json!({"v": "A"})).text().contains("<v>A</v>"));
+}

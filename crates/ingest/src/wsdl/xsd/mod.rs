@@ -2,18 +2,17 @@
 //!
 //! Complex types wait in a queue rather than on the stack, so they may refer to each other freely.
 
+mod builtin;
 mod complex;
+mod derived;
 mod particle;
 mod pattern;
 mod simple;
 
 use std::sync::Arc;
 
-use foldhash::{HashMap, HashSet};
-pub(super) use toolkiln_base::wire::soap::XMIME;
-use toolkiln_base::wire::soap::{
-    ANY_KEY, Layout, Member, Particle, QName, SOAP_ENCODING, TYPE_KEY, XSD,
-};
+use foldhash::HashMap;
+use toolkiln_base::wire::soap::{Layout, SOAP_ENCODING, XMIME, XSD};
 use toolkiln_ir::FindingId;
 use toolkiln_schema::{Keyword, Operand, Schema, SchemaId, Types as JsonTypes};
 
@@ -90,26 +89,6 @@ impl<'a> Types<'a> {
             queue: Vec::new(),
             heirs,
         }
-    }
-
-    /// `first` and all that may stand in for it, at any remove, without those that are abstract.
-    /// The others are sorted, so that their order in the document does not matter.
-    fn family(&self, first: Element<'a>) -> Vec<Element<'a>> {
-        let (mut found, mut seen) = (vec![first], HashSet::from_iter([first.identity()]));
-        let mut next = 0;
-        while let Some(parent) = found.get(next).copied() {
-            found.extend(
-                self.heirs
-                    .get(&parent.identity())
-                    .into_iter()
-                    .flatten()
-                    .filter(|heir| seen.insert(heir.identity())),
-            );
-            next += 1;
-        }
-        found[1..].sort_by_key(|heir| (heir.attribute("name"), heir.target));
-        found.retain(|member| !member.is_true("abstract"));
-        found
     }
 }
 
@@ -269,124 +248,6 @@ impl<'a> Reader<'a> {
             self.types.queue.push((id, definition));
         }
         Ok(id)
-    }
-
-    fn family(&mut self, first: Element<'a>) -> Result<Vec<Element<'a>>, FindingId> {
-        let family = self.types.family(first);
-        self.types.expansion.spend(family.len(), first, &mut self.record)?;
-        Ok(family)
-    }
-
-    /// A choice between a type and those derived from it, made by `_type`.
-    fn derived(&mut self, base: Element<'a>) -> Result<Schema, FindingId> {
-        let family = self.family(base)?;
-        let mut uses: HashMap<_, usize> = HashMap::default();
-        family.iter().for_each(|member| *uses.entry(member.attribute("name")).or_default() += 1);
-        let (mut types, mut branches) = (Vec::new(), Vec::new());
-        let tagged = |reader: &mut Self, tags: Vec<String>, required: bool, at| {
-            let tag = reader
-                .add(Schema::of(JsonTypes::STRING).with(Keyword::Enum, Operand::value(tags)), at);
-            let schema = Schema::default()
-                .with(Keyword::Properties, Operand::Named([(TYPE_KEY.into(), tag)].into()));
-            if required {
-                schema.with(Keyword::Required, Operand::Names([TYPE_KEY.into()].into()))
-            } else {
-                schema
-            }
-        };
-        for (member, name) in
-            family.iter().filter_map(|member| Some((*member, member.declared_name()?)))
-        {
-            let tag = if uses[&member.attribute("name")] > 1 {
-                format!("{{{}}}{}", name.namespace, name.local)
-            } else {
-                name.local.clone()
-            };
-            let plain = self.defined(member, false)?;
-            let branch =
-                tagged(self, vec![tag.clone()], member.identity() != base.identity(), member);
-            branches
-                .push(self.add(branch.with(Keyword::AllOf, Operand::Many([plain].into())), member));
-            types.push((tag, name));
-        }
-        if types.is_empty() {
-            // No value can have an abstract type that nothing extends.
-            return Ok(Schema::of(JsonTypes::NONE));
-        }
-        let declared = (!base.is_true("abstract")).then_some(0);
-        let union = tagged(
-            self,
-            types.iter().map(|(tag, _)| tag.clone()).collect(),
-            declared.is_none(),
-            base,
-        );
-        Ok(with_layout(
-            union.with(Keyword::AnyOf, Operand::Many(branches.into())),
-            Layout::Derived { types, declared },
-        ))
-    }
-
-    /// A plain value, or XML under `_any`.
-    fn any_type(&mut self, at: Element<'a>) -> Schema {
-        let xml = self.add(xml_text(), at);
-        let schema = Schema::of(
-            JsonTypes::STRING | JsonTypes::NUMBER | JsonTypes::BOOLEAN | JsonTypes::OBJECT,
-        )
-        .with(Keyword::Properties, Operand::Named([(ANY_KEY.into(), xml)].into()))
-        .with(Keyword::AdditionalProperties, Operand::One(SchemaId::NOTHING));
-        with_layout(schema, Layout::Any)
-    }
-
-    fn apache_map(&mut self, name: Name<'a>, at: Element<'a>) -> Result<Schema, FindingId> {
-        let any = self.schema_of(Type::Builtin(Name::new(XSD, "anyType")), at)?;
-        let of = |members: &[(&'a str, SchemaId, bool)]| {
-            let mut content = Content::default();
-            for (name, schema, repeats) in members.iter().copied() {
-                let key = content.declare(name, schema, !repeats, at);
-                content.layout.content.push(Particle::Element(Member {
-                    key,
-                    name: QName::new("", name),
-                    optional: repeats,
-                    repeats,
-                    fixed: None,
-                }));
-            }
-            content
-        };
-        let entry = self.object(of(&[("key", any, false), ("value", any, false)]), at);
-        let entries =
-            self.add(Schema::of(JsonTypes::ARRAY).with(Keyword::Items, Operand::One(entry)), at);
-        let mut map = of(&[("item", entries, true)]);
-        map.layout.type_name = Some(name.into());
-        Ok(complex::object_schema(map))
-    }
-
-    /// `ranks` are the dimensions of each level, innermost first, as in `int[][,]`.
-    fn array(
-        &mut self,
-        item: Type<'a>,
-        ranks: &[usize],
-        at: Element<'a>,
-    ) -> Result<Schema, FindingId> {
-        let item_type = match item {
-            Type::Builtin(name) => Some(name.into()),
-            Type::Defined(definition) => definition.declared_name(),
-        };
-        let (dimensions, item_ranks) = ranks.split_last().unwrap_or((&1, &[]));
-        let mut items = if item_ranks.is_empty() {
-            self.schema_at(item, at)?
-        } else {
-            let inner = self.array(item, item_ranks, at)?;
-            self.add(inner, at)
-        };
-        let list = |items| Schema::of(JsonTypes::ARRAY).with(Keyword::Items, Operand::One(items));
-        for _ in 1..*dimensions {
-            items = self.add(list(items), at);
-        }
-        let item_type = item_type.unwrap_or_else(|| QName::new(XSD, "anyType"));
-        let layout =
-            Layout::Array { item_type, dimensions: *dimensions, item_ranks: item_ranks.to_vec() };
-        Ok(with_layout(list(items), layout))
     }
 
     fn too_long(&mut self, at: Element<'a>) -> FindingId {

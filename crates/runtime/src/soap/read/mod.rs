@@ -226,8 +226,9 @@ impl<'a> Reader<'a> {
     /// Pays for all that reading `element` looks at, short of reading its children.
     fn charge(&self, element: Element<'a>) -> Result<(), &'static str> {
         let child = |child: Element<'a>| {
-            let link = child.attribute("", "href").filter(|_| child.is(XOP, "Include"));
-            NODE_BYTES + child.tail().len() + child.attributes().len() + link.map_or(0, str::len)
+            let links =
+                child.attributes().filter(|_| child.is(XOP, "Include")).map(|it| it.value().len());
+            NODE_BYTES + child.tail().len() + child.attributes().len() + links.sum::<usize>()
         };
         let attributes =
             element.attributes().map(|it| NODE_BYTES + it.local().len() + it.value().len());

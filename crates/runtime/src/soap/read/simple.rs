@@ -25,10 +25,10 @@ impl<'a> Reader<'a> {
         schema: &View<'_>,
         attachment: Option<&str>,
     ) -> Result<String, &'static str> {
-        let included = element
-            .children()
-            .find(|child| child.is(XOP, "Include"))
-            .and_then(|include| include.attribute("", "href")?.strip_prefix("cid:"));
+        let included =
+            element.children().find(|child| child.is(XOP, "Include")).and_then(|include| {
+                include.attributes().find(|it| it.has_local("href"))?.value().strip_prefix("cid:")
+            });
         let media_type =
             element.attributes().find(|it| is_media_type(*it)).map(|said| said.value());
         let Some(id) = included.or(attachment) else {
