@@ -2,15 +2,14 @@
 
 use toolkiln_base::wire::soap::SoapPart;
 use toolkiln_base::wire::{Binding, Location, Method, Placement, Route, Server, Template};
-use toolkiln_base::{Risk, Status, ToolName, Version, parallel, pin, prose, secret, text, words};
+use toolkiln_base::{Risk, Status, Version, parallel, pin, prose, secret, text, words};
 use toolkiln_ir::Operation;
 use toolkiln_overlay::Edit;
 
 use toolkiln_policy as policy;
 use toolkiln_schema::{Extract, Keyword};
 use toolkiln_surface::{
-    Access, Argument, Closed, Guard, Policy, Retry, Service, Shadows, SoapReply, Surface, Tool,
-    Withheld,
+    Access, Argument, Closed, Guard, Policy, Retry, Service, SoapReply, Surface, Tool, Withheld,
 };
 
 use crate::accepted::Effects;
@@ -54,11 +53,11 @@ fn of_places(compilation: &Compilation<'_>, runnable: &[usize]) -> Surface {
         let inputs = || api.schemas.extract_inputs(roots.clone());
         parallel::join(is_large, inputs, || api.schemas.extract_secrets())
     };
-    let ((inputs, secrets), ((), guarded)) = parallel::join(is_large, extract, || {
-        parallel::join(is_large, prepare, || guarded_routes(compilation))
+    let ((inputs, secrets), ((), closed)) = parallel::join(is_large, extract, || {
+        parallel::join(is_large, prepare, || closed_routes(compilation))
     });
-    let shadows = Shadows::new(guarded.iter().map(|(closed, name)| (closed, *name)));
-    let mut assembler = Assembler { compilation, shadows, inputs, secrets };
+
+    let mut assembler = Assembler { compilation, inputs, secrets };
     let mut tools = parallel::map(runnable, 128, |at| assembler.tool(*at));
     tools.iter_mut().zip(runnable).for_each(|(tool, at)| assembler.restrict(tool, *at));
     let step = |at: usize| Some((&tools[runnable.binary_search(&at).ok()?], &plan.tools[at]));
@@ -74,21 +73,21 @@ fn of_places(compilation: &Compilation<'_>, runnable: &[usize]) -> Surface {
         status,
         reasons: reasons.iter().map(|reason| prose::plain(reason, 400)).collect(),
     });
-    let Assembler { inputs, secrets, .. } = assembler;
+
     Surface {
         version: Version,
         service: service(compilation),
         tools,
         compounds,
         withheld,
-        closed: guarded.into_iter().map(|(closed, _)| closed).collect(),
-        schemas: inputs.graph,
-        secret_shapes: secrets.graph,
+        closed,
+        schemas: assembler.inputs.graph,
+        secret_shapes: assembler.secrets.graph,
     }
 }
 
-/// The routes of the operations that do not run freely, each with its tool's name.
-fn guarded_routes<'c>(compilation: &'c Compilation<'_>) -> Vec<(Closed, &'c ToolName)> {
+/// The routes of the operations that do not run freely.
+fn closed_routes(compilation: &Compilation<'_>) -> Vec<Closed> {
     let guarded = parallel::map(&compilation.verdicts, 256, |verdict| {
         let operation = &compilation.api.operations[verdict.place];
         let is_guarded = verdict.status != Status::Enabled
@@ -96,7 +95,7 @@ fn guarded_routes<'c>(compilation: &'c Compilation<'_>) -> Vec<(Closed, &'c Tool
             || compilation.decisions.edit(&verdict.operation).and_then(Edit::substance).is_some();
         let route = operation.binding.value.route().filter(|_| is_guarded)?;
         let inputs = operation.inputs.iter().map(|it| &it.placement);
-        Some((Closed::of(route, server(compilation, operation).as_ref(), inputs), &verdict.name))
+        Some(Closed::of(route, server(compilation, operation).as_ref(), inputs))
     });
     guarded.into_iter().flatten().collect()
 }
@@ -128,7 +127,7 @@ fn service(compilation: &Compilation<'_>) -> Service {
 
 struct Assembler<'a> {
     compilation: &'a Compilation<'a>,
-    shadows: Shadows<'a>,
+
     inputs: Extract,
     secrets: Extract,
 }
@@ -208,7 +207,6 @@ impl Assembler<'_> {
             soap.mtom |= deployment.mtom;
         }
         Tool {
-            shadows: self.shadows.of(&binding, &arguments),
             supplied: Vec::new(),
             soap_reply: binding.soap().map(|_| self.soap_reply(operation)),
             name: verdict.name.clone(),

@@ -33,7 +33,7 @@ mod transport;
 
 use std::path::PathBuf;
 
-use std::sync::Arc;
+use std::sync::{Arc, OnceLock};
 use std::time::Duration;
 
 pub use audit::Record as AuditRecord;
@@ -57,7 +57,7 @@ pub use state::{Decided, QueuedCall, Ruling, State, StateError, Store, StoreUrl,
 pub use tls::{Pem, Tls};
 use toolkiln_base::ToolName;
 use toolkiln_base::template::Templates;
-use toolkiln_surface::{Surface, Tool};
+use toolkiln_surface::{Closed, Surface, Tool};
 pub use transport::Response;
 
 use crate::commons::Commons;
@@ -155,6 +155,8 @@ pub struct Runtime {
 #[derive(Default)]
 struct Live {
     checker: arguments::Checker,
+    /// The closed routes that its arguments could spell.
+    rivals: OnceLock<Vec<Closed>>,
 }
 
 fn places(surface: &Surface) -> (Arc<HashMap<ToolName, usize>>, Arc<[Live]>) {

@@ -1,4 +1,7 @@
 //! Which operation a URL would reach, as a lenient server routes it.
+//!
+//! A server routes `/notes/purge` to its own operation, and not to `/notes/{id}`. If that operation
+//! does not run freely, no value of `id` may be a way around the gate.
 
 use percent_encoding::percent_decode_str;
 use toolkiln_base::wire::Location;
@@ -20,15 +23,16 @@ pub(crate) fn segments(path: &str) -> impl Iterator<Item = &str> {
     path.split('/').filter(|segment| !segment.is_empty())
 }
 
-/// Frameworks ignore a format at the end, as in `/purge.json`.
+/// Frameworks ignore a format at the end, as in `/purge.json`, and parameters after a `;`.
 fn fits(pattern: &str, text: &str) -> bool {
     let pattern = WildMatch::new(pattern);
-    let ends = text.match_indices(['.', ';']).map(|(at, _)| at).take(1).chain([text.len()]);
-    ends.map(|end| text[..end].trim()).any(|text| pattern.matches(text))
+    let bare = text.split(';').next().unwrap_or(text);
+    let ends = [bare.find('.'), bare.rfind('.'), Some(bare.len()), Some(text.len())];
+    ends.into_iter().flatten().any(|end| pattern.matches(text[..end].trim()))
 }
 
 /// Whether `path`, as it is sent, has the segments of `pattern`.
-pub(crate) fn spells(pattern: &[String], path: &str) -> bool {
+fn spells(pattern: &[String], path: &str) -> bool {
     segments(path).count() == pattern.len()
         && pattern.iter().zip(segments(path)).all(|(wanted, given)| fits(wanted, &decoded(given)))
 }
@@ -57,26 +61,46 @@ pub(crate) fn hides_slash(path: &str) -> bool {
     codes.any(|code| code.eq_ignore_ascii_case("2f") || code.eq_ignore_ascii_case("5c"))
 }
 
+/// Whether `path` may have fewer segments once a server has taken off what follows a `;`.
+pub(crate) fn may_shrink(path: &str) -> bool {
+    [";", "%3B", "%3b"].iter().any(|mark| path.contains(mark))
+}
+
 fn whole_pattern(closed: &Closed) -> Vec<String> {
     segments(&closed.base).chain(closed.segments.iter().map(String::as_str)).map(decoded).collect()
+}
+
+/// How many segments its pattern has, and how many of them stand for one each.
+fn lengths(closed: &Closed) -> (usize, usize) {
+    let base = segments(&closed.base).count();
+    let single = if closed.spans_segments { closed.single_segments } else { closed.segments.len() };
+    (base + closed.segments.len(), base + single.min(closed.segments.len()))
 }
 
 /// `plain` is normalized.
 fn has_path(closed: &Closed, plain: &str) -> bool {
     let pattern = whole_pattern(closed);
-    spells(&pattern, plain)
-        || (closed.spans_segments && WildMatch::new(&pattern.join("/")).matches(plain))
+    let spans = || {
+        let (single, rest) = pattern.split_at(lengths(closed).1);
+        let mut given = plain.splitn(single.len() + 1, '/');
+        single.iter().all(|wanted| given.next().is_some_and(|it| fits(wanted, it)))
+            && given.next().is_some_and(|it| fits(&rest.join("/"), it))
+    };
+    spells(&pattern, plain) || (closed.spans_segments && spans())
+}
+
+/// A server answers HEAD by running GET.
+fn has_method(closed: &Closed, method: &str) -> bool {
+    closed.method.as_str() == method || (method, closed.method.as_str()) == ("HEAD", "GET")
 }
 
 fn has_method_and_query(closed: &Closed, (method, url): Aim<'_>) -> bool {
-    // A server answers HEAD by running GET.
-    let is_method =
-        closed.method.as_str() == method || (method, closed.method.as_str()) == ("HEAD", "GET");
     let has_pair = |wanted: WildMatch| {
         let mut given = url.query().unwrap_or_default().split('&').map(decoded);
         given.any(|pair| wanted.matches(&pair) || wanted.matches(pair.trim_end_matches('=')))
     };
-    is_method && closed.query.iter().map(|pair| WildMatch::new(&decoded(pair))).all(has_pair)
+    has_method(closed, method)
+        && closed.query.iter().map(|pair| WildMatch::new(&decoded(pair))).all(has_pair)
 }
 
 fn reaches(closed: &Closed, aim @ (_, url): Aim<'_>) -> bool {
@@ -87,7 +111,11 @@ fn reaches(closed: &Closed, aim @ (_, url): Aim<'_>) -> bool {
 /// Whether `closed` is the route `own`, or a wider one, to which a router prefers `own`.
 fn covers(closed: &Closed, own: &Closed) -> bool {
     has_path(closed, &whole_pattern(own).join("/"))
-        && closed.query.iter().all(|pair| own.query.contains(pair))
+        && closed
+            .query
+            .iter()
+            .map(|it| WildMatch::new(it))
+            .all(|wanted| own.query.iter().any(|pair| wanted.matches(pair)))
 }
 
 /// Whether a call of `tool` would reach an operation that does not run freely, on a server that
@@ -112,7 +140,22 @@ pub(crate) fn decodes_to_closed<'c>(
     closed.any(|it| has_method_and_query(it, aim) && has_path(it, &plain) && !is_own(it))
 }
 
-/// Whether the values in a call of `tool` spell a route that a router prefers to the tool's own.
+/// Those of `closed` that a call of `tool` may spell, unless it [`hides_slash`] or [`may_shrink`].
+pub(crate) fn rivals<'c>(closed: impl Iterator<Item = &'c Closed>, tool: &Tool) -> Vec<Closed> {
+    let Some(own) = Closed::of_tool(tool) else { return Vec::new() };
+    let (pattern, (length, single)) = (whole_pattern(&own), lengths(&own));
+    let may_be_spelt = |other: &Closed| {
+        let (other_length, other_single) = lengths(other);
+        let is_open = |segment: &str| segment.contains('*');
+        (other_length == length || own.spans_segments || other.spans_segments)
+            && (whole_pattern(other).iter().zip(&pattern).take(single.min(other_single)))
+                .all(|(wanted, given)| is_open(given) || fits(wanted, given))
+    };
+    let rivals = closed.filter(|it| has_method(it, own.method.as_str()) && may_be_spelt(it));
+    rivals.filter(|it| !covers(it, &own)).cloned().collect()
+}
+
+/// Whether the values in a call of `tool` spell a route that a router may prefer to the tool's own.
 pub(crate) fn spells_closed<'c>(
     closed: impl Iterator<Item = &'c Closed>,
     tool: &Tool,

@@ -113,7 +113,8 @@ impl Runtime {
                 (moved.method, moved.body) = ("GET".to_owned(), None);
             }
             let (from, to) = ((signed.method.as_str(), &from), (moved.method.as_str(), &target));
-            if routes::leads_to_closed(self.closed_at(&target), tool, from, to) {
+            let origin = target.origin().ascii_serialization();
+            if routes::leads_to_closed(self.closed_at(&origin), tool, from, to) {
                 return Ok(response);
             }
             signed = additions.signed(&moved);

@@ -2,7 +2,7 @@
 
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
-use toolkiln_base::wire::{Method, Placement, Route, Server, Template};
+use toolkiln_base::wire::{Method, Piece, Placement, Route, Server, Template};
 use toolkiln_base::{OperationKey, is_default};
 
 use crate::Tool;
@@ -22,6 +22,9 @@ pub struct Closed {
     /// Whether a `*` may stand for several segments.
     #[serde(default, skip_serializing_if = "is_default")]
     pub spans_segments: bool,
+    /// How many segments come before the first such `*`.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub single_segments: usize,
     /// The pairs of its fixed query, in the same form.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub query: Vec<String>,
@@ -33,14 +36,20 @@ impl Closed {
         server: Option<&Server>,
         inputs: impl Iterator<Item = &'p Placement>,
     ) -> Self {
+        let spanning: Vec<_> = inputs
+            .filter_map(Placement::parameter)
+            .filter(|it| it.encoding.multi_segment)
+            .collect();
+        let spans = |piece: &Piece| matches!(piece, Piece::Placeholder(name) if spanning.iter().any(|it| it.name == *name));
+        let single =
+            route.path.0.iter().position(spans).map(|at| Template(route.path.0[..=at].to_vec()));
         Self {
             method: route.method.clone(),
             origin: server.map(|it| it.origin().to_owned()),
             base: server.map(base_path).unwrap_or_default(),
-            segments: path_pattern(&route.path),
-            spans_segments: inputs
-                .filter_map(Placement::parameter)
-                .any(|it| it.encoding.multi_segment),
+            segments: pattern(&route.path, '/'),
+            spans_segments: single.is_some(),
+            single_segments: single.map_or(0, |it| pattern(&it, '/').len().saturating_sub(1)),
             query: route.query.iter().flat_map(|query| pattern(query, '&')).collect(),
         }
     }
@@ -60,11 +69,7 @@ fn base_path(server: &Server) -> String {
     server.stem().strip_prefix(server.origin()).unwrap_or_default().to_owned()
 }
 
-/// A path's segments in lower case, with `*` for each placeholder.
-pub fn path_pattern(path: &Template) -> Vec<String> {
-    pattern(path, '/')
-}
-
+/// Its parts in lower case, with `*` for each placeholder.
 fn pattern(template: &Template, separator: char) -> Vec<String> {
     let shape = OperationKey::new(template.to_string().to_lowercase()).shape();
     let parts = shape.split(separator).filter(|part| !part.is_empty());

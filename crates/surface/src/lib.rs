@@ -5,9 +5,8 @@ mod compound;
 mod policy;
 mod reading;
 mod reshape;
-mod shadows;
 
-pub use closed::{Closed, path_pattern};
+pub use closed::Closed;
 pub use compound::{Composite, Compound, Input, Merge, Offer, Steps};
 pub use policy::{Access, Credential, OauthNeed, Policy, Redaction, Retry, Source};
 pub use reading::{Paging, Poll, PollValue, Projection, Reading};
@@ -15,7 +14,7 @@ pub use reshape::Prefix;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value};
-pub use shadows::Shadows;
+
 use toolkiln_base::wire::{Binding, Placement, Server};
 use toolkiln_base::{
     ArgumentName, Digest, OperationKey, Risk, Status, ToolName, Version, is_default, pin,
@@ -112,8 +111,7 @@ pub struct Tool {
     /// The arguments, and members of them, that a reviewer pinned or limited.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub guards: Vec<Guard>,
-    #[serde(default, skip_serializing_if = "Vec::is_empty")]
-    pub shadows: Vec<Shadow>,
+
     pub policy: Policy,
     #[serde(default, skip_serializing_if = "is_default")]
     pub reading: Reading,
@@ -225,14 +223,6 @@ impl Argument {
         let description = self.description.as_deref();
         Slot { name: self.name.as_str(), required: self.required, description, schema: self.schema }
     }
-}
-
-/// The path of another operation, which does not run freely and which a tool's arguments could spell.
-#[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
-pub struct Shadow {
-    /// In lower case, with `*` for any text.
-    pub segments: Vec<String>,
-    pub tool: ToolName,
 }
 
 /// A value under a reviewer's control. No other spelling of its name may be sent beside it.

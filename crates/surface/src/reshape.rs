@@ -6,7 +6,7 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use toolkiln_base::{Digest, ToolName, own_tool};
 
-use crate::{Closed, Compound, Shadows, Steps, Surface, Tool};
+use crate::{Closed, Compound, Steps, Surface, Tool};
 
 /// What sets one API's tools apart from another's. It has no `_`, so no name has two prefixes.
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize, JsonSchema)]
@@ -62,10 +62,10 @@ impl Surface {
         let regroup = |group: &mut String| *group = format!("{}/{group}", prefix.0);
         for tool in &mut self.tools {
             regroup(&mut tool.group);
-            let shadows = tool.shadows.iter_mut().map(|shadow| &mut shadow.tool);
+
             let poll = tool.reading.poll.iter_mut().map(|poll| &mut poll.tool);
             let names = [&mut tool.name].into_iter().chain(&mut tool.merged_into);
-            names.chain(shadows).chain(poll).for_each(|name| prefix.rename(name));
+            names.chain(poll).for_each(|name| prefix.rename(name));
         }
         for Compound { name, group, description, steps, .. } in &mut self.compounds {
             regroup(group);
@@ -91,17 +91,18 @@ impl Surface {
         let is_whole = |it: &&Compound| it.step_names().into_iter().all(|step| kept.contains(step));
         let compounds: Vec<_> = self.compounds.iter().filter(is_whole).cloned().collect();
         let dropped = self.tools.iter().filter(|tool| !kept.contains(&tool.name));
-        let (closed, names): (Vec<_>, Vec<_>) =
-            dropped.filter_map(|tool| Some((Closed::of_tool(tool)?, &tool.name))).unzip();
-        let shadows = Shadows::new(closed.iter().zip(names));
         for tool in &mut tools {
-            tool.shadows.extend(shadows.of(&tool.binding, &tool.arguments));
             tool.merged_into.take_if(|merged| compounds.iter().all(|it| it.name != *merged));
             tool.reading.poll.take_if(|poll| !kept.contains(&poll.tool));
         }
 
         Self {
-            closed: self.closed.iter().cloned().chain(closed).collect(),
+            closed: self
+                .closed
+                .iter()
+                .cloned()
+                .chain(dropped.filter_map(Closed::of_tool))
+                .collect(),
             version: self.version,
             service: self.service.clone(),
             tools,

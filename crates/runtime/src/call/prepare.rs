@@ -90,7 +90,7 @@ impl Runtime {
                 (encode(&sent, supplied)?, Some(encode(&arguments, &masks)?))
             }
         };
-        if self.reaches_closed(tool, server, &request) {
+        if self.reaches_closed(tool, live, server, &request) {
             return Err(CallError::invalid_arguments(vec![routes::ANOTHER_OPERATION.to_owned()]));
         }
         let server = server.to_string();
@@ -98,20 +98,21 @@ impl Runtime {
     }
 
     /// A call of a fake API is judged by the URL that it would have had.
-    fn reaches_closed(&self, tool: &Tool, server: &Server, request: &Request) -> bool {
+    fn reaches_closed(&self, tool: &Tool, live: &Live, server: &Server, request: &Request) -> bool {
         let Some(path) = request.address.strip_prefix(server.stem()) else { return false };
-        let hides_slash = routes::hides_slash(path);
-        // Its own API's routes are among the tool's shadows. Those know of no other mount.
-        let may_cross = self.prefix().is_some()
-            && tool.binding.route().is_some_and(|it| it.path.placeholders().next().is_some());
-        if !hides_slash && !may_cross {
+        let server = tool.server.as_ref().unwrap_or(server);
+        let closed = || self.closed_at(server.origin());
+        let rivals = live.rivals.get_or_init(|| routes::rivals(closed(), tool));
+        let (hides_slash, may_shrink) = (routes::hides_slash(path), routes::may_shrink(path));
+        if rivals.is_empty() && !hides_slash && !may_shrink {
             return false;
         }
-        let stem = tool.server.as_ref().unwrap_or(server).stem();
-        Url::parse(&format!("{stem}{path}?{}", request.query.join("&"))).is_ok_and(|url| {
+        let url = format!("{}{path}?{}", server.stem(), request.query.join("&"));
+        Url::parse(&url).is_ok_and(|url| {
             let aim = (request.method.as_str(), &url);
-            (hides_slash && routes::decodes_to_closed(self.closed_at(&url), tool, aim))
-                || (may_cross && routes::spells_closed(self.closed_by_others(&url), tool, aim))
+            routes::spells_closed(rivals.iter(), tool, aim)
+                || (may_shrink && routes::spells_closed(closed(), tool, aim))
+                || (hides_slash && routes::decodes_to_closed(closed(), tool, aim))
         })
     }
 }

@@ -18,7 +18,6 @@ use toolkiln_surface::{Argument, Tool};
 pub(crate) use self::body::{File, decode_file, first_concrete};
 use self::style::Escape;
 pub(crate) use self::style::{escape_component, scalar};
-use crate::routes;
 use crate::soap::Envelope;
 
 /// A request before its credentials are added. Its texts are encoded as they will be sent.
@@ -140,10 +139,7 @@ impl Encoder<'_> {
             }
             start = end;
         }
-        match self.tool.shadows.iter().find(|shadow| routes::spells(&shadow.segments, &path)) {
-            Some(_) => Err(routes::ANOTHER_OPERATION.to_owned()),
-            None => Ok(path),
-        }
+        Ok(path)
     }
 
     fn place(

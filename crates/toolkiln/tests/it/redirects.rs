@@ -118,6 +118,47 @@ fn a_route_that_one_mount_closes_is_closed_to_the_others_on_its_origin() {
 }
 
 #[test]
+fn no_value_spells_a_closed_route_by_any_method_server_suffix_or_query() {
+    let api = Upstream::ok();
+    let text = |name: &str, place: &str| json!({"name": name, "in": place, "x-multi-segment": name == "path"});
+    let with = |id: &str, parameters: Value| json!({"operationId": id, "parameters": parameters});
+    let (a, b) = (text("a", "path"), text("b", "path"));
+    let own_server = json!([{"url": format!("{}/x/v2", api.url)}]);
+    let paths = json!({
+        "/notes": {"get": with("listNotes", json!([text("a", "query")]))},
+        "/notes?a=purge": {"get": {"operationId": "purgeByQuery"}},
+        "/notes/{a}": {"get": with("getNote", json!([a])), "head": with("checkNote", json!([a]))},
+        "/notes/{a}/wipe": {"get": with("getWipes", json!([a]))},
+        "/notes/wipe": {"get": {"operationId": "wipeNotes"}},
+        "/notes/all.purge": {"get": {"operationId": "purgeAll"}},
+        "/x/{a}/{b}": {"get": with("look", json!([a, b]))},
+        "/reset": {"get": {"operationId": "resetAll", "servers": own_server}},
+        "/r/{a}/files/{path}": {"get": with("deleteFile", json!([a, text("path", "path")]))},
+        "/r/{a}/tags/{b}/log": {"get": with("getLog", json!([a, b]))},
+    });
+    let project = Project::new(&document(paths, json!({"servers": [{"url": api.url}]})));
+    project.ok("reject --name wipe_notes --reason no");
+    for (tool, arguments, is_sent) in [
+        ("check_note", json!({"a": "wipe"}), false),
+        ("look", json!({"a": "v2", "b": "reset"}), false),
+        ("get_note", json!({"a": "all.purge.json"}), false),
+        ("get_note", json!({"a": "all.purge;x"}), false),
+        ("get_wipes", json!({"a": ";"}), false),
+        ("list_notes", json!({"a": "purge"}), false),
+        ("list_notes", json!({"a": "read"}), true),
+        ("get_note", json!({"a": "all"}), true),
+        ("get_wipes", json!({"a": "a;b"}), true),
+        ("look", json!({"a": "v1", "b": "reset"}), true),
+        // Only `path` may stand for several segments.
+        ("get_log", json!({"a": "x", "b": "files"}), true),
+    ] {
+        let result = project.run(&format!("call {tool} --args '{arguments}'")).json().to_string();
+        let outcome = (api.take().len(), result.contains("another operation"));
+        assert_eq!(outcome, (usize::from(is_sent), !is_sent), "{tool} {arguments}: {result}");
+    }
+}
+
+#[test]
 fn no_path_value_spells_a_route_that_another_mount_closes() {
     let id = json!([{"name": "id", "in": "path", "required": true}]);
     let named = |name: &str| json!({"operationId": name, "parameters": id});
@@ -191,11 +232,11 @@ fn a_redirect_is_followed_only_with_each_guarded_value() {
 }
 
 #[test]
-fn a_respelling_is_followed_only_on_the_tools_own_route() {
+fn a_path_that_routers_may_give_to_either_of_two_routes_is_refused() {
     let get = |id: &str| json!({"get": {"operationId": id}});
     let paths = json!({"/notes/{id}": get("getNote"), "/{kind}/purge": get("purgeAll")});
     let project = Project::new(&document(paths, json!({})));
-    let api = Upstream::new(vec![Reply::json(307, "").with("location: /base/notes/purge/")]);
-    assert_eq!(project.serve(&api).call("get_note", json!({"id": "purge"}))["status"], 307);
-    assert_eq!(api.take().len(), 1);
+    let api = Upstream::ok();
+    let result = project.serve(&api).call("get_note", json!({"id": "purge"}));
+    assert_eq!((&result["error"], api.take().len()), (&json!("invalid_arguments"), 0));
 }
