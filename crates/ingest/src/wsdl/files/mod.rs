@@ -112,14 +112,28 @@ impl<'a> Files<'a> {
 
     /// The component that `written` names at `from`, without consuming it.
     pub(super) fn peek(&self, kind: Kind, from: Element<'a>, written: &str) -> Option<Element<'a>> {
+        self.peek_expanded(kind, from, written, from.expand(written))
+    }
+
+    /// The same, for a caller who has expanded `written` already.
+    pub(super) fn peek_expanded(
+        &self,
+        kind: Kind,
+        from: Element<'a>,
+        written: &str,
+        name: Option<Name<'_>>,
+    ) -> Option<Element<'a>> {
         if !self.originals.is_empty()
             && let Some(original) = self.originals.get(&from.identity())
         {
             return Some(*original);
         }
-        let Name { namespace, local } = from.expand(written)?;
+        let Name { namespace, local } = name?;
         // An included schema, or a careless one, leaves its own namespace off.
-        let own = || self.by_name.get(&(kind, from.target, written));
+        let own = || {
+            (local.len() == written.len())
+                .then(|| self.by_name.get(&(kind, from.target, written)))?
+        };
         self.by_name.get(&(kind, namespace, local)).or_else(own).copied()
     }
 

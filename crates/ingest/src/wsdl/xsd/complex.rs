@@ -37,10 +37,10 @@ pub(super) enum Likeness<'a> {
 pub(in crate::wsdl) struct Content<'a> {
     pub(in crate::wsdl) layout: Complex,
     pub(in crate::wsdl) properties: Vec<Property<'a>>,
-    /// The keys that a value may hold beside the member that is being added.
-    pub(super) taken: HashSet<Cow<'a, str>>,
     /// Every key that has a property.
     pub(super) declared: HashMap<Cow<'a, str>, Likeness<'a>>,
+    /// Those of other branches, which a value cannot hold beside the member that is being added.
+    pub(super) released: HashSet<String>,
     /// The last number that each name was given, once its shared keys have run out.
     pub(super) numbers: HashMap<String, usize>,
     /// How many particles were read, since groups may refer to each other.
@@ -77,8 +77,8 @@ impl<'a> Content<'a> {
     ) -> String {
         let mut key = wanted.into();
         match self.declared.entry(key.clone()) {
-            Entry::Vacant(free) if self.taken.insert(key.clone()) => _ = free.insert(likeness),
-            _ => {
+            Entry::Vacant(free) => _ = free.insert(likeness),
+            Entry::Occupied(_) => {
                 key = self.other_key(key, &likeness);
                 if self.declared.insert(key.clone(), likeness).is_some() {
                     return key.into_owned();
@@ -99,20 +99,23 @@ impl<'a> Content<'a> {
         let numbered = (2..=SHARED_KEYS).chain(fresh).map(|number| format!("{wanted}_{number}"));
         std::iter::once(wanted.clone())
             .chain(numbered.map(Cow::Owned))
-            .filter(|key| self.declared.get(key).is_none_or(|known| known == likeness))
-            .find(|key| self.taken.insert(key.clone()))
+            .find(|key| {
+                self.declared
+                    .get(key)
+                    .is_none_or(|known| known == likeness && self.released.remove(&**key))
+            })
             .unwrap_or_default()
     }
 
     pub(super) fn reserve(&mut self, members: usize) {
         self.properties.reserve(members);
-        self.taken.reserve(members);
+
         self.declared.reserve(members);
     }
 
     fn forget(&mut self, key: &str) {
         self.properties.retain(|property| property.key != key);
-        self.taken.remove(key);
+        self.released.remove(key);
         self.declared.remove(key);
     }
 }

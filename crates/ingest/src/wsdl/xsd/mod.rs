@@ -117,11 +117,12 @@ impl<'a> Reader<'a> {
     }
 
     fn named_type(&mut self, at: Element<'a>, written: &'a str) -> Result<Type<'a>, FindingId> {
-        if let Some(own) = self.files.peek(Kind::Type, at, written) {
+        let name = at.expand(written);
+        if let Some(own) = self.files.peek_expanded(Kind::Type, at, written, name) {
             own.consume();
             return Ok(Type::Defined(own));
         }
-        match at.expand(written) {
+        match name {
             Some(name) if [XSD, SOAP_ENCODING, XMIME, APACHE_SOAP].contains(&name.namespace) => {
                 Ok(Type::Builtin(self.respelt(name, at)))
             }

@@ -145,11 +145,11 @@ impl<'a> Reader<'a> {
         for child in children {
             let part = self.particle(child, inside, content)?;
             for key in part.iter().filter(|_| is_choice).flat_map(Particle::keys) {
-                used.extend(content.taken.take(key));
+                used.extend(content.released.insert(key.to_owned()).then(|| key.to_owned()));
             }
             parts.extend(part);
         }
-        content.taken.extend(used);
+        used.iter().for_each(|key| _ = content.released.remove(key));
         Ok(Some(if is_choice {
             Particle::Choice { optional, parts }
         } else {

@@ -47,6 +47,13 @@ const TEXT_TYPES: &[&str] = &[
     "yearMonthDuration",
 ];
 
+const BOUNDS: [(&str, Keyword); 4] = [
+    ("minInclusive", Keyword::Minimum),
+    ("maxInclusive", Keyword::Maximum),
+    ("minExclusive", Keyword::ExclusiveMinimum),
+    ("maxExclusive", Keyword::ExclusiveMaximum),
+];
+
 /// The JSON types of a built-in type's values. A number of any length may be text, which keeps every digit.
 pub(super) fn json_types(builtin: &str) -> Option<Types> {
     Some(match builtin {
@@ -63,6 +70,9 @@ pub(super) fn json_types(builtin: &str) -> Option<Types> {
 
 /// The text of an enumeration, a default or a fixed value as a value of `types`.
 fn typed(text: &str, types: Types) -> Value {
+    if types == Types::STRING {
+        return text.into();
+    }
     let number = || {
         text.trim()
             .trim_start_matches('+')
@@ -142,7 +152,10 @@ impl<'a> Reader<'a> {
             schema.set(Keyword::Description, Operand::Text(words.value.into()));
         }
         let name = definition.declared_name().filter(|_| self.types.is_encoded);
-        Ok(with_scalar(schema, |scalar| scalar.type_name = name.or(scalar.type_name.take())))
+        Ok(match name {
+            Some(name) => with_scalar(schema, |scalar| scalar.type_name = Some(name)),
+            None => schema,
+        })
     }
 
     /// The type that `attribute` names, or else the one defined inside.
@@ -299,7 +312,10 @@ impl<'a> Reader<'a> {
                 (Keyword::MinLength, Keyword::MaxLength)
             };
             let count = facet.value().trim().parse::<u64>().ok();
-            let bound = typed(facet.value(), if is_number { Types::NUMBER } else { types });
+            let bound = || {
+                Some(typed(facet.value(), if is_number { Types::NUMBER } else { types }))
+                    .filter(Value::is_number)
+            };
             match (facet.local(), count) {
                 ("enumeration", _) if !is_list && !schema.has(Keyword::File) => {
                     let value = literal(facet.value(), &schema, facet);
@@ -325,19 +341,14 @@ impl<'a> Reader<'a> {
                 ("fractionDigits", Some(_)) => {
                     schema = with_scalar(schema, |scalar| scalar.fraction_digits = count)
                 }
-                ("minInclusive", _) if bound.is_number() => {
-                    schema.set(Keyword::Minimum, Operand::value(bound))
-                }
-                ("maxInclusive", _) if bound.is_number() => {
-                    schema.set(Keyword::Maximum, Operand::value(bound))
-                }
-                ("minExclusive", _) if bound.is_number() => {
-                    schema.set(Keyword::ExclusiveMinimum, Operand::value(bound))
-                }
-                ("maxExclusive", _) if bound.is_number() => {
-                    schema.set(Keyword::ExclusiveMaximum, Operand::value(bound))
-                }
-                _ => continue,
+                (name, _) => match BOUNDS
+                    .iter()
+                    .find(|(known, _)| *known == name)
+                    .and_then(|(_, keyword)| Some((*keyword, bound()?)))
+                {
+                    Some((keyword, bound)) => schema.set(keyword, Operand::value(bound)),
+                    None => continue,
+                },
             }
             facet.consume();
         }
