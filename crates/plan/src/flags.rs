@@ -25,11 +25,10 @@ pub(crate) struct Suspects<'a> {
 impl<'a> Suspects<'a> {
     pub(crate) fn new(api: &'a Api) -> Self {
         let graph = &api.schemas;
-        let roots =
-            api.operations.iter().flat_map(|operation| &operation.inputs).map(|input| input.schema);
-        let reachable = graph.reachable_inputs(roots);
+        let described = graph.iter().filter(|(_, schema)| schema.has(Keyword::Description));
+        let described: Vec<_> = described.map(|(id, _)| id).collect();
         let flagged =
-            parallel::map(&reachable, 4096, |id| schema_flag(api, *id).map(|_| (*id, *id)));
+            parallel::map(&described, 1024, |id| schema_flag(api, *id).map(|_| (*id, *id)));
         let suspects = flagged.into_iter().flatten().collect();
         Self { api, schemas: graph.leading_to(suspects, |id| graph.input_children(id)) }
     }

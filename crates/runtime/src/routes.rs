@@ -23,10 +23,11 @@ pub(crate) fn segments(path: &str) -> impl Iterator<Item = &str> {
     path.split('/').filter(|segment| !segment.is_empty())
 }
 
-/// Frameworks ignore a format at the end, as in `/purge.json`, and parameters after a `;`.
+/// Frameworks ignore a format at the end, as in `/purge.json`, and what follows a `;` or a NUL.
 fn fits(pattern: &str, text: &str) -> bool {
-    let pattern = WildMatch::new(pattern);
-    let bare = text.split(';').next().unwrap_or(text);
+    let stem = pattern.strip_suffix(".json").or(pattern.strip_suffix(".xml"));
+    let pattern = WildMatch::new(stem.filter(|it| !it.contains('*')).unwrap_or(pattern));
+    let bare = text.split([';', '\0']).next().unwrap_or(text);
     let ends = [bare.find('.'), bare.rfind('.'), Some(bare.len()), Some(text.len())];
     ends.into_iter().flatten().any(|end| pattern.matches(text[..end].trim()))
 }
@@ -95,27 +96,43 @@ fn has_method(closed: &Closed, method: &str) -> bool {
 }
 
 fn has_method_and_query(closed: &Closed, (method, url): Aim<'_>) -> bool {
-    let has_pair = |wanted: WildMatch| {
-        let mut given = url.query().unwrap_or_default().split('&').map(decoded);
-        given.any(|pair| wanted.matches(&pair) || wanted.matches(pair.trim_end_matches('=')))
+    let has_pair = |wanted: &String| {
+        let given = url.query().unwrap_or_default().split('&');
+        given
+            .map(|pair| decoded(&pair.replace('+', " ")))
+            .any(|pair| is_pair(&decoded(wanted), &pair))
     };
-    has_method(closed, method)
-        && closed.query.iter().map(|pair| WildMatch::new(&decoded(pair))).all(has_pair)
+    has_method(closed, method) && closed.query.iter().all(has_pair)
 }
 
-fn reaches(closed: &Closed, aim @ (_, url): Aim<'_>) -> bool {
-    has_method_and_query(closed, aim)
-        && (spells(&whole_pattern(closed), url.path()) || has_path(closed, &normalized(url.path())))
+/// A key that is `wanted` with no value counts with any. Frameworks read `key[]` as `key`.
+fn is_pair(wanted: &str, given: &str) -> bool {
+    let (wanted_key, wanted_value) = wanted.split_once('=').unwrap_or((wanted, "*"));
+    let (key, value) = given.split_once('=').unwrap_or((given, ""));
+    let is = |wanted: &str, given: &str| WildMatch::new(wanted.trim()).matches(given.trim());
+    is(wanted_key.trim_end_matches("[]"), key.trim_end_matches("[]")) && is(wanted_value, value)
+}
+
+/// Tells whether a request reaches a route.
+fn reaching(aim @ (_, url): Aim<'_>) -> impl Fn(&Closed) -> bool {
+    let plain = normalized(url.path());
+    move |closed| {
+        has_method_and_query(closed, aim)
+            && (spells(&whole_pattern(closed), url.path()) || has_path(closed, &plain))
+    }
 }
 
 /// Whether `closed` is the route `own`, or a wider one, to which a router prefers `own`.
 fn covers(closed: &Closed, own: &Closed) -> bool {
     has_path(closed, &whole_pattern(own).join("/"))
-        && closed
-            .query
-            .iter()
-            .map(|it| WildMatch::new(it))
-            .all(|wanted| own.query.iter().any(|pair| wanted.matches(pair)))
+        && closed.query.iter().all(|wanted| own.query.iter().any(|pair| is_pair(wanted, pair)))
+}
+
+/// Whether a `..` in `path` could take the place of a value that a reviewer pinned or limited.
+pub(crate) fn may_displace(tool: &Tool, path: &str) -> bool {
+    let mut guarded = tool.guards.iter().filter_map(|guard| tool.argument(guard.path.first()?));
+    guarded.any(|it| it.placement.parameter().is_some_and(|it| it.location == Location::Path))
+        && climbs(path)
 }
 
 /// Whether a call of `tool` would reach an operation that does not run freely, on a server that
@@ -125,12 +142,7 @@ pub(crate) fn decodes_to_closed<'c>(
     tool: &Tool,
     aim @ (_, url): Aim<'_>,
 ) -> bool {
-    let mut guarded = tool.guards.iter().filter_map(|guard| tool.argument(guard.path.first()?));
-    // With `..`, one value can take the place of another in the tool's own route.
-    let may_displace = climbs(url.path())
-        && guarded
-            .any(|it| it.placement.parameter().is_some_and(|it| it.location == Location::Path));
-    let own = Closed::of_tool(tool).filter(|_| !may_displace);
+    let own = Closed::of_tool(tool);
     let is_own = |it: &Closed| {
         own.as_ref().is_some_and(|own| {
             (&it.base, &it.segments, &it.query) == (&own.base, &own.segments, &own.query)
@@ -161,7 +173,8 @@ pub(crate) fn spells_closed<'c>(
     tool: &Tool,
     aim: Aim<'_>,
 ) -> bool {
-    let mut reached = closed.filter(|it| reaches(it, aim));
+    let reaches = reaching(aim);
+    let mut reached = closed.filter(|it| reaches(it));
     reached.any(|it| !Closed::of_tool(tool).is_some_and(|own| covers(it, &own)))
 }
 
@@ -175,6 +188,7 @@ pub(crate) fn leads_to_closed<'c>(
 ) -> bool {
     let is_respelled = normalized(from.1.path()) == normalized(to.1.path());
     let own = Closed::of_tool(tool).filter(|_| is_respelled);
-    let is_own = |it| own.as_ref().is_some_and(|own| covers(it, own)) && reaches(it, from);
-    closed.any(|it| reaches(it, to) && !is_own(it))
+    let (was_reached, is_reached) = (reaching(from), reaching(to));
+    let is_own = |it| own.as_ref().is_some_and(|own| covers(it, own)) && was_reached(it);
+    closed.any(|it| is_reached(it) && !is_own(it))
 }

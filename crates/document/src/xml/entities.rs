@@ -12,6 +12,8 @@ const MAX_ENTITY_BYTES: usize = 16 << 20;
 
 const MAX_FORWARD_STEPS: usize = 10;
 
+pub(super) const LONE_AMPERSAND: &str = "an `&` starts no reference here; write it as `&amp;`";
+
 #[derive(Default)]
 pub(super) struct Entities {
     /// None for one that does not stand for plain text.
@@ -76,6 +78,7 @@ impl Entities {
                     offset,
                 ))
             }
+            Err(EscapeError::UnterminatedEntity(_)) => Err(Refusal::syntax(LONE_AMPERSAND, offset)),
             Err(error) => {
                 let message = error.to_string();
                 let cause = message.strip_prefix("at ").and_then(|it| it.split_once(": "));

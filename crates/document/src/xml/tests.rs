@@ -143,6 +143,29 @@ fn what_is_not_well_formed_is_refused() {
 }
 
 #[test]
+fn a_refusal_names_the_mistake_and_points_at_it() {
+    // Each text has a `^` where the refusal must point.
+    for (marked, cause) in [
+        ("<a><Bc>^</bc></a>", "expected `</Bc>`"),
+        ("<a>AT^&T</a>", "write it as `&amp;`"),
+        ("<a>1 ^< 2</a>", "write it as `&lt;`"),
+        ("<a>^&nbsp;</a>", "`nbsp`"),
+        ("<a>^<![CDATA[x</a>", "`]]>` not found"),
+        ("<a>^</a", "tag not closed"),
+        ("<!-- -->^<?xml version='1.0'?><a/>", "nothing may come before"),
+        ("<a>\n^<<<<<<< HEAD\n</a>", "merge conflict"),
+        ("<a b='1'\n ^b='2'/>", "`b` twice"),
+        ("<a b='1'\n ^url='?a=1&b=2'/>", "write it as `&amp;`"),
+        ("<a b='1' c=^“d”/>", "plain quotes"),
+        ("<a b='1' ^p:c=''/>", "`p` is not declared"),
+    ] {
+        let refusal = read(&marked.replace('^', ""), Dtd::Refused).unwrap_err();
+        assert!(refusal.message.contains(cause), "{marked}: {refusal:?}");
+        assert_eq!(Some(refusal.offset), marked.find('^'), "{marked}");
+    }
+}
+
+#[test]
 fn only_entities_that_are_spelt_out_as_text_are_expanded() {
     let dtd = "<!DOCTYPE a SYSTEM 'a.dtd' [<!-- <!ENTITY n 'old'> --><!ENTITY % n 'p'><!ENTITY early '&m;'><!ENTITY n \"urn:>\">\
         <!ENTITY m '&n;&#33;'><!ENTITY n 'late'><!ENTITY file SYSTEM 'a.txt'><!ENTITY tag '<b/>'>]>";

@@ -100,6 +100,9 @@ impl Runtime {
     /// A call of a fake API is judged by the URL that it would have had.
     fn reaches_closed(&self, tool: &Tool, live: &Live, server: &Server, request: &Request) -> bool {
         let Some(path) = request.address.strip_prefix(server.stem()) else { return false };
+        if routes::may_displace(tool, path) {
+            return true;
+        }
         let server = tool.server.as_ref().unwrap_or(server);
         let closed = || self.closed_at(server.origin());
         let rivals = live.rivals.get_or_init(|| routes::rivals(closed(), tool));

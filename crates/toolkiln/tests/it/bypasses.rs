@@ -49,6 +49,7 @@ fn a_slash_in_a_path_value_does_not_lead_to_a_withheld_operation() {
         ("update_note", "7/destroy", false),
         ("update_note", "7/", false),
         ("get_file", "../../other/files/1", true),
+        ("get_file", "../../../notes/7", true),
         ("get_file", "a/b", false),
     ] {
         assert_eq!(refused(&project, tool, json!({"id": id})), is_refused, "{tool} {id}");

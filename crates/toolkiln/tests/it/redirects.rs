@@ -125,12 +125,14 @@ fn no_value_spells_a_closed_route_by_any_method_server_suffix_or_query() {
     let (a, b) = (text("a", "path"), text("b", "path"));
     let own_server = json!([{"url": format!("{}/x/v2", api.url)}]);
     let paths = json!({
-        "/notes": {"get": with("listNotes", json!([text("a", "query")]))},
+        "/notes": {"get": with("listNotes", json!([text("a", "query"), text("b", "query")]))},
         "/notes?a=purge": {"get": {"operationId": "purgeByQuery"}},
         "/notes/{a}": {"get": with("getNote", json!([a])), "head": with("checkNote", json!([a]))},
         "/notes/{a}/wipe": {"get": with("getWipes", json!([a]))},
         "/notes/wipe": {"get": {"operationId": "wipeNotes"}},
-        "/notes/all.purge": {"get": {"operationId": "purgeAll"}},
+        "/notes/dump.json": {"get": {"operationId": "purgeDump"}},
+    "/notes?b": {"get": {"operationId": "purgeByKey"}},
+    "/notes/all.purge": {"get": {"operationId": "purgeAll"}},
         "/x/{a}/{b}": {"get": with("look", json!([a, b]))},
         "/reset": {"get": {"operationId": "resetAll", "servers": own_server}},
         "/r/{a}/files/{path}": {"get": with("deleteFile", json!([a, text("path", "path")]))},
@@ -145,6 +147,10 @@ fn no_value_spells_a_closed_route_by_any_method_server_suffix_or_query() {
         ("get_note", json!({"a": "all.purge;x"}), false),
         ("get_wipes", json!({"a": ";"}), false),
         ("list_notes", json!({"a": "purge"}), false),
+        ("list_notes", json!({"a": "Purge "}), false),
+        ("list_notes", json!({"b": "x"}), false),
+        ("get_note", json!({"a": "dump"}), false),
+        ("get_note", json!({"a": "wipe\0x"}), false),
         ("list_notes", json!({"a": "read"}), true),
         ("get_note", json!({"a": "all"}), true),
         ("get_wipes", json!({"a": "a;b"}), true),

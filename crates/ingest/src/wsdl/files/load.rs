@@ -101,6 +101,7 @@ impl<'a> Files<'a> {
                 continue;
             }
             container.consume();
+            files.by_name.reserve(container.children().count());
             for child in container.children() {
                 match (child.namespace(), child.local()) {
                     (WSDL, "types") => waiting.push_back(child),

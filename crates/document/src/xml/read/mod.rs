@@ -1,23 +1,23 @@
 //! Builds the tree, and refuses what XML 1.0 and its namespaces do not allow.
 
+mod tag;
+
 use std::borrow::Cow;
 
+use quick_xml::errors::{Error, IllFormedError};
 use quick_xml::events::{BytesStart, Event};
+use toolkiln_base::cause;
 use toolkiln_base::text::any_byte;
-use toolkiln_base::wire::soap::{XML, is_xml_name};
+use toolkiln_base::wire::soap::is_xml_name;
 
-use super::entities::Entities;
-use super::tree::{Binding, BindingId, Document, NO_NAMESPACE, Name, Node, XML_PREFIX};
+use super::entities::{Entities, LONE_AMPERSAND};
+use super::tree::{Document, Name, Node, XML_PREFIX};
 use super::{Dtd, Refusal, find_forbidden};
 use crate::MAX_DEPTH;
 use crate::entry::Run;
-use crate::repeated::repeated;
 
-const XMLNS: &str = "http://www.w3.org/2000/xmlns/";
 /// Places in the text, and in what it is rewritten to, must fit in 32 bits.
 const MAX_TEXT_BYTES: usize = 1 << 30;
-/// A prefix with its namespace. Each use of one may compare or copy it.
-const MAX_DECLARATION_BYTES: usize = 2048;
 /// How many namespaces names may have to be looked up among: in any text, and for each of its bytes.
 const MAX_NAMESPACE_STEPS: (usize, usize) = (16 << 20, 32);
 
@@ -54,7 +54,10 @@ pub fn parse(text: &str, dtd: Dtd) -> Result<Document<'_>, Refusal> {
         namespace_steps: free.saturating_add(text.len().saturating_mul(for_each_byte)),
         offset: 0,
     };
-    reader.read(dtd)?;
+    reader.read(dtd).map_err(|refusal| match text.find("\n<<<<<<< ") {
+        Some(at) => Refusal::syntax("it holds an unresolved merge conflict", at + 1),
+        None => refusal,
+    })?;
     Ok(reader.document)
 }
 
@@ -70,7 +73,7 @@ impl<'t> Reader<'t> {
         loop {
             self.offset = start + events.buffer_position() as usize;
             let event = events.read_event().map_err(|error| {
-                Refusal::syntax(error, start + events.error_position() as usize)
+                Refusal::syntax(cause_of(&error), start + events.error_position() as usize)
             })?;
             let is_inside = !self.open.is_empty();
             match event {
@@ -100,8 +103,13 @@ impl<'t> Reader<'t> {
                     may_have_dtd = false;
                     self.entities.declare(&with_line_feeds(text.into_inner()), self.offset)?;
                 }
-                Event::Comment(_) | Event::PI(_) | Event::Decl(_) | Event::DocType(_) => {
-                    return Err(self.syntax("this is malformed, or out of its place"));
+                Event::Comment(_) => return Err(self.syntax("a comment cannot end with `--->`")),
+                Event::PI(_) => {
+                    return Err(self.syntax("this `<?` needs a name after it, and not `xml`"));
+                }
+                Event::Decl(_) => return Err(self.syntax("nothing may come before `<?xml`")),
+                Event::DocType(_) => {
+                    return Err(self.syntax("a DOCTYPE comes once, before the root element"));
                 }
                 Event::Eof if is_inside => {
                     return Err(self.syntax("it ends before its root element does"));
@@ -177,9 +185,12 @@ impl<'t> Reader<'t> {
         self.end_text();
         let parent = self.open.last().copied();
         let outer = parent.map_or(XML_PREFIX, |at| self.document.nodes[at as usize].scope);
+        let Some((prefix, local)) = tag::split(tag.name().0) else {
+            return Err(self.syntax("no name follows this `<`; in text, write it as `&lt;`"));
+        };
         let (attributes, scope) = self.attributes(tag, outer)?;
-        let (prefix, local) = self.split(tag.name().0)?;
-        let name = Name { local: self.store(local), binding: self.bound(scope, prefix)? };
+        let name =
+            Name { local: self.store(local), binding: self.bound(scope, prefix, self.offset)? };
         let index = self.document.nodes.len() as u32;
         self.document.nodes.push(Node {
             offset: self.offset as u32,
@@ -195,136 +206,13 @@ impl<'t> Reader<'t> {
         self.closed = None;
         Ok(())
     }
-
-    /// Stores the attributes of `tag`, and gives the scope inside it.
-    fn attributes(
-        &mut self,
-        tag: &BytesStart<'t>,
-        outer: BindingId,
-    ) -> Result<(Run, BindingId), Refusal> {
-        let (first, declared) = (self.document.attributes.len(), self.document.bindings.len());
-        let mut scope = outer;
-        let is_plain = !any_byte(tag, needs_care);
-        // Its own check for duplicates knows nothing of namespaces.
-        for attribute in tag.attributes().with_checks(false) {
-            let attribute =
-                attribute.map_err(|_| self.syntax("this tag has a malformed attribute"))?;
-            let key = attribute.key.0;
-            let before = key.as_ptr().addr().wrapping_sub(tag.as_ptr().addr() + 1);
-            if !tag.as_bytes().get(before).is_some_and(u8::is_ascii_whitespace) {
-                return Err(self.syntax(format_args!("`{key}` needs a space before it")));
-            }
-            let value = if is_plain { attribute.value } else { self.value(attribute.value)? };
-            match self.split(key)? {
-                ("", "xmlns") => scope = self.declare("", &value, scope)?,
-                ("xmlns", prefix) => scope = self.declare(prefix, &value, scope)?,
-                (prefix, local) => {
-                    if !prefix.is_empty() {
-                        let prefix = self.store(prefix);
-                        self.prefixes.push((self.document.attributes.len(), prefix));
-                    }
-                    let name = Name { local: self.store(local), binding: NO_NAMESPACE };
-                    let value = self.store(&value);
-                    self.document.attributes.push((name, value));
-                }
-            }
-        }
-        let (own, declared) =
-            (first..self.document.attributes.len(), declared..self.document.bindings.len());
-        self.afford(1 + own.len() + declared.len(), scope)?;
-        while let Some((at, prefix)) = self.prefixes.pop() {
-            self.document.attributes[at].0.binding =
-                self.bound(scope, self.document.texts().of(prefix))?;
-        }
-        let document = &self.document;
-        let full = |(name, _): &(Name, Run)| {
-            (document.texts().of(name.local), document.namespace(name.binding))
-        };
-        let twice =
-            repeated(&document.attributes[own.clone()], |(name, _)| name.local.len as usize, full);
-        let prefix = repeated(&document.bindings[declared], |it| it.prefix.len(), |it| &*it.prefix);
-        match (twice.map(full), prefix) {
-            (Some((local, _)), _) => Err(self.syntax(format_args!("this tag has `{local}` twice"))),
-            (_, Some(_)) => {
-                Err(self.syntax("this tag declares one prefix, or its default namespace, twice"))
-            }
-            _ => Ok((Run { start: first as u32, len: own.len() as u32 }, scope)),
-        }
-    }
-
-    /// An attribute's value, in which a line break or a tab is a space unless it is a reference.
-    fn value<'v>(&mut self, written: Cow<'v, str>) -> Result<Cow<'v, str>, Refusal> {
-        if !any_byte(&written, needs_care) {
-            return Ok(written);
-        }
-        if written.contains('<') {
-            return Err(self.syntax("an attribute's value cannot hold `<`"));
-        }
-        let spaced = with_line_feeds(written).replace(['\n', '\t'], " ");
-        Ok(self.entities.expand(&spaced, self.offset)?.into_owned().into())
-    }
-
-    /// The prefix, which may be empty, and the local name.
-    #[inline(always)]
-    fn split<'n>(&self, name: &'n str) -> Result<(&'n str, &'n str), Refusal> {
-        if is_xml_name(name) {
-            return Ok(("", name));
-        }
-        let colon = name.bytes().position(|byte| byte == b':');
-        let parts = colon.map(|at| (&name[..at], &name[at + 1..]));
-        parts
-            .filter(|(prefix, local)| is_xml_name(prefix) && is_xml_name(local))
-            .ok_or_else(|| self.syntax(format_args!("`{name}` is not a name")))
-    }
-
-    #[inline]
-    fn bound(&self, scope: BindingId, prefix: &str) -> Result<BindingId, Refusal> {
-        let undeclared = || self.syntax(format_args!("the prefix `{prefix}` is not declared"));
-        self.document.binding(scope, prefix).ok_or_else(undeclared)
-    }
-
-    fn declare(
-        &mut self,
-        prefix: &str,
-        namespace: &str,
-        outer: BindingId,
-    ) -> Result<BindingId, Refusal> {
-        let is_reserved =
-            prefix == "xmlns" || namespace == XMLNS || (prefix == "xml") != (namespace == XML);
-        if is_reserved {
-            return Err(
-                self.syntax(format_args!("the prefix `{prefix}` cannot stand for `{namespace}`"))
-            );
-        }
-        if prefix.len() + namespace.len() > MAX_DECLARATION_BYTES {
-            let message = format!(
-                "a namespace with its prefix passes the limit of {MAX_DECLARATION_BYTES} bytes"
-            );
-            return Err(Refusal::limit(message, self.offset));
-        }
-        let bindings = &mut self.document.bindings;
-        let count = bindings[outer as usize].count + 1;
-        bindings.push(Binding { prefix: prefix.into(), namespace: namespace.into(), outer, count });
-        Ok(bindings.len() as BindingId - 1)
-    }
-
-    /// Each of so many `names` may be looked up among all the namespaces in scope.
-    #[inline]
-    fn afford(&mut self, names: usize, scope: BindingId) -> Result<(), Refusal> {
-        let in_scope = self.document.bindings[scope as usize].count as usize;
-        let left = self.namespace_steps.checked_sub(names.saturating_mul(in_scope));
-        self.namespace_steps = left.ok_or_else(|| {
-            let message = format!("{in_scope} namespaces in scope are too many for its size");
-            Refusal::limit(message, self.offset)
-        })?;
-        Ok(())
-    }
 }
 
-/// Whether an attribute's value with this byte is not simply what is written.
-#[inline]
-fn needs_care(byte: u8) -> bool {
-    (byte < b' ') | (byte == b'&') | (byte == b'<')
+fn cause_of(error: &Error) -> String {
+    match error {
+        Error::IllFormed(IllFormedError::UnclosedReference) => LONE_AMPERSAND.to_owned(),
+        _ => cause::innermost(error).unwrap_or_else(|| error.to_string()),
+    }
 }
 
 /// XML reads CR LF and a lone CR as LF.
