@@ -1,7 +1,8 @@
 //! Infers how an operation pages from the names of its inputs.
 
-use std::sync::Arc;
+use std::sync::{Arc, LazyLock};
 
+use foldhash::HashSet;
 use toolkiln_base::wire::{Body, BodyFormat, PagingKind, Placement};
 use toolkiln_base::{parallel, words};
 use toolkiln_ir::{Confidence, Derivation, Input, Operation, Paging, PagingField};
@@ -69,6 +70,15 @@ const SIZES: &[&str] = &[
     "top",
 ];
 
+/// `name` as the lists above spell it, if it is in one.
+fn known(name: &str) -> Option<&'static str> {
+    static NAMES: LazyLock<HashSet<&str>> = LazyLock::new(|| {
+        let lists = RULES.iter().flat_map(|rule| [rule.names, rule.doubtful_names]);
+        lists.chain([SIZES]).flatten().copied().collect()
+    });
+    NAMES.get(words::folded(name).as_str()).copied()
+}
+
 /// Only a query, a SOAP body, or the JSON body of a POST (as for a search) can say which page.
 fn fields<'a>(
     inputs: &'a [Arc<Input>],
@@ -90,8 +100,14 @@ fn fields<'a>(
     })
 }
 
-pub(crate) fn mark(operations: &mut [Operation], graph: &Graph, record: &mut Record) {
-    let inferred = parallel::map(operations, 256, |operation| infer(operation, graph));
+/// How each operation pages, if it does, and by which rule.
+type Inferred = Vec<Option<(Paging, Derivation)>>;
+
+pub(crate) fn infer(operations: &[Operation], graph: &Graph) -> Inferred {
+    parallel::map(operations, 256, |operation| of(operation, graph))
+}
+
+pub(crate) fn mark(operations: &mut [Operation], inferred: Inferred, record: &mut Record) {
     for (operation, inferred) in operations.iter_mut().zip(inferred) {
         operation.paging = inferred.and_then(|(paging, how)| {
             let place = record.provenance.place(operation.inputs[paging.position.input].origin)?;
@@ -100,15 +116,15 @@ pub(crate) fn mark(operations: &mut [Operation], graph: &Graph, record: &mut Rec
     }
 }
 
-fn infer(operation: &Operation, graph: &Graph) -> Option<(Paging, Derivation)> {
+fn of(operation: &Operation, graph: &Graph) -> Option<(Paging, Derivation)> {
     let inputs = &operation.inputs;
     let route = operation.binding.value.route();
     let is_post = route.is_some_and(|route| matches!(route.method.as_str(), "POST" | "QUERY"));
     let fields: Vec<_> =
-        fields(inputs, graph, is_post).map(|field| (words::folded(field.1), field)).collect();
+        fields(inputs, graph, is_post).filter_map(|field| Some((known(field.1)?, field))).collect();
     let among = |names: &[&str]| {
         let (_, (input, name, is_member)) =
-            fields.iter().find(|(folded, _)| names.contains(&folded.as_str()))?;
+            fields.iter().find(|(folded, _)| names.contains(folded))?;
         Some(PagingField { input: *input, name: (*name).to_owned(), is_member: *is_member })
     };
     let size = among(SIZES);

@@ -44,8 +44,8 @@ impl SchemaStore {
         self.unresolved.contains_key(&id)
     }
 
-    pub(crate) fn mark_too_deep(&mut self, record: &mut Record) {
-        for id in self.graph.combined_too_deeply() {
+    pub(crate) fn mark_too_deep(&mut self, ids: Vec<SchemaId>, record: &mut Record) {
+        for id in ids {
             let origin = self.origins.get(id.index()).copied().flatten();
             let Some(at) = origin.and_then(|it| record.provenance.place(it)) else { continue };
             let message = format!(

@@ -31,10 +31,14 @@ pub struct Api {
     pub provenance: Provenance,
 }
 
+/// Whether work on these is worth another thread.
+pub fn is_large(operations: &[Operation], schemas: &Graph) -> bool {
+    operations.len() > 200 || schemas.iter().len() > 5000
+}
+
 impl Api {
-    /// Whether work on it is worth another thread.
     pub fn is_large(&self) -> bool {
-        self.operations.len() > 200 || self.schemas.iter().len() > 5000
+        is_large(&self.operations, &self.schemas)
     }
 
     /// The names of the headers that its schemes carry credentials in.

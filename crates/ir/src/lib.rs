@@ -8,7 +8,7 @@ mod provenance;
 
 pub use api::{
     Api, Grant, Input, Link, LinkValue, OauthScheme, Operation, Paging, PagingField, Reply, Scheme,
-    Security,
+    Security, is_large,
 };
 pub use finding::{Finding, FindingId, Subject};
 pub use provenance::{

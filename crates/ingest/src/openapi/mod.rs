@@ -21,7 +21,7 @@ use std::collections::BTreeMap;
 use std::path::Path;
 
 use foldhash::HashMap;
-use toolkiln_base::{Diagnostic, Version};
+use toolkiln_base::{Diagnostic, Version, parallel};
 use toolkiln_document::{Document, Kind};
 use toolkiln_ir::{Api, Derivation, Place, Reply, Scheme, Security, Traced};
 use typed_arena::Arena;
@@ -32,6 +32,7 @@ use self::parameter::Declared;
 use self::reference::Files;
 use self::schema::Schemas;
 use crate::access::Access;
+use crate::paging;
 use crate::record::Record;
 use crate::schemas::SchemaStore;
 
@@ -132,10 +133,16 @@ impl Reader<'_> {
             }
             None => {}
         }
-        self.store.mark_too_deep(&mut self.record);
+        let graph = &self.store.graph;
+        let ((too_deep, pagings), unconsumed) = parallel::join(
+            toolkiln_ir::is_large(&operations, graph),
+            || (graph.combined_too_deeply(), paging::infer(&operations, graph)),
+            || sweep::unconsumed(self.files.loaded()),
+        );
+        self.store.mark_too_deep(too_deep, &mut self.record);
         self.store.block_dependents(&mut operations);
-        crate::paging::mark(&mut operations, &self.store.graph, &mut self.record);
-        sweep::report_unconsumed(self.files.loaded(), &mut self.record);
+        paging::mark(&mut operations, pagings, &mut self.record);
+        sweep::report(unconsumed, &mut self.record);
 
         let (schemas, schema_origins) = self.store.finish();
         Ok(Api {

@@ -71,7 +71,8 @@ const SIGNIFICANT: &[&str] = &[
     "style",
 ];
 
-pub(super) fn report_unconsumed(files: &[&File], record: &mut Record) {
+/// The first use of each key that was passed over, and how many there are.
+pub(super) fn unconsumed<'a>(files: &[&'a File]) -> Vec<(Item<'a>, usize)> {
     let mut keys: HashMap<&str, (Item<'_>, usize)> = HashMap::default();
     let order = |item: Item<'_>| (toolkiln_ir::Place::from(item).file, item.node().offset());
     for item in files.iter().flat_map(|file| file.leftovers()) {
@@ -84,6 +85,10 @@ pub(super) fn report_unconsumed(files: &[&File], record: &mut Record) {
     let mut keys: Vec<_> = keys.into_values().collect();
     keys.sort_by_key(|(first, _)| (order(*first), first.key()));
 
+    keys
+}
+
+pub(super) fn report(keys: Vec<(Item<'_>, usize)>, record: &mut Record) {
     record.subject = Subject::Document;
     for (first, count) in keys {
         let key = first.key();

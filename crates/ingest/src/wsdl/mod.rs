@@ -21,6 +21,7 @@ use typed_arena::Arena;
 use self::files::{Element, Files, Kind};
 use self::xsd::Types;
 use crate::access::Access;
+use crate::paging;
 use crate::record::Record;
 use crate::schemas::SchemaStore;
 
@@ -88,7 +89,8 @@ impl<'a> Reader<'a> {
             service.into_iter().chain([root]).find_map(|owner| self.documentation(owner));
         let mut operations = self.operations(port)?;
         self.store.block_dependents(&mut operations);
-        crate::paging::mark(&mut operations, &self.store.graph, &mut self.record);
+        let pagings = paging::infer(&operations, &self.store.graph);
+        paging::mark(&mut operations, pagings, &mut self.record);
         sweep::report_unconsumed(&self.files, &mut self.record);
         let (schemas, schema_origins) = self.store.finish();
         Ok(Api {

@@ -51,13 +51,18 @@ struct Entry {
 impl Index {
     pub(crate) fn new(surfaces: &[&Surface]) -> Self {
         let candidates: Vec<_> = candidates(surfaces).collect();
-        let runs = parallel::runs(&candidates, 64, |run| {
-            let mut own = Reader::new();
-            let read = |(at, offer): &(usize, _)| read(surfaces[*at], *offer, &mut own);
-            (run.iter().map(read).collect::<Vec<_>>(), own.vocabulary)
-        });
+        let withheld: Vec<_> = surfaces.iter().flat_map(|surface| &surface.withheld).collect();
+        let runs = read_all(&candidates, |(at, offer), reader| read(surfaces[*at], *offer, reader));
+        let runs = runs.into_iter().chain(read_all(&withheld, |tool, reader| {
+            let (name, terms) =
+                (tool.name.to_string(), reader.vocabulary.learn(tool.name.as_str()));
+            let document =
+                std::array::from_fn(|at| if at < 2 { terms.clone() } else { Vec::new() });
+            (Entry { effect: fields::named_effect(&name), name }, document)
+        }));
         let mut vocabulary = Vocabulary::new();
-        let (mut entries, mut documents) = (Vec::new(), Vec::new());
+        let count = candidates.len() + withheld.len();
+        let (mut entries, mut documents) = (Vec::with_capacity(count), Vec::with_capacity(count));
         for (rows, own) in runs {
             let terms = vocabulary.adopt(own);
             for (entry, mut document) in rows {
@@ -66,19 +71,11 @@ impl Index {
                 documents.push(document);
             }
         }
-        let runnable = entries.len();
-        for tool in surfaces.iter().flat_map(|surface| &surface.withheld) {
-            let name = tool.name.to_string();
-            let terms = vocabulary.learn(&name);
-            documents
-                .push(std::array::from_fn(|at| if at < 2 { terms.clone() } else { Vec::new() }));
-            entries.push(Entry { effect: fields::named_effect(&name), name });
-        }
         let rows = lexicon::SYNONYMS.iter().map(|row| (*row, *row));
         let rows = rows.chain([(lexicon::STATE_VERBS, lexicon::SETTING_VERBS)]);
         Self {
             entries,
-            runnable,
+            runnable: candidates.len(),
             postings: postings(&documents),
             synonyms: rows
                 .map(|(terms, others)| (vocabulary.learn(terms), vocabulary.learn(others)))
@@ -96,6 +93,17 @@ impl Index {
         let first = *Search::of_rivals(self, query, own).run(query, 1).tools.first()?;
         Some(&self.entries[first].name)
     }
+}
+
+/// In runs, each with the vocabulary that its terms are numbered by.
+fn read_all<'a, T: Sync>(
+    items: &[T],
+    read: impl Fn(&T, &mut Reader<'a>) -> (Entry, Document) + Sync,
+) -> Vec<(Vec<(Entry, Document)>, Vocabulary)> {
+    parallel::runs(items, 64, |run| {
+        let mut reader = Reader::new();
+        (run.iter().map(|item| read(item, &mut reader)).collect(), reader.vocabulary)
+    })
 }
 
 fn read<'a>(surface: &'a Surface, offer: Offer<'a>, reader: &mut Reader<'a>) -> (Entry, Document) {

@@ -1,5 +1,7 @@
 //! Rules over what an operation takes: its inputs and its declared scopes.
 
+use std::sync::LazyLock;
+
 use toolkiln_base::wire::{Location, Placement};
 use toolkiln_base::{Risk, words};
 use toolkiln_ir::{Api, Operation};
@@ -58,6 +60,8 @@ pub(super) fn hidden_changes(api: &Api, operation: &Operation) -> Vec<Reason> {
 
 /// A change that takes a sum of money.
 pub(super) fn money(api: &Api, operation: &Operation, phrases: &[Phrase]) -> Option<Reason> {
+    static MONEY_WORDS: LazyLock<Vec<&str>> =
+        LazyLock::new(|| lexicon::MONEY_INPUTS.split_ascii_whitespace().collect());
     let mut found = Vec::new();
     for input in &operation.inputs {
         let names = match &input.placement {
@@ -82,13 +86,13 @@ pub(super) fn money(api: &Api, operation: &Operation, phrases: &[Phrase]) -> Opt
             other => vec![other.name_and_part().0],
         };
         for name in names {
-            let word = words::split(name)
-                .map(str::to_ascii_lowercase)
-                .find(|word| among(lexicon::MONEY_INPUTS, word));
+            let is_word =
+                |word: &str| MONEY_WORDS.iter().copied().find(|it| it.eq_ignore_ascii_case(word));
+            let word = words::split(name).find_map(is_word);
             found.extend(word.map(|word| (word, name, input.origin)));
         }
     }
-    let has = |wanted: &str| found.iter().any(|(word, ..)| word == wanted);
+    let has = |wanted: &str| found.iter().any(|(word, ..)| *word == wanted);
     let is_about_money = |word: &String| {
         lexicon::stems(word).chain([word.into()]).any(|stem| among(lexicon::MAYBE_MONEY, &stem))
     };
