@@ -1,5 +1,3 @@
-use std::fmt::Arguments;
-
 use foldhash::HashSet;
 use toolkiln_base::Diagnostic;
 
@@ -37,10 +35,6 @@ impl<'a> Builder<'a> {
     #[inline]
     pub(crate) fn store(&mut self, text: &str) -> Run {
         self.apart.store(&self.source.text, text)
-    }
-
-    pub(crate) fn write(&mut self, text: Arguments<'_>) -> Run {
-        self.apart.write(&self.source.text, text)
     }
 
     fn texts(&self) -> Texts<'_> {

@@ -1,7 +1,5 @@
 //! How a document's values are stored. A large description has millions, so each is 16 bytes.
 
-use std::fmt::{Arguments, Write};
-
 use crate::Kind;
 
 /// A run of text or of entries. Text past the end of the source lies in [`Apart`].
@@ -76,14 +74,14 @@ impl Apart {
     pub(crate) fn store(&mut self, source: &str, text: &str) -> Run {
         match text.as_ptr().addr().wrapping_sub(source.as_ptr().addr()) {
             start if start < source.len() => Run { start: start as u32, len: text.len() as u32 },
-            _ => self.write(source, format_args!("{text}")),
+            _ => self.copy(source, text),
         }
     }
 
-    pub(crate) fn write(&mut self, source: &str, text: Arguments<'_>) -> Run {
-        let before = self.text.len();
-        let _ = self.text.write_fmt(text);
-        Run { start: (source.len() + before) as u32, len: (self.text.len() - before) as u32 }
+    fn copy(&mut self, source: &str, text: &str) -> Run {
+        let start = source.len() + self.text.len();
+        self.text.push_str(text);
+        Run { start: start as u32, len: text.len() as u32 }
     }
 
     #[inline]

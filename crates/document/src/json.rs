@@ -1,128 +1,116 @@
-use std::fmt;
-
-use serde::de::{self, DeserializeSeed, MapAccess, SeqAccess, Visitor};
+use jiter::{Jiter, JiterError, Peek};
 use toolkiln_base::Diagnostic;
 
 use crate::builder::Builder;
-use crate::entry::Value;
+use crate::entry::{Run, Value};
 use crate::{Kind, Source};
 
 pub(crate) fn parse(source: &Source) -> Result<Builder<'_>, Diagnostic> {
-    let mut reader = Reader { builder: Builder::new(source), offset: 0, refusal: None };
-    let mut json = serde_json::Deserializer::from_str(&source.text);
-    // The builder has its own limit, with its own message.
-    json.disable_recursion_limit();
-    match reader.deserialize(&mut json).and_then(|root| json.end().map(|()| root)) {
-        Ok(root) => {
-            reader.builder.push(root);
-            Ok(reader.builder)
-        }
-        Err(error) => Err(reader.refusal.unwrap_or_else(|| syntax_error(source, &error))),
+    let mut reader = Reader {
+        json: Jiter::new(source.text.as_bytes()),
+        builder: Builder::new(source),
+        end: source.text.len(),
+    };
+    match reader.root().map_err(|fault| *fault) {
+        Ok(()) => Ok(reader.builder),
+        Err(Fault::Syntax(error)) => Err(syntax_error(source, &error)),
+        Err(Fault::Refused(refusal)) => Err(refusal),
     }
 }
 
-fn syntax_error(source: &Source, error: &serde_json::Error) -> Diagnostic {
-    let earlier_lines = source.text.split_inclusive('\n').take(error.line().saturating_sub(1));
-    let offset = earlier_lines.map(str::len).sum::<usize>() + error.column().saturating_sub(1);
-    let message = error.to_string();
-    let cause = message.split(" at line ").next().unwrap_or_default();
-    let diagnostic = Diagnostic::error("input::syntax", format!("invalid JSON: {cause}"))
-        .at(source.excerpt(offset));
-    match source.text.as_bytes().get(offset) {
-        _ if error.is_eof() => diagnostic.help("the file ends early; was it cut off?"),
+fn syntax_error(source: &Source, error: &JiterError) -> Diagnostic {
+    let (message, text) = (format!("invalid JSON: {}", error.error_type), source.text.as_bytes());
+    let diagnostic =
+        Diagnostic::error("input::syntax", message).at(source.excerpt(error.index.min(text.len())));
+    match text.get(error.index) {
+        None => diagnostic.help("the file ends early; was it cut off?"),
         Some(b'/') => diagnostic.help("JSON has no comments; remove this one"),
         Some(b'\'' | 0xE2) => diagnostic.help("JSON needs plain double quotes"),
         _ => diagnostic,
     }
 }
 
+/// It is passed in a box, which keeps each result small.
+enum Fault {
+    Syntax(JiterError),
+    Refused(Diagnostic),
+}
+
+#[cold]
+fn syntax(error: JiterError) -> Box<Fault> {
+    Box::new(Fault::Syntax(error))
+}
+
+#[cold]
+fn refused(refusal: Diagnostic) -> Box<Fault> {
+    Box::new(Fault::Refused(refusal))
+}
+
+/// It recurses for each level, of which the builder allows only so many.
 struct Reader<'a> {
+    json: Jiter<'a>,
     builder: Builder<'a>,
-    /// The last position known. serde gives none, but a borrowed string's address does.
-    offset: u32,
-    refusal: Option<Diagnostic>,
+    /// Of the source.
+    end: usize,
 }
 
 impl Reader<'_> {
-    fn written<E>(&mut self, kind: Kind, text: fmt::Arguments<'_>) -> Result<Value, E> {
-        Ok(Value { kind, content: self.builder.write(text), offset: self.offset })
+    fn root(&mut self) -> Result<(), Box<Fault>> {
+        let next = self.json.peek().map_err(syntax)?;
+        let root = self.value(next)?;
+        self.builder.push(root);
+        self.json.finish().map_err(syntax)
     }
 
-    #[cold]
-    fn refuse<E: de::Error>(&mut self, refusal: Diagnostic) -> E {
-        self.refusal = Some(refusal);
-        E::custom("refused")
-    }
-}
-
-impl<'de> DeserializeSeed<'de> for &mut Reader<'_> {
-    type Value = Value;
-
-    fn deserialize<D: de::Deserializer<'de>>(self, deserializer: D) -> Result<Value, D::Error> {
-        deserializer.deserialize_any(self)
-    }
-}
-
-impl<'de> Visitor<'de> for &mut Reader<'_> {
-    type Value = Value;
-
-    fn expecting(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.write_str("a JSON value")
-    }
-
-    fn visit_unit<E>(self) -> Result<Value, E> {
-        Ok(Value { offset: self.offset, ..Value::default() })
+    #[inline(always)]
+    fn value(&mut self, next: Peek) -> Result<Value, Box<Fault>> {
+        let offset = self.json.current_index() as u32;
+        let (kind, content) = match next {
+            Peek::String => {
+                (Kind::String, self.builder.store(self.json.known_str().map_err(syntax)?))
+            }
+            Peek::Object => (Kind::Map, self.map(offset)?),
+            Peek::Array => (Kind::List, self.list(offset)?),
+            _ => {
+                let kind = match next {
+                    Peek::Null => self.json.known_null().map(|()| Kind::Null),
+                    Peek::True | Peek::False => self.json.known_bool(next).map(|_| Kind::Bool),
+                    _ => self.json.next_number_bytes().map(|_| Kind::Number),
+                };
+                (
+                    kind.map_err(syntax)?,
+                    Run { start: offset, len: self.json.current_index() as u32 - offset },
+                )
+            }
+        };
+        Ok(Value { kind, content, offset })
     }
 
-    fn visit_bool<E>(self, flag: bool) -> Result<Value, E> {
-        self.written(Kind::Bool, format_args!("{flag}"))
-    }
-
-    fn visit_i64<E>(self, number: i64) -> Result<Value, E> {
-        self.written(Kind::Number, format_args!("{number}"))
-    }
-
-    fn visit_u64<E>(self, number: u64) -> Result<Value, E> {
-        self.written(Kind::Number, format_args!("{number}"))
-    }
-
-    fn visit_f64<E>(self, number: f64) -> Result<Value, E> {
-        self.written(Kind::Number, format_args!("{number:?}"))
-    }
-
-    fn visit_str<E>(self, text: &str) -> Result<Value, E> {
-        self.written(Kind::String, format_args!("{text}"))
-    }
-
-    #[inline]
-    fn visit_borrowed_str<E>(self, text: &'de str) -> Result<Value, E> {
-        let content = self.builder.store(text);
-        self.offset = content.start.saturating_sub(1);
-        Ok(Value { kind: Kind::String, content, offset: self.offset })
-    }
-
-    fn visit_seq<A: SeqAccess<'de>>(self, mut items: A) -> Result<Value, A::Error> {
-        let offset = self.offset;
-        let open = self.builder.open(offset).map_err(|refusal| self.refuse(refusal))?;
-        while let Some(item) = items.next_element_seed(&mut *self)? {
+    fn list(&mut self, offset: u32) -> Result<Run, Box<Fault>> {
+        let open = self.builder.open(offset).map_err(refused)?;
+        let mut next = self.json.known_array().map_err(syntax)?;
+        while let Some(item) = next {
+            let item = self.value(item)?;
             self.builder.push(item);
+            next = self.json.array_step().map_err(syntax)?;
         }
-        let content =
-            self.builder.close(open, Kind::List).map_err(|refusal| self.refuse(refusal))?;
-        Ok(Value { kind: Kind::List, content, offset })
+        self.builder.close(open, Kind::List).map_err(refused)
     }
 
-    fn visit_map<A: MapAccess<'de>>(self, mut members: A) -> Result<Value, A::Error> {
-        let open = self.builder.open(self.offset).map_err(|refusal| self.refuse(refusal))?;
-        let mut first_key = None;
-        while let Some(key) = members.next_key_seed(&mut *self)? {
-            first_key.get_or_insert(key.offset);
-            let value = members.next_value_seed(&mut *self)?;
-            self.builder.push_member(key, value);
+    fn map(&mut self, offset: u32) -> Result<Run, Box<Fault>> {
+        let open = self.builder.open(offset).map_err(refused)?;
+        let mut next = self.json.known_object().map_err(syntax)?;
+        while let Some(key) = next {
+            let content = self.builder.store(key);
+            // A key with an escape is no slice of the source, so the colon after it stands in.
+            let is_plain = (content.start as usize) < self.end;
+            let offset =
+                if is_plain { content.start } else { self.json.current_index() as u32 } - 1;
+            let value = self.json.peek().map_err(syntax)?;
+            let value = self.value(value)?;
+            self.builder.push_member(Value { kind: Kind::String, content, offset }, value);
+            next = self.json.next_key().map_err(syntax)?;
         }
-        let content =
-            self.builder.close(open, Kind::Map).map_err(|refusal| self.refuse(refusal))?;
-        let offset = first_key.unwrap_or(self.offset);
-        Ok(Value { kind: Kind::Map, content, offset })
+        self.builder.close(open, Kind::Map).map_err(refused)
     }
 }

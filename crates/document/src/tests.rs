@@ -108,3 +108,12 @@ fn a_key_is_found_however_it_is_written_and_however_long_it_is() {
         assert_eq!(document.root().get(&longer).unwrap().excerpt().line, last_line);
     }
 }
+
+#[test]
+fn a_number_keeps_its_spelling_in_json_as_in_yaml() {
+    for text in [r#"{"v": 1.10, "n": 1e2}"#, "v: 1.10\nn: 1e2"] {
+        let document = parse(text).unwrap();
+        assert_eq!(document.root().get("v").unwrap().text(), Some("1.10"));
+        assert_eq!(document.root().to_value(), json!({"v": 1.1, "n": 100.0}));
+    }
+}

@@ -75,7 +75,8 @@ fn data(source: Source) {
     if document.root().kind() != Kind::Map {
         return;
     }
-    if let Ok(json) = serde_json::from_str::<Value>(&text) {
+    // To serde_json, `-0` is no integer.
+if let Ok(json) = serde_json::from_str::<Value>(&text) && !text.contains("-0") {
         assert_eq!(value, json, "serde_json reads it otherwise");
     }
     let read = |bytes: &[u8]| input::document(bytes).ok().map(|it| it.root().to_value());
