@@ -24,6 +24,9 @@ mod json_text;
 #[allow(dead_code)]
 #[path = "../../crates/runtime/src/random.rs"]
 mod random;
+#[allow(dead_code)]
+#[path = "../../crates/runtime/src/routes.rs"]
+mod routes;
 #[allow(dead_code, unused_imports)]
 #[path = "../../crates/runtime/src/soap/mod.rs"]
 mod soap;
