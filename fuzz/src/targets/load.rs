@@ -43,18 +43,24 @@ fn markup(source: Source) {
     let plain = source.text.replace("\r\n", "\n").replace('\r', "\n");
     assert_eq!(content(&plain, Dtd::Refused), strict, "line ends matter");
     // It also knows the prefix `xml` only on an attribute.
-let Some(ours) = strict.filter(|_| !plain.contains("<xml:")) else { return };
+    let Some(ours) = strict.filter(|_| !plain.contains("<xml:")) else { return };
     let plain = plain.trim_start();
     let declared = plain.strip_prefix("<?xml").filter(|it| it.starts_with([' ', '\t', '\n', '?']));
     let body = declared.and_then(|it| it.split_once("?>")).map_or(plain, |(_, body)| body);
     let other = roxmltree::Document::parse(body).expect("it is not well-formed");
     let names = |it: roxmltree::Node<'_, '_>| {
         let own = [it.tag_name().namespace().unwrap_or_default(), it.tag_name().name()].into_iter();
-        own.chain(it.attributes().flat_map(|it| [it.namespace().unwrap_or_default(), it.name(), it.value()]))
-            .chain(it.children().filter(|it| it.is_text()).filter_map(|it| it.text()))
-            .collect::<String>()
+        own.chain(
+            it.attributes()
+                .flat_map(|it| [it.namespace().unwrap_or_default(), it.name(), it.value()]),
+        )
+        .chain(it.children().filter(|it| it.is_text()).filter_map(|it| it.text()))
+        .collect::<String>()
     };
-    assert_eq!(ours, other.descendants().filter(|it| it.is_element()).map(names).collect::<Vec<_>>());
+    assert_eq!(
+        ours,
+        other.descendants().filter(|it| it.is_element()).map(names).collect::<Vec<_>>()
+    );
 }
 
 fn data(source: Source) {
@@ -76,18 +82,22 @@ fn data(source: Source) {
         return;
     }
     // To serde_json, `-0` is no integer.
-if let Ok(json) = serde_json::from_str::<Value>(&text) && !text.contains("-0") {
+    if let Ok(json) = serde_json::from_str::<Value>(&text)
+        && !text.contains("-0")
+    {
         assert_eq!(value, json, "serde_json reads it otherwise");
     }
     let read = |bytes: &[u8]| input::document(bytes).ok().map(|it| it.root().to_value());
     let same = Some(value.clone());
     assert_eq!(read(value.to_string().as_bytes()), same, "written as JSON");
-    if !text.starts_with('\u{FEFF}') {
-        let marked = format!("\u{FEFF}{text}");
-        let wide: Vec<_> = marked.encode_utf16().flat_map(u16::to_le_bytes).collect();
-        assert_eq!(read(marked.as_bytes()), same, "with a byte-order mark");
-        assert_eq!(read(&wide), same, "in UTF-16");
+    // A second mark would be taken for the first.
+    if text.starts_with('\u{FEFF}') {
+        return;
     }
+    let marked = format!("\u{FEFF}{text}");
+    let wide: Vec<_> = marked.encode_utf16().flat_map(u16::to_le_bytes).collect();
+    assert_eq!(read(marked.as_bytes()), same, "with a byte-order mark");
+    assert_eq!(read(&wide), same, "in UTF-16");
     if !text.contains('\r') {
         assert_eq!(read(text.replace('\n', "\r\n").as_bytes()), same, "with CR LF");
     }
