@@ -127,7 +127,6 @@ fn service(compilation: &Compilation<'_>) -> Service {
 
 struct Assembler<'a> {
     compilation: &'a Compilation<'a>,
-
     inputs: Extract,
     secrets: Extract,
 }

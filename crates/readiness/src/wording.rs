@@ -50,7 +50,6 @@ pub(crate) fn findings(
             )
         } else {
             let summary = text::shorten(first_sentence(&purpose.value), MAX_QUERY_BYTES);
-
             let own = tool.merged_into.as_ref().unwrap_or(&tool.name);
             let first = finder.winner(&summary, place).filter(|name| *name != own.as_str())?;
             (

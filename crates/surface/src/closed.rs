@@ -40,7 +40,10 @@ impl Closed {
             .filter_map(Placement::parameter)
             .filter(|it| it.encoding.multi_segment)
             .collect();
-        let spans = |piece: &Piece| matches!(piece, Piece::Placeholder(name) if spanning.iter().any(|it| it.name == *name));
+        let spans = |piece: &Piece| match piece {
+            Piece::Placeholder(name) => spanning.iter().any(|it| it.name == *name),
+            Piece::Literal(_) => false,
+        };
         let single =
             route.path.0.iter().position(spans).map(|at| Template(route.path.0[..=at].to_vec()));
         Self {

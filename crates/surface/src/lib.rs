@@ -14,7 +14,6 @@ pub use reshape::Prefix;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value};
-
 use toolkiln_base::wire::{Binding, Placement, Server};
 use toolkiln_base::{
     ArgumentName, Digest, OperationKey, Risk, Status, ToolName, Version, is_default, pin,
@@ -111,7 +110,6 @@ pub struct Tool {
     /// The arguments, and members of them, that a reviewer pinned or limited.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub guards: Vec<Guard>,
-
     pub policy: Policy,
     #[serde(default, skip_serializing_if = "is_default")]
     pub reading: Reading,

@@ -62,7 +62,6 @@ impl Surface {
         let regroup = |group: &mut String| *group = format!("{}/{group}", prefix.0);
         for tool in &mut self.tools {
             regroup(&mut tool.group);
-
             let poll = tool.reading.poll.iter_mut().map(|poll| &mut poll.tool);
             let names = [&mut tool.name].into_iter().chain(&mut tool.merged_into);
             names.chain(poll).for_each(|name| prefix.rename(name));
@@ -95,7 +94,6 @@ impl Surface {
             tool.merged_into.take_if(|merged| compounds.iter().all(|it| it.name != *merged));
             tool.reading.poll.take_if(|poll| !kept.contains(&poll.tool));
         }
-
         Self {
             closed: self
                 .closed

@@ -4,7 +4,6 @@ use std::cell::Cell;
 use std::sync::OnceLock;
 
 use foldhash::HashMap;
-
 use serde_json::Value;
 use toolkiln_base::wire::soap::{QName, XSD};
 use toolkiln_base::{Digest, Excerpt};

@@ -105,7 +105,6 @@ impl<'a> Files<'a> {
             for child in container.children() {
                 match (child.namespace(), child.local()) {
                     (WSDL, "types") => waiting.push_back(child),
-
                     (XSD, "schema") => waiting.push_back(child.with_own_target()),
                     (WSDL | XSD, "import" | "include") => {
                         waiting.extend(files.follow(child, &mut loader, record))

@@ -109,7 +109,6 @@ impl<'a> Content<'a> {
 
     pub(super) fn reserve(&mut self, members: usize) {
         self.properties.reserve(members);
-
         self.declared.reserve(members);
     }
 
