@@ -71,11 +71,16 @@ fn whole_pattern(closed: &Closed) -> Vec<String> {
     segments(&closed.base).chain(closed.segments.iter().map(String::as_str)).map(decoded).collect()
 }
 
-/// How many segments its pattern has, and how many of them stand for one each.
+/// How many of its own segments, from the first, stand for one each.
+fn singles(closed: &Closed) -> usize {
+    let all = closed.segments.len();
+    if closed.spans_segments { closed.single_segments.min(all) } else { all }
+}
+
+/// How many segments its whole pattern has, and how many of them stand for one each.
 fn lengths(closed: &Closed) -> (usize, usize) {
     let base = segments(&closed.base).count();
-    let single = if closed.spans_segments { closed.single_segments } else { closed.segments.len() };
-    (base + closed.segments.len(), base + single.min(closed.segments.len()))
+    (base + closed.segments.len(), base + singles(closed))
 }
 
 /// `plain` is normalized.
@@ -152,6 +157,14 @@ pub(crate) fn decodes_to_closed<'c>(
     closed.any(|it| has_method_and_query(it, aim) && has_path(it, &plain) && !is_own(it))
 }
 
+/// Whether the two have different plain words in one place. That rules out most routes with no copy.
+fn differ_plainly(one: &Closed, other: &Closed) -> bool {
+    let is_word =
+        |segment: &str| segment.bytes().all(|b| b.is_ascii_alphanumeric() || b"-_".contains(&b));
+    let mut pairs = one.segments.iter().zip(&other.segments).take(singles(one).min(singles(other)));
+    one.base == other.base && pairs.any(|(a, b)| a != b && is_word(a) && is_word(b))
+}
+
 /// Those of `closed` that a call of `tool` may spell, unless it [`hides_slash`] or [`may_shrink`].
 pub(crate) fn rivals<'c>(closed: impl Iterator<Item = &'c Closed>, tool: &Tool) -> Vec<Closed> {
     let Some(own) = Closed::of_tool(tool) else { return Vec::new() };
@@ -163,7 +176,8 @@ pub(crate) fn rivals<'c>(closed: impl Iterator<Item = &'c Closed>, tool: &Tool) 
             && (whole_pattern(other).iter().zip(&pattern).take(single.min(other_single)))
                 .all(|(wanted, given)| is_open(given) || fits(wanted, given))
     };
-    let rivals = closed.filter(|it| has_method(it, own.method.as_str()) && may_be_spelt(it));
+    let of_method = closed.filter(|it| has_method(it, own.method.as_str()));
+    let rivals = of_method.filter(|it| !differ_plainly(it, &own) && may_be_spelt(it));
     rivals.filter(|it| !covers(it, &own)).cloned().collect()
 }
 
