@@ -8,13 +8,11 @@ use crate::{Graph, Keyword, Operand, Schema, SchemaId, Shape};
 impl Graph {
     /// Copies what `roots` need as inputs into a new graph.
     pub fn extract_inputs(&self, roots: impl IntoIterator<Item = SchemaId>) -> Extract {
-        let mut kept =
+        let kept =
             self.reachable_inputs([SchemaId::ANY, SchemaId::NOTHING].into_iter().chain(roots));
         // Only `readOnly` properties lead anywhere else, and they all become one last schema.
-        let last = SchemaId(kept.len() as u32);
-        kept.push(SchemaId::ANY);
-        let mut extract = self.extract(&kept, last, |_| true);
-        extract.graph[last].set(Keyword::ReadOnly, Operand::Flag);
+        let mut extract = self.extract(&kept, SchemaId(kept.len() as u32), |_| true);
+        extract.graph.add(Schema::default().with(Keyword::ReadOnly, Operand::Flag));
         extract
     }
 
@@ -48,7 +46,7 @@ impl Graph {
         is_needed: impl Fn(Keyword) -> bool + Sync,
     ) -> Extract {
         let mut moved = vec![others; self.0.len()];
-        for (index, id) in kept.iter().enumerate().rev() {
+        for (index, id) in kept.iter().enumerate() {
             moved[id.index()] = SchemaId(index as u32);
         }
         let copy = |id: &SchemaId| self[*id].copied(&is_needed, |child| moved[child.index()]);

@@ -67,6 +67,7 @@ pub fn is_xml_name(text: &str) -> bool {
     };
     let is_usual = text.bytes().next().is_some_and(|first| !first.is_ascii_digit())
         && text.bytes().all(|byte| USUAL[usize::from(byte)]);
+    // A prefixed name is common too, and its colon settles it sooner than the full test.
     is_usual || (!text.bytes().any(|byte| byte == b':') && has_name_characters(text))
 }
 

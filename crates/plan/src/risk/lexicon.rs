@@ -168,7 +168,8 @@ pub(super) const OWNED: &str =
 pub(super) const MAYBE_MONEY: &str =
     "capture card credit dispute reversal subscription transaction";
 /// A word in the name of an input that holds a sum, or says what it is paid with.
-pub(super) const MONEY_INPUTS: &str = "amount bank billing currency iban payment price";
+pub(super) const MONEY_INPUTS: [&str; 7] =
+    ["amount", "bank", "billing", "currency", "iban", "payment", "price"];
 /// What a read hands out when it hands out everything.
 pub(super) const BULK: &str = "backup dump export takeout";
 /// A query in one of these can change anything.

@@ -1,7 +1,5 @@
 //! Rules over what an operation takes: its inputs and its declared scopes.
 
-use std::sync::LazyLock;
-
 use toolkiln_base::wire::{Location, Placement};
 use toolkiln_base::{Risk, words};
 use toolkiln_ir::{Api, Operation};
@@ -60,8 +58,6 @@ pub(super) fn hidden_changes(api: &Api, operation: &Operation) -> Vec<Reason> {
 
 /// A change that takes a sum of money.
 pub(super) fn money(api: &Api, operation: &Operation, phrases: &[Phrase]) -> Option<Reason> {
-    static MONEY_WORDS: LazyLock<Vec<&str>> =
-        LazyLock::new(|| lexicon::MONEY_INPUTS.split_ascii_whitespace().collect());
     let mut found = Vec::new();
     for input in &operation.inputs {
         let names = match &input.placement {
@@ -86,8 +82,9 @@ pub(super) fn money(api: &Api, operation: &Operation, phrases: &[Phrase]) -> Opt
             other => vec![other.name_and_part().0],
         };
         for name in names {
-            let is_word =
-                |word: &str| MONEY_WORDS.iter().copied().find(|it| it.eq_ignore_ascii_case(word));
+            let is_word = |word: &str| {
+                lexicon::MONEY_INPUTS.into_iter().find(|it| it.eq_ignore_ascii_case(word))
+            };
             let word = words::split(name).find_map(is_word);
             found.extend(word.map(|word| (word, name, input.origin)));
         }

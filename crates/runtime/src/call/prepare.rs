@@ -113,9 +113,11 @@ impl Runtime {
         let url = format!("{}{path}?{}", server.stem(), request.query.join("&"));
         Url::parse(&url).is_ok_and(|url| {
             let aim = (request.method.as_str(), &url);
-            routes::spells_closed(rivals.iter(), tool, aim)
-                || (may_shrink && routes::spells_closed(closed(), tool, aim))
-                || (hides_slash && routes::decodes_to_closed(closed(), tool, aim))
+            let is_spelt = match may_shrink {
+                true => routes::spells_closed(closed(), tool, aim),
+                false => routes::spells_closed(rivals.iter(), tool, aim),
+            };
+            is_spelt || (hides_slash && routes::decodes_to_closed(closed(), tool, aim))
         })
     }
 }
